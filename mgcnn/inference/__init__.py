@@ -1,0 +1,1 @@
+"""Using a trained model: its folder, scoring, explanations and export."""
