@@ -1,0 +1,1 @@
+"""Metrics, calibration, baselines and reports, all from logits."""

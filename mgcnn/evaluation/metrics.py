@@ -1,0 +1,125 @@
+"""Each task's figures, computed once over a whole split."""
+
+import logging
+
+import numpy as np
+import torch
+from scipy.stats import rankdata
+from torch import Tensor
+from torch.nn import functional as F
+from torchmetrics.functional import classification, regression
+
+from mgcnn.evaluation.ranking import measure_ranking, relevant_rows
+from mgcnn.inference.decision import Calibration, class_indices, scores
+from mgcnn.inference.matcher import Matcher
+from mgcnn.text.pairs import Pairs
+from mgcnn.text.task import Task
+
+logger = logging.getLogger(__name__)
+
+HEADLINES = {"binary": "accuracy", "classes": "accuracy", "ranking": "p_at_1", "similarity": "spearman"}
+
+
+def headline(task: Task) -> str:
+    """The one metric that stands for a task. Higher is better."""
+    return HEADLINES[task.kind]
+
+
+def evaluate(matcher: Matcher, pairs: Pairs) -> dict[str, float]:
+    """A model's figures on labelled pairs, and how many pairs there were."""
+    task = matcher.task
+    targets = task.targets(pairs)
+    groups = pairs.group_ids() if task.kind == "ranking" else None
+    if groups is not None:
+        _report_unanswerable(pairs.source, targets, groups)
+    logits = matcher.logits(zip(pairs.text_a, pairs.text_b, strict=True))
+    return {**measure(task, matcher.calibration, logits, targets, groups), "pairs": len(pairs)}
+
+
+def measure(
+    task: Task,
+    calibration: Calibration,
+    logits: np.ndarray,
+    targets: np.ndarray,
+    groups: np.ndarray | None = None,
+) -> dict[str, float]:
+    """`logits` is [pairs, outputs], `targets` is as `Task.targets` gives them, and ranking needs `groups`."""
+    if task.kind == "ranking":
+        if groups is None:
+            raise ValueError("ranking metrics need each pair's group")
+        return measure_ranking(scores(task, calibration, logits), targets, groups)
+
+    expected = torch.tensor(targets, dtype=torch.float64)
+    if task.kind == "similarity":
+        predicted = torch.tensor(scores(task, calibration, logits), dtype=torch.float64)
+        figures = _similarity(predicted, task.low + (task.high - task.low) * expected)
+    else:
+        chosen = torch.tensor(class_indices(task, calibration, logits), dtype=torch.int64)
+        scaled = calibration.scale * torch.tensor(logits, dtype=torch.float64)
+        if task.kind == "binary":
+            figures = _binary(scaled[:, 0] + calibration.shift, chosen, expected)
+        else:
+            figures = _classes(scaled, chosen, expected.long())
+    return {name: float(value) for name, value in figures.items()}
+
+
+def true_classes(task: Task, targets: np.ndarray) -> np.ndarray:
+    """Class indices. A soft label of a half or more counts as positive."""
+    return (targets >= 0.5 if task.kind == "binary" else targets).astype(np.int64)
+
+
+def _binary(logits: Tensor, chosen: Tensor, soft: Tensor) -> dict[str, Tensor | float]:
+    # Probabilities throughout: given anything else, torchmetrics guesses whether they are logits.
+    probability = logits.sigmoid()
+    hard = (soft >= 0.5).long()
+    both_classes = bool(hard.min() < hard.max())
+    return {
+        "accuracy": classification.binary_accuracy(chosen, hard),
+        "f1": classification.binary_f1_score(chosen, hard),
+        "precision": classification.binary_precision(chosen, hard),
+        "recall": classification.binary_recall(chosen, hard),
+        "auroc": classification.binary_auroc(probability, hard) if both_classes else 0.5,
+        "average_precision": (
+            classification.binary_average_precision(probability, hard) if hard.any() else 0.0
+        ),
+        "log_loss": F.binary_cross_entropy_with_logits(logits, soft),
+        "calibration_error": classification.binary_calibration_error(probability, soft, validate_args=False),
+    }
+
+
+def _classes(logits: Tensor, chosen: Tensor, truth: Tensor) -> dict[str, Tensor | float]:
+    count = logits.shape[1]
+    return {
+        "accuracy": classification.multiclass_accuracy(chosen, truth, count, average="micro"),
+        "f1": classification.multiclass_f1_score(chosen, truth, count, average="macro"),
+        "log_loss": F.cross_entropy(logits, truth),
+        "calibration_error": classification.multiclass_calibration_error(logits.softmax(1), truth, count),
+    }
+
+
+def _similarity(predicted: Tensor, expected: Tensor) -> dict[str, Tensor | float]:
+    # torchmetrics' own Spearman sums tied ranks in int32, which overflows from about 100,000 pairs.
+    ranked = [torch.from_numpy(rankdata(values.numpy())) for values in (predicted, expected)]
+    return {
+        "spearman": _correlation(*ranked),
+        "pearson": _correlation(predicted, expected),
+        "rmse": regression.mean_squared_error(predicted, expected, squared=False),
+    }
+
+
+def _correlation(x: Tensor, y: Tensor) -> Tensor | float:
+    if x.min() == x.max() or y.min() == y.max():
+        return 0.0
+    # Standardised first, because torchmetrics answers NaN when a variance is merely small.
+    return regression.pearson_corrcoef((x - x.mean()) / x.std(), (y - y.mean()) / y.std())
+
+
+def _report_unanswerable(source: str, labels: np.ndarray, groups: np.ndarray) -> None:
+    total = len(np.unique(groups))
+    if left_out := total - len(np.unique(groups[relevant_rows(labels, groups)])):
+        logger.warning(
+            "%s: %d of %d groups have no relevant candidate, and are left out of the figures.",
+            source,
+            left_out,
+            total,
+        )
