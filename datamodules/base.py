@@ -1,0 +1,118 @@
+"""What every datamodule offers to training."""
+
+import logging
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from lightning.pytorch import LightningDataModule
+from lightning.pytorch.utilities import rank_zero_only
+from lightning_utilities.core.apply_func import apply_to_collection
+
+from mgcnn.datamodules.loader import Batch, EvaluationLoader, Items, TrainingLoader
+from mgcnn.datamodules.sampler import BucketSampler, Shard
+from mgcnn.errors import InputError
+from mgcnn.text.tokenizer import Tokenizer
+
+log = logging.getLogger(__name__)
+
+
+class TextDataModule(LightningDataModule, ABC):
+    """Text in training, validation and perhaps test splits, batched by length and sharded over ranks.
+
+    `setup` reads the text. The LightningModule then builds or loads a tokenizer and sets `tokenizer`, and the
+    text is tokenised once, when a loader is first asked for.
+    """
+
+    fingerprint: str  # of the training text, as a cache key; set by `read`
+
+    def __init__(self, batch_size: int) -> None:
+        super().__init__()
+        if batch_size < 1:
+            raise InputError(f"--data.batch_size must be at least 1, not {batch_size}.")
+        self.batch_size = batch_size
+        self.tokenizer: Tokenizer | None = None
+        self._is_read = False
+        self._tokenised_by: Tokenizer | None = None
+
+    @abstractmethod
+    def read(self) -> None:
+        """Read and check the splits, and set `fingerprint`. It is called once."""
+
+    @abstractmethod
+    def tokenise(self, tokenizer: Tokenizer) -> int:
+        """Keep the tokens of all splits, and return how many texts were cut at the token limit."""
+
+    @abstractmethod
+    def training_texts(self) -> Iterable[str]:
+        """All the text that a tokenizer may learn from."""
+
+    @abstractmethod
+    def summary(self) -> dict[str, str | int]:
+        """Sizes and fingerprints of the splits, for the record of a run."""
+
+    @property
+    def has_test(self) -> bool:
+        return False
+
+    def setup(self, stage: str | None = None) -> None:
+        if not self._is_read:
+            with _logging_on_rank_zero():
+                self.read()
+            self._is_read = True
+
+    def ensure_tokens(self) -> None:
+        """Call `tokenise` unless the current tokenizer has been through it. Each loader starts here."""
+        self.setup()
+        if self.tokenizer is None:
+            raise RuntimeError("Set the datamodule's `tokenizer` before asking for a loader.")
+        if self._tokenised_by is self.tokenizer:
+            return
+        with _logging_on_rank_zero():
+            if cut := self.tokenise(self.tokenizer):
+                log.warning(
+                    "%s texts were cut at %d tokens. Raise --model.max_tokens to keep more of them.",
+                    f"{cut:,}",
+                    self.tokenizer.max_tokens,
+                )
+        self._tokenised_by = self.tokenizer
+
+    def training_loader(
+        self, count: int, draw: Callable[[np.random.Generator], Items[Batch]]
+    ) -> TrainingLoader[Batch]:
+        """A loader whose epochs each hold the `count` items that `draw` makes with that epoch's generator."""
+        seed = int(os.environ.get("PL_GLOBAL_SEED", 0))
+        return TrainingLoader(draw, BucketSampler(count, self.batch_size, self._shard()), seed)
+
+    def evaluation_loader(self, items: Items[Batch]) -> EvaluationLoader[Batch]:
+        return EvaluationLoader(items, self._shard())
+
+    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
+        if device.type == "cpu":
+            return batch
+        if device.type != "cuda":
+            return super().transfer_batch_to_device(batch, device, dataloader_idx)
+        # Only a copy from pinned memory lets the host run ahead of the GPU.
+        return apply_to_collection(
+            batch, torch.Tensor, lambda tensor: tensor.pin_memory().to(device, non_blocking=True)
+        )
+
+    def _shard(self) -> Shard:
+        return Shard(self.trainer.global_rank, self.trainer.world_size) if self.trainer else Shard()
+
+
+@contextmanager
+def _logging_on_rank_zero() -> Iterator[None]:
+    """Every rank reads the same files, and one account of them is enough."""
+    package = logging.getLogger("mgcnn")
+    level = package.level
+    if rank_zero_only.rank != 0:
+        package.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        package.setLevel(level)
