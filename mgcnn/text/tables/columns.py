@@ -12,25 +12,11 @@ Role = Literal["text_a", "text_b", "label", "group"]
 
 _STEMS = ("text", "sentence", "sent", "question", "string", "phrase", "title", "s", "q")
 _CLASS_NAMES = frozenset(
-    [
-        "goldlabel",
-        "gold",
-        "class",
-        "category",
-        "target",
-        "quality",
-        "isduplicate",
-        "duplicate",
-        "isparaphrase",
-        "paraphrase",
-        "ismatch",
-        "match",
-        "entailmentjudgment",
-        "entailmentlabel",
-    ]
+    {"goldlabel", "gold", "class", "category", "target", "quality", "entailmentjudgment", "entailmentlabel"}
+    | {prefix + name for name in ("duplicate", "paraphrase", "match", "relevant") for prefix in ("", "is")}
 )
 _SCORE_NAMES = frozenset(
-    ["score", "similarity", "similarityscore", "relatedness", "relatednessscore", "relevance", "rating"]
+    {"score", "similarity", "similarityscore", "relatedness", "relatednessscore", "relevance", "rating"}
 )
 
 

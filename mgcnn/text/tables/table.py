@@ -214,8 +214,8 @@ def _whole_rows(
                 )
             if len(cells) < least:
                 raise InputError(
-                    f"{source}, line {line}: too few fields: {len(cells)}, where {width} are expected. Mend or "
-                    f'remove {_shown(cells)}, and put quotes ("...") around any text that holds a line break.'
+                    f"{source}, line {line}: too few fields: {len(cells)}, where {width} are expected. "
+                    f'Mend or remove {_shown(cells)}. A text with a line break needs quotes ("...").'
                 )
             if len(cells) < width:
                 short.add(line)

@@ -1,0 +1,70 @@
+"""What the commands that use a saved model have in common."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import sys
+from typing import TYPE_CHECKING, TextIO
+
+from mgcnn.text.tables.columns import Columns, Role
+from mgcnn.text.tables.writing import json_line
+
+if TYPE_CHECKING:
+    from mgcnn.inference.matcher import Matcher
+
+TABLE_HELP = "CSV, TSV, JSON Lines, Parquet or xlsx; - for standard input; or hf:OWNER/NAME[[:CONFIG]:SPLIT]"
+
+_CONTENTS: dict[Role, str] = {
+    "text_a": "the first texts",
+    "text_b": "the second texts",
+    "label": "the labels",
+    "group": "the groups to rank",
+}
+
+
+class _FlagColumns(Columns):
+    def setting(self, role: Role) -> str:
+        return _flag(role)
+
+
+def _flag(role: Role) -> str:
+    return "--" + role.replace("_", "-")
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a model folder, as written by `mgcnn fit --output`")
+    parser.add_argument("--device", default="cpu", help="cpu (the default), cuda, cuda:1, ...")
+    parser.add_argument(
+        "--trust-code", action="store_true", help="let the model import parts from outside mgcnn"
+    )
+
+
+def load_matcher(args: argparse.Namespace) -> Matcher:
+    from mgcnn.inference.matcher import Matcher
+
+    return Matcher.load(args.model, device=args.device, trust_code=args.trust_code)
+
+
+def add_column_arguments(parser: argparse.ArgumentParser, *roles: Role) -> None:
+    for role in roles:
+        parser.add_argument(
+            _flag(role),
+            metavar="COLUMN",
+            help=f"the column of {_CONTENTS[role]}: its name, or position from 1",
+        )
+
+
+def chosen_columns(args: argparse.Namespace) -> Columns:
+    return _FlagColumns(**{role: getattr(args, role, None) for role in _CONTENTS})
+
+
+def standard_output() -> TextIO:
+    """Standard output in UTF-8, since the locale's encoding may not hold the user's text."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding.lower() != "utf-8":
+        sys.stdout.reconfigure(encoding="utf-8")
+    return sys.stdout
+
+
+def print_json(values: object) -> None:
+    print(json_line(values), file=standard_output())

@@ -1,0 +1,24 @@
+"""`mgcnn evaluate`: a saved model's figures on a labelled file."""
+
+import argparse
+import math
+
+from mgcnn.cli import arguments
+
+
+def run(argv: list[str]) -> None:
+    parser = argparse.ArgumentParser(
+        prog="mgcnn evaluate", description="Measure a model on labelled pairs, and print one JSON object."
+    )
+    arguments.add_model_arguments(parser)
+    parser.add_argument("file", metavar="FILE", help=arguments.TABLE_HELP)
+    arguments.add_column_arguments(parser, "text_a", "text_b", "label", "group")
+    args = parser.parse_args(argv)
+
+    from mgcnn.evaluation.metrics import evaluate
+    from mgcnn.text.pairs import read_pairs
+
+    matcher = arguments.load_matcher(args)
+    figures = evaluate(matcher, read_pairs(args.file, arguments.chosen_columns(args), matcher.task.kind))
+    # JSON has no NaN.
+    arguments.print_json({name: value if math.isfinite(value) else None for name, value in figures.items()})
