@@ -1,0 +1,60 @@
+"""The contract of a phrase encoder."""
+
+from abc import ABC, abstractmethod
+
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from mgcnn.nn.part import Part
+from mgcnn.nn.phrases import Level
+
+
+class Encoder(Part, ABC):
+    """Word vectors in; phrase vectors of the same width, and one vector for the whole text, out.
+
+    A text's vectors depend on its true length alone, never on its padding or on the rest of the batch.
+    Padded positions of the output may hold anything finite.
+    """
+
+    @property
+    @abstractmethod
+    def levels(self) -> int:
+        """How many levels `forward` returns."""
+
+    @abstractmethod
+    def build(self, dim: int) -> None:
+        """Make the parameters."""
+
+    @abstractmethod
+    def forward(self, words: Tensor, lengths: Tensor) -> tuple[list[Level], Tensor]:
+        """[texts, tokens, dim] with zeros as padding, [texts] each at least 1 -> levels, [texts, dim]"""
+
+    def span(self, level: int, position: int, length: int) -> tuple[int, int] | None:
+        """The tokens `start:end` behind a phrase, for explanations; None if they can't be told."""
+        return None
+
+
+def convolve(convolution: nn.Conv1d, sequence: Tensor) -> Tensor:
+    """Apply `convolution` along [texts, positions, dim].
+
+    As a channels-last image, which the CPU's kernels take without reordering it.
+    """
+    image = sequence.transpose(1, 2)[:, :, None]
+    result = F.conv2d(
+        image,
+        convolution.weight[:, :, None],
+        convolution.bias,
+        padding=(0, int(convolution.padding[0])),
+        dilation=(1, convolution.dilation[0]),
+    )
+    return result.squeeze(2).transpose(1, 2)
+
+
+def last_position(sequence: Tensor, lengths: Tensor) -> Tensor:
+    """[texts, positions, dim] -> [texts, dim], at each text's true end."""
+    return sequence.gather(1, (lengths - 1)[:, None, None].expand(-1, 1, sequence.shape[2])).squeeze(1)
+
+
+def window(position: int, width: int, length: int) -> tuple[int, int]:
+    """The real tokens among the `width` that end at `position`."""
+    return max(0, position - width + 1), min(position + 1, length)

@@ -1,0 +1,74 @@
+"""The paper's generalised phrase CNN (section 4)."""
+
+import torch
+from torch import Tensor, nn
+
+from mgcnn.nn import fast
+from mgcnn.nn.encoders.base import Encoder, convolve, window
+from mgcnn.nn.masks import length_mask, lowest, masked_max
+from mgcnn.nn.phrases import Level
+
+
+def dynamic_k(lengths: Tensor, block: int, blocks: int, alpha: int) -> Tensor:
+    """Eq. 2: how many values block `block`, counted from 1, keeps."""
+    if block == blocks:
+        return torch.ones_like(lengths)
+    return (((blocks - block) * lengths + blocks - 1) // blocks).clamp(min=alpha)
+
+
+def k_max(sequence: Tensor, counts: Tensor, k: Tensor, size: int) -> Tensor:
+    """Each dimension's `k` largest of the first `counts` values, in their order, then zeros.
+
+    Of equal values the earlier is kept. [texts, positions, dim], [texts], [texts] -> [texts, size, dim]
+    """
+    kept = length_mask(k, size)[..., None]
+    if fast.applies(sequence):
+        return sequence.gather(1, fast.k_max_positions(sequence, counts, k, size)) * kept
+    positions = sequence.shape[1]
+    real = torch.where(length_mask(counts, positions)[..., None], sequence.detach(), lowest(sequence))
+    largest = real.argsort(dim=1, descending=True, stable=True)[:, :size]
+    in_order = torch.where(kept, largest, positions - 1).sort(dim=1).values
+    return sequence.gather(1, in_order) * kept
+
+
+class GPCNN(Encoder):
+    """Blocks of wide convolution (Eq. 1) and dynamic k-max pooling (Eq. 2).
+
+    Args:
+        blocks: L, the number of blocks.
+        width: w, the width of every filter.
+        alpha: The least number of values that a block before the last passes on.
+    """
+
+    def __init__(self, blocks: int = 2, width: int = 5, alpha: int = 4) -> None:
+        super().__init__()
+        self.blocks, self.width, self.alpha = blocks, width, alpha
+        self._require_positive("blocks", "width", "alpha")
+
+    @property
+    def levels(self) -> int:
+        return self.blocks
+
+    def build(self, dim: int) -> None:
+        self.convolutions = nn.ModuleList(
+            nn.Conv1d(dim, dim, self.width, padding=self.width - 1) for _ in range(self.blocks)
+        )
+
+    def forward(self, words: Tensor, lengths: Tensor) -> tuple[list[Level], Tensor]:
+        levels: list[Level] = []
+        sequence, counts = words, lengths
+        for block, convolution in enumerate(self.convolutions, 1):
+            assert isinstance(convolution, nn.Conv1d)
+            sequence, counts = convolve(convolution, sequence).tanh(), counts + self.width - 1
+            levels.append((sequence, counts))
+            if block < self.blocks:
+                k = torch.minimum(dynamic_k(lengths, block, self.blocks, self.alpha), counts)
+                # The largest k, from the padded length: asking the tensor would wait for the device.
+                share = ((self.blocks - block) * words.shape[1] + self.blocks - 1) // self.blocks
+                size = torch.sym_min(torch.sym_max(share, self.alpha), sequence.shape[1])
+                sequence, counts = k_max(sequence, counts, k, size), k
+        return levels, masked_max(sequence, length_mask(counts, sequence.shape[1]))
+
+    def span(self, level: int, position: int, length: int) -> tuple[int, int] | None:
+        # After k-max pooling, each dimension of a vector comes from a different place in the text.
+        return window(position, self.width, length) if level == 0 else None

@@ -1,0 +1,113 @@
+"""Match features: how well each phrase of one text matches each phrase of the other (section 5)."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from mgcnn.nn.part import Part
+
+
+@dataclass
+class MatchMatrix:
+    """The match features, as `squash(raw)`.
+
+    Squashing keeps the order, so pooling can select from `raw` and squash only the cells that it keeps.
+    """
+
+    raw: Tensor  # [pairs, phrases of a, phrases of b]
+    squash: Callable[[Tensor], Tensor]
+
+
+class MatchFeatures(Part, ABC):
+    """A score of at most 1 for each pair of phrases, computed in fp32."""
+
+    symmetric: ClassVar[bool] = False  # whether swapping the texts only transposes the result
+
+    def build(self, dim: int) -> None:
+        """Make the parameters."""
+
+    @abstractmethod
+    def raw(self, a: Tensor, b: Tensor) -> Tensor:
+        """[pairs, s1, dim], [pairs, s2, dim] -> [pairs, s1, s2]"""
+
+    @abstractmethod
+    def squash(self, raw: Tensor) -> Tensor:
+        """An increasing function, applied to each cell."""
+
+    def forward(self, a: Tensor, b: Tensor) -> MatchMatrix:
+        # In half precision, the distance between near-equal vectors is all rounding error.
+        with torch.autocast(a.device.type, enabled=False):
+            return MatchMatrix(self.raw(a.float(), b.float()), self.squash)
+
+
+class DirectSim(MatchFeatures):
+    """Gaussian similarity, exp(−‖a − b‖² / 2β) (Eq. 3).
+
+    Args:
+        beta: The kernel's width.
+    """
+
+    symmetric = True
+
+    def __init__(self, beta: float = 2.0) -> None:
+        super().__init__()
+        self.beta = beta
+        self._require_positive("beta")
+
+    def raw(self, a: Tensor, b: Tensor) -> Tensor:
+        # −‖a − b‖² / 2 = [a, −‖a‖²/2, 1] · [b, 1, −‖b‖²/2], so one product does it all.
+        half_a, half_b = (-0.5 * (side * side).sum(dim=-1, keepdim=True) for side in (a, b))
+        left = torch.cat([a, half_a, torch.ones_like(half_a)], dim=-1)
+        right = torch.cat([b, torch.ones_like(half_b), half_b], dim=-1)
+        return left @ right.mT
+
+    def squash(self, raw: Tensor) -> Tensor:
+        return (raw / self.beta).exp()
+
+
+class IndirectSim(MatchFeatures):
+    """Bilinear similarity, σ(a M bᵀ + bias) (Eq. 4)."""
+
+    def build(self, dim: int) -> None:
+        self.transform = nn.Parameter(torch.eye(dim) / 3)  # starts as plain similarity
+        self.bias = nn.Parameter(torch.zeros(()))
+
+    def raw(self, a: Tensor, b: Tensor) -> Tensor:
+        return a @ self.transform @ b.mT
+
+    def squash(self, raw: Tensor) -> Tensor:
+        return (raw + self.bias).sigmoid()
+
+
+class Concat(MatchFeatures):
+    """A weighted sum of both vectors, σ(wᵀ[a ; b] + bias) (Eq. 5)."""
+
+    def build(self, dim: int) -> None:
+        self.weight = nn.Parameter(torch.randn(2, dim) / (2 * dim) ** 0.5)
+        self.bias = nn.Parameter(torch.zeros(()))
+
+    def raw(self, a: Tensor, b: Tensor) -> Tensor:
+        return (a @ self.weight[0])[:, :, None] + (b @ self.weight[1])[:, None, :]
+
+    def squash(self, raw: Tensor) -> Tensor:
+        return (raw + self.bias).sigmoid()
+
+
+class Cosine(MatchFeatures):
+    """The cosine, which compares phrases of different lengths fairly. Not in the paper."""
+
+    symmetric = True
+
+    def raw(self, a: Tensor, b: Tensor) -> Tensor:
+        return _unit(a) @ _unit(b).mT
+
+    def squash(self, raw: Tensor) -> Tensor:
+        return raw
+
+
+def _unit(vectors: Tensor) -> Tensor:
+    return vectors * ((vectors * vectors).sum(dim=-1, keepdim=True) + 1e-6).rsqrt()

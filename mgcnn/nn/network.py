@@ -1,0 +1,92 @@
+"""The whole model: tokens → vectors → phrases → match features → pooling → head → logits."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from mgcnn.errors import InputError
+from mgcnn.nn.batch import Texts
+from mgcnn.nn.channels import Channel
+from mgcnn.nn.embedding import TokenEmbedding
+from mgcnn.nn.encoders.base import Encoder
+from mgcnn.nn.heads import Head
+from mgcnn.nn.match import MatchFeatures
+from mgcnn.nn.phrases import Phrases
+from mgcnn.nn.pooling import Pooling
+
+
+class TextEncoder(nn.Module):
+    """The half that both texts share, and that pretraining trains."""
+
+    def __init__(
+        self, *, vocab_size: int, tuned_rows: int, dim: int, encoder: Encoder, dropout: float = 0.0
+    ) -> None:
+        super().__init__()
+        self.vocab_size, self.tuned_rows, self.dim, self.dropout = vocab_size, tuned_rows, dim, dropout
+        self.embedding = TokenEmbedding(vocab_size, tuned_rows, dim)
+        self.encoder = encoder
+        encoder.build(dim)
+
+    def forward(self, texts: Texts) -> Phrases:
+        # An empty text counts as one padding token, so that no part has to treat it specially.
+        texts = Texts(texts.ids, texts.lengths.clamp(min=1))
+        words = F.dropout(self.embedding(texts.ids), self.dropout, self.training)
+        return Phrases.join(texts, words, *self.encoder(words, texts.lengths))
+
+
+class Network(nn.Module):
+    """A matcher made of parts. If `symmetric`, swapping the texts leaves the logits as they are."""
+
+    def __init__(
+        self,
+        *,
+        text: TextEncoder,
+        match: MatchFeatures | None,
+        pooling: Pooling | None,
+        channels: Sequence[Channel],
+        head: Head,
+        outputs: int,
+        symmetric: bool = False,
+    ) -> None:
+        super().__init__()
+        if (match is None) != (pooling is None) or (match is None and not channels):
+            raise InputError(
+                "a model needs both match and pooling, or else neither and at least one channel."
+            )
+        self.text, self.match, self.pooling = text, match, pooling
+        self.channels = nn.ModuleList(channels)
+        self.head, self.outputs, self.symmetric = head, outputs, symmetric
+        shape = None
+        if match is not None and pooling is not None:
+            match.build(text.dim)
+            shape = pooling.build(text.dim, text.encoder.levels + 2)
+        head.build(shape, sum(2 * channel.build(text.dim) for channel in channels), outputs)
+
+    def forward(self, a: Texts, b: Texts, a_index: Tensor | None = None) -> Tensor:
+        """Logits [pairs, outputs] of text `a_index[i]` of `a` with text i of `b`."""
+        first, second = self.text(a), self.text(b)
+        if a_index is not None:
+            first = first.select(a_index)
+        if self.symmetric and not self.two_sided:
+            return (self._logits(first, second) + self._logits(second, first)) / 2
+        return self._logits(first, second)
+
+    @property
+    def two_sided(self) -> bool:
+        """Whether swapping the texts only swaps rows of features, so that symmetry needs no second pass."""
+        return self.match is None or self.pooling is None or (self.match.symmetric and self.pooling.two_sided)
+
+    def _logits(self, a: Phrases, b: Phrases) -> Tensor:
+        pooled = None
+        if self.match is not None and self.pooling is not None:
+            pooled = self._unordered(self.pooling(self.match(a.vectors, b.vectors), a, b))
+        extra = [self._unordered(channel(a, b)).flatten(1) for channel in self.channels]
+        return self.head(pooled, extra).float()
+
+    def _unordered(self, sides: Tensor) -> Tensor:
+        if not (self.symmetric and self.two_sided):
+            return sides
+        first, second = sides.unbind(dim=1)
+        return torch.stack([(first + second) / 2, (first - second).abs()], dim=1)
