@@ -59,5 +59,5 @@ def _local_path(source: str) -> Path | None:
     if _MODEL_NAME.fullmatch(source) and not source.lower().endswith(_FILE_SUFFIXES):
         return None
     raise InputError(
-        f"{source}: no such file. --vectors takes a word-vector file, or a Hugging Face model's name or folder."
+        f"{source}: no such file. --vectors takes a word-vector file, a model folder or a Hugging Face model."
     )
