@@ -44,8 +44,8 @@ def hold_out(pairs: Pairs, task: Task, fraction: float, seed: int) -> tuple[Pair
             "Add more, or name a validation file with --data.val."
         )
     in_validation = held[units]
-    train, val = (np.flatnonzero(side).tolist() for side in (~in_validation, in_validation))
-    return pairs.select(train), pairs.select(val)
+
+    return pairs.select(np.flatnonzero(~in_validation)), pairs.select(np.flatnonzero(in_validation))
 
 
 def _units(pairs: Pairs, grouped: bool) -> np.ndarray:

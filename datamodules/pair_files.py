@@ -58,4 +58,6 @@ class PairFiles(PairDataModule):
                 "No training data. Name a file of labelled pairs with --data.train, as in "
                 "`--data.train pairs.csv`, with the columns text_a, text_b and label."
             )
-        return {name: read_pairs(source, self.columns) for name, source in self.sources.items() if source}
+        return {
+            name: read_pairs(path, self.columns, self.kind) for name, path in self.sources.items() if path
+        }

@@ -82,7 +82,7 @@ class PairDataModule(TextDataModule):
 
         self._targets = {name: self.task.targets(pairs) for name, pairs in self.splits.items()}
         self.fingerprint = self.splits["train"].fingerprint()
-        self._counts = dict(audit(self.splits))
+        self._counts = audit(self.splits)
         if self.task.kind == "ranking":
             self._read_groups()
 

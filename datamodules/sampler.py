@@ -15,7 +15,7 @@ import numpy as np
 # Items are sorted only within random pools of this many steps, which bounds both memory and sameness.
 POOL_STEPS = 128
 # Lengths are blurred by up to this share before sorting, so that a corpus of one pool is regrouped too.
-JITTER = 0.04
+JITTER = 0.03
 # Padded tokens in an evaluation batch: some 150 sentence pairs, or 8 pairs of 512 tokens a side.
 TOKEN_BUDGET = 8192
 
