@@ -12,7 +12,8 @@ from mgcnn.text.task import Task
 
 # Deviations of a Gaussian prior on (log scale, shift), which holds a small sample near "change nothing".
 _PRIOR = np.array([1.0, 2.0])
-_RARE_SHARE = 0.2
+# Below this share, accuracy would reward never predicting a class.
+RARE_SHARE = 0.2
 # In standard errors. The best of many thresholds clears two by luck.
 _CLEARLY_BETTER = 3.0
 
@@ -25,18 +26,10 @@ def calibrate(task: Task, logits: np.ndarray, targets: np.ndarray) -> Calibratio
     if task.kind == "classes":
         return _fit_temperature(logits, targets.astype(np.int64))
     if task.kind == "similarity":
-        return _fit_sigmoid(logits[:, 0], targets)
+        return _fit_sigmoid(logits[:, 0], targets.clip(0, 1))
     calibration = _fit_sigmoid(logits[:, 0], _platt_targets(targets))
     probability = probabilities(task, calibration, logits)[:, 1]
     return replace(calibration, threshold=_choose_threshold(probability, targets >= 0.5))
-
-
-def rare_class(positive: np.ndarray) -> int | None:
-    """Of two classes, the one so rare that accuracy would reward never predicting it."""
-    share = positive.mean()
-    if 0 < share < _RARE_SHARE:
-        return 1
-    return 0 if 0 < 1 - share < _RARE_SHARE else None
 
 
 def _platt_targets(targets: np.ndarray) -> np.ndarray:
@@ -75,10 +68,10 @@ def _most_probable(mean_loss: Callable[[float, float], float], count: int) -> Ca
 
 
 def _choose_threshold(probability: np.ndarray, positive: np.ndarray) -> float:
-    rare = rare_class(positive)
-    if rare == 1:
+    share = positive.mean()
+    if 0 < share < RARE_SHARE:
         return _break_even(probability, int(positive.sum()))
-    if rare == 0:
+    if 1 - RARE_SHARE < share < 1:
         return 1 - _break_even(1 - probability, int((~positive).sum()))
     return _most_accurate(probability, positive)
 

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn import functional as F
 from torchmetrics.functional import classification, regression
 
+from mgcnn.evaluation.names import HEADLINES
 from mgcnn.evaluation.ranking import measure_ranking, relevant_rows
 from mgcnn.inference.decision import Calibration, class_indices, scores
 from mgcnn.inference.matcher import Matcher
@@ -16,8 +17,6 @@ from mgcnn.text.pairs import Pairs
 from mgcnn.text.task import Task
 
 logger = logging.getLogger(__name__)
-
-HEADLINES = {"binary": "accuracy", "classes": "accuracy", "ranking": "p_at_1", "similarity": "spearman"}
 
 
 def headline(task: Task) -> str:

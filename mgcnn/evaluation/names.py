@@ -1,0 +1,12 @@
+"""The names of figures, apart from the code that needs torch to compute them."""
+
+HEADLINES = {"binary": "accuracy", "classes": "accuracy", "ranking": "p_at_1", "similarity": "spearman"}
+
+# A baseline's figure is named SPLIT_BASELINE_METRIC.
+BASELINES = {
+    "majority": "the majority class",
+    "chance": "chance",
+    "second_text": "a scorer that sees only the second text",
+    "common_words": "the share of words in common",
+    "overlap": "word overlap",
+}

@@ -1,0 +1,107 @@
+"""What a person wants to see of a validation pass: pictures, and the worst errors."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from torchmetrics.functional.classification import binary_precision_recall_curve, multiclass_confusion_matrix
+
+from mgcnn.evaluation import plots
+from mgcnn.evaluation.metrics import measure, true_classes
+from mgcnn.evaluation.ranking import ranks, relevant_rows
+from mgcnn.inference.decision import Calibration, class_indices, probabilities, scores
+from mgcnn.text.pairs import Pairs
+from mgcnn.text.tables.writing import DelimitedWriter
+from mgcnn.text.task import Task
+
+_LISTED_ERRORS = 50
+
+# The rows of the worst errors, worst first, and further columns that say what went wrong in each.
+Errors = tuple[np.ndarray, dict[str, list[str] | list[float]]]
+
+
+def write_reports(
+    task: Task, calibration: Calibration, logits: np.ndarray, pairs: Pairs, folder: Path
+) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    report = {"ranking": _ranking, "similarity": _similarity}.get(task.kind, _classifier)
+    rows, details = report(task, calibration, logits, pairs, folder)
+    _write_errors(pairs.select(rows.tolist()), details, folder / "worst_errors.csv")
+
+
+def _classifier(
+    task: Task, calibration: Calibration, logits: np.ndarray, pairs: Pairs, folder: Path
+) -> Errors:
+    targets = task.targets(pairs)
+    truth, chosen = true_classes(task, targets), class_indices(task, calibration, logits)
+    probability = probabilities(task, calibration, logits)
+
+    counts = multiclass_confusion_matrix(torch.tensor(chosen), torch.tensor(truth), len(task.classes))
+    plots.save(plots.confusion_matrix(counts.numpy(), task.classes), folder / "confusion_matrix.png")
+    if task.kind == "binary" and truth.any():
+        precision, recall, _ = binary_precision_recall_curve(
+            torch.tensor(probability[:, 1]), torch.tensor(truth)
+        )
+        figures = measure(task, calibration, logits, targets)
+        curve = plots.precision_recall(
+            precision.numpy(), recall.numpy(), task.classes[1], figures, calibration.threshold
+        )
+        plots.save(curve, folder / "precision_recall.png")
+
+    rows = _worst(-probability[np.arange(len(truth)), truth], wrong=chosen != truth)
+    return rows, {
+        "predicted": [task.classes[index] for index in chosen[rows]],
+        "probability": _rounded(probability[rows, chosen[rows]]),
+    }
+
+
+def _similarity(
+    task: Task, calibration: Calibration, logits: np.ndarray, pairs: Pairs, folder: Path
+) -> Errors:
+    labels = task.low + (task.high - task.low) * task.targets(pairs)
+    predicted = scores(task, calibration, logits)
+    plots.save(plots.scatter(labels, predicted), folder / "scatter.png")
+    rows = _worst(np.abs(predicted - labels), wrong=predicted != labels)
+    return rows, {"score": _rounded(predicted[rows])}
+
+
+def _ranking(task: Task, calibration: Calibration, logits: np.ndarray, pairs: Pairs, folder: Path) -> Errors:
+    score, groups = scores(task, calibration, logits), pairs.group_ids()
+    relevant = relevant_rows(task.targets(pairs), groups)
+    rank = ranks(score, relevant, groups)
+    order = np.lexsort((rank, groups))
+    winners = order[rank[order] == 1]
+    hits = order[relevant[order]]
+    first_hits = hits[np.unique(groups[hits], return_index=True)[1]]
+    plots.save(plots.rank_histogram(rank[first_hits]), folder / "ranks.png")
+
+    gap = score[winners[groups[first_hits]]] - score[first_hits]
+    rows = first_hits[_worst(gap, wrong=rank[first_hits] > 1)]
+    return rows, {
+        "rank": rank[rows].tolist(),
+        "ranked_first": [pairs.text_b[row] for row in winners[groups[rows]]],
+    }
+
+
+def _worst(badness: np.ndarray, wrong: np.ndarray) -> np.ndarray:
+    order = np.argsort(-badness, kind="stable")
+    return order[wrong[order]][:_LISTED_ERRORS]
+
+
+def _rounded(values: np.ndarray) -> list[float]:
+    return [round(float(value), 4) for value in values]
+
+
+def _write_errors(errors: Pairs, details: dict[str, list[str] | list[float]], path: Path) -> None:
+    columns = {
+        **({"line": errors.lines} if errors.lines else {}),
+        "text_a": errors.text_a,
+        "text_b": errors.text_b,
+        "label": errors.labels,
+        **details,
+    }
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = DelimitedWriter(file, ",")
+        writer.write(columns)
+        for row in zip(*columns.values(), strict=True):
+            writer.write(row)
