@@ -10,10 +10,10 @@ from filelock import FileLock
 from mlflow import MlflowClient, MlflowException
 from mlflow.entities import Experiment, LifecycleStage
 from mlflow.entities import Run as StoredRun
+from sqlalchemy import URL, make_url
 
 from mgcnn.errors import InputError
 
-_SQLITE = "sqlite:///"
 _CLIENT_DEFAULTS = {
     # MLflow's own retries would hold up training for minutes when a server dies.
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
@@ -31,10 +31,15 @@ def tracking_uri() -> str:
     return os.environ.get("MLFLOW_TRACKING_URI") or _default_uri()
 
 
+def artifacts_uri() -> str:
+    """Where the default store keeps its runs' files."""
+    return (runs_folder() / "artifacts").as_uri()
+
+
 def database_file() -> Path | None:
     """The store's file, if it is SQLite."""
     uri = tracking_uri()
-    return Path(uri.removeprefix(_SQLITE)) if uri.startswith(_SQLITE) else None
+    return Path(str(make_url(uri).database)) if uri.startswith("sqlite:///") else None
 
 
 def open_client() -> MlflowClient:
@@ -71,7 +76,7 @@ def experiment_id(client: MlflowClient, name: str) -> str:
             return experiment.experiment_id
         if experiment:
             _free_name(client, experiment)
-        artifacts = (runs_folder() / "artifacts").as_uri() if tracking_uri() == _default_uri() else None
+        artifacts = artifacts_uri() if tracking_uri() == _default_uri() else None
         try:
             return client.create_experiment(name, artifacts)
         except MlflowException:
@@ -115,7 +120,7 @@ def brief(error: Exception) -> str:
 
 def _default_uri() -> str:
     # Absolute, because MLflow caches stores by URI and the process may change folder.
-    return _SQLITE + (runs_folder() / "mlflow.db").as_posix()
+    return URL.create("sqlite", database=(runs_folder() / "mlflow.db").as_posix()).render_as_string()
 
 
 def _lock() -> AbstractContextManager[object]:

@@ -1,0 +1,93 @@
+"""Makes a model folder an MLflow model too. MLflow loads it through this module, so nothing is pickled."""
+
+import json
+import logging
+import platform
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+from mlflow import pyfunc
+from mlflow.models import Model, ModelSignature
+from mlflow.types import ColSpec, Schema
+
+from mgcnn import __version__
+from mgcnn.inference import decision
+from mgcnn.inference.folder import CONFIG
+from mgcnn.inference.matcher import Matcher
+from mgcnn.text.task import Task
+
+logger = logging.getLogger(__name__)
+
+_TEXTS = ["text_a", "text_b"]
+_REQUIREMENTS, _PYTHON_ENV = "requirements.txt", "python_env.yaml"
+
+
+def write_mlflow_model(folder: Path) -> None:
+    """Adds MLflow's files to a model folder. A pretrained encoder scores nothing, so it gets none."""
+    task = json.loads((folder / CONFIG).read_bytes())["task"]
+    if task is None:
+        return
+    model = Model(signature=_signature(Task.from_dict(task)))
+    pyfunc.add_to_model(model, loader_module=__name__, python_env=_PYTHON_ENV)
+    model.save(str(folder / "MLmodel"))
+    environment = {
+        "python": platform.python_version(),
+        "build_dependencies": ["pip"],
+        "dependencies": [f"-r {_REQUIREMENTS}"],
+    }
+    (folder / _PYTHON_ENV).write_text(yaml.safe_dump(environment), encoding="utf-8")
+    (folder / _REQUIREMENTS).write_text("\n".join(_requirements()) + "\n", encoding="utf-8")
+
+
+class _FrameScorer:
+    def __init__(self, matcher: Matcher) -> None:
+        self._matcher = matcher
+
+    def predict(self, frame: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
+        task, calibration = self._matcher.task, self._matcher.calibration
+        texts = frame[_TEXTS]
+        if missing := int(texts.isna().to_numpy().sum()):
+            logger.warning(
+                "%d texts are missing and were scored as empty. pandas reads NA and null in a CSV as "
+                "missing, unless it is given keep_default_na=False; send JSON to a server.",
+                missing,
+            )
+        rows = texts.fillna("").to_numpy().tolist()
+        logits = self._matcher.logits((str(a), str(b)) for a, b in rows)
+        result = pd.DataFrame({"score": decision.scores(task, calibration, logits)}, index=frame.index)
+        if _has_labels(task):
+            indices = decision.class_indices(task, calibration, logits)
+            result["label"] = [task.label(index) for index in indices.tolist()]
+        return result
+
+    def get_raw_model(self) -> Matcher:
+        return self._matcher
+
+
+def _load_pyfunc(folder: str) -> _FrameScorer:
+    """MLflow calls this by name."""
+    return _FrameScorer(Matcher.load(folder))
+
+
+def _has_labels(task: Task) -> bool:
+    return task.kind in ("binary", "classes")
+
+
+def _signature(task: Task) -> ModelSignature:
+    outputs = [ColSpec("double", "score")]
+    if _has_labels(task):
+        outputs.append(ColSpec("long" if isinstance(task.label(0), int) else "string", "label"))
+    return ModelSignature(Schema([ColSpec("string", name) for name in _TEXTS]), Schema([*outputs]))
+
+
+def _requirements() -> list[str]:
+    """Never the bare name `mgcnn`, for which pip would ask PyPI, where it isn't ours."""
+    package = metadata.distribution("mgcnn")
+    libraries = [line for line in package.requires or [] if "extra ==" not in line]
+    origin = json.loads(package.read_text("direct_url.json") or "{}")
+    if repository := origin.get("vcs_info"):
+        return [f"mgcnn @ {repository['vcs']}+{origin['url']}@{repository['commit_id']}", *libraries]
+    return [f"# Also install mgcnn {__version__} from its repository. It is not on PyPI.", *libraries]
