@@ -1,0 +1,28 @@
+# The paper's MultiGranCNN on clause coherence, built from Reuters-21578.
+#   mgcnn fit --config coherence-paper --output model/
+seed_everything: 0
+experiment: coherence-paper
+vectors: sentence-transformers/all-MiniLM-L6-v2
+model:
+  class_path: mgcnn.training.MatchingModule
+  init_args:
+    dim: 50
+    vocab_size: 8000
+    encoder:
+      class_path: mgcnn.nn.GPCNN
+      init_args: {blocks: 2, width: 5, alpha: 4}
+    match:
+      class_path: mgcnn.nn.IndirectSim
+    pooling:
+      class_path: mgcnn.nn.PhrasePooling
+      init_args: {size: 20}
+    head:
+      class_path: mgcnn.nn.MFCNN
+    lr: 1.0e-3
+    ranking_loss: hinge
+data:
+  class_path: mgcnn.datamodules.Coherence
+  init_args:
+    batch_size: 16
+trainer:
+  max_epochs: 4

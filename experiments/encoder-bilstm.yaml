@@ -1,0 +1,6 @@
+# Overlay: a bidirectional LSTM as the encoder.
+#   mgcnn fit --config msrp-paper --config encoder-bilstm
+model:
+  init_args:
+    encoder:
+      class_path: mgcnn.nn.BiLSTM

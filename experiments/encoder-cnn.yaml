@@ -1,0 +1,7 @@
+# Overlay: a CNN with filters of several widths as the encoder.
+#   mgcnn fit --config msrp-paper --config encoder-cnn
+model:
+  init_args:
+    encoder:
+      class_path: mgcnn.nn.CNN
+      init_args: {widths: [2, 3, 4]}

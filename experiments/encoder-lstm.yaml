@@ -1,0 +1,6 @@
+# Overlay: an LSTM as the encoder.
+#   mgcnn fit --config msrp-paper --config encoder-lstm
+model:
+  init_args:
+    encoder:
+      class_path: mgcnn.nn.LSTM

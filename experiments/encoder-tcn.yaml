@@ -1,0 +1,7 @@
+# Overlay: a temporal convolutional network as the encoder.
+#   mgcnn fit --config msrp-paper --config encoder-tcn
+model:
+  init_args:
+    encoder:
+      class_path: mgcnn.nn.TCN
+      init_args: {blocks: 3, width: 3}

@@ -1,0 +1,27 @@
+# The paper's MultiGranCNN on the Microsoft Research Paraphrase Corpus.
+#   mgcnn fit --config msrp-paper --output model/
+seed_everything: 0
+experiment: msrp-paper
+vectors: sentence-transformers/all-MiniLM-L6-v2
+model:
+  class_path: mgcnn.training.MatchingModule
+  init_args:
+    dim: 50
+    vocab_size: 8000
+    encoder:
+      class_path: mgcnn.nn.GPCNN
+      init_args: {blocks: 2, width: 5, alpha: 4}
+    match:
+      class_path: mgcnn.nn.DirectSim
+    pooling:
+      class_path: mgcnn.nn.PhrasePooling
+      init_args: {size: 20}
+    head:
+      class_path: mgcnn.nn.MFCNN
+    lr: 1.0e-3
+data:
+  class_path: mgcnn.datamodules.MSRP
+  init_args:
+    batch_size: 32
+trainer:
+  max_epochs: 8

@@ -1,0 +1,21 @@
+# Pretrains an encoder on plain text by noise-contrastive estimation, for --init.
+#   mgcnn fit --config pretrain --data.train texts/ --output encoder/
+seed_everything: 0
+experiment: pretrain
+vectors: sentence-transformers/all-MiniLM-L6-v2
+model:
+  class_path: mgcnn.training.PretrainingModule
+  init_args:
+    dim: 50
+    vocab_size: 8000
+    encoder:
+      class_path: mgcnn.nn.GPCNN
+      init_args: {blocks: 2, width: 5, alpha: 4}
+    noise_words: 10
+    lr: 3.0e-3
+data:
+  class_path: mgcnn.datamodules.PlainText
+  init_args:
+    batch_size: 64
+trainer:
+  max_epochs: 2

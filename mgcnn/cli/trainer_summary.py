@@ -1,0 +1,40 @@
+"""The closing summary of a fit."""
+
+import os
+import shlex
+
+from mgcnn.training.fitting import Outcome
+
+_SPLITS = {"val": "validation", "test": "test"}
+
+
+def summary(outcome: Outcome) -> str:
+    figures = outcome.figures
+    inside = outcome.folder.resolve().is_relative_to(os.getcwd())
+    folder = shlex.quote(os.path.relpath(outcome.folder) if inside else str(outcome.folder))
+    lines = ["", *_table(figures), ""]
+    for unit in ("pairs", "tokens"):
+        if rate := figures.get(f"train_{unit}_per_second"):
+            lines.append(f"Speed  {rate:,.0f} {unit} a second, for {figures['train_seconds']:,.0f} s")
+    epoch = f"  (epoch {figures['best_epoch']:.0f})" if "best_epoch" in figures else ""
+    lines += [f"Model  {folder}{epoch}", f"Run    {outcome.run_id}  (`mgcnn ui` shows it)"]
+    if "val_pairs" in figures:
+        lines.append(f'Next   mgcnn explain {folder} "one text" "another text"')
+    else:
+        lines.append(f"Next   mgcnn fit --config msrp-paper --init {folder} --output model/")
+    return "\n".join(lines)
+
+
+def _table(figures: dict[str, float]) -> list[str]:
+    splits = [split for split in _SPLITS if any(name.startswith(f"{split}_") for name in figures)]
+    names = dict.fromkeys(name.removeprefix("val_") for name in figures if name.startswith("val_"))
+    rows = [["", *(_SPLITS[split] for split in splits)]]
+    rows += [[name, *(_cell(figures.get(f"{split}_{name}")) for split in splits)] for name in names]
+    width = max(len(row[0]) for row in rows)
+    return [f"{name:<{width}}{''.join(f'{cell:>12}' for cell in cells)}".rstrip() for name, *cells in rows]
+
+
+def _cell(value: float | None) -> str:
+    if value is None:
+        return ""
+    return f"{value:,}" if isinstance(value, int) else f"{value:.4f}"

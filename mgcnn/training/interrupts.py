@@ -1,0 +1,59 @@
+"""Ctrl-C and SIGTERM, and the other way in which a run ends early."""
+
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
+
+from lightning.pytorch import Trainer
+
+
+class Interrupted(BaseException):
+    """Not a KeyboardInterrupt, which Lightning answers by killing the other ranks."""
+
+    def __init__(self, number: int) -> None:
+        super().__init__(signal.Signals(number).name)
+        self.status = 128 + number
+
+
+class Diverged(Exception):
+    """The loss or the weights are no longer finite. Every rank raises it at the same step."""
+
+
+class Interrupts:
+    """While `deferred`, a signal only sets `pending`, for training to stop where it can be resumed."""
+
+    def __init__(self) -> None:
+        self.deferred = False
+        self.pending = 0
+        self._since = 0.0
+
+    @contextmanager
+    def handled(self, trainer: Trainer) -> Iterator[None]:
+        # Lightning's own handling exits with status 0, starts a collective inside the signal handler, and
+        # makes every step of DDP wait for the device to learn whether there was a signal. It has no switch.
+        trainer._signal_connector.register_signal_handlers = _nothing  # type: ignore[method-assign]
+        trainer.fit_loop.epoch_loop._broadcast_sigterm_tensor = _nothing  # type: ignore[method-assign]
+        numbers = (
+            (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+        )
+        previous = {number: signal.signal(number, self._receive) for number in numbers}
+        try:
+            yield
+        finally:
+            for number, handler in previous.items():
+                signal.signal(number, handler)
+
+    def _receive(self, number: int, frame: FrameType | None) -> None:
+        # Launchers pass signals on, so one press can arrive twice. A later press means "now".
+        insists = number == signal.SIGINT and self.pending and time.monotonic() - self._since > 1
+        if insists or not self.deferred:
+            raise Interrupted(number)
+        if not self.pending:
+            self.pending, self._since = number, time.monotonic()
+
+
+def _nothing() -> None:
+    pass

@@ -1,0 +1,53 @@
+"""Losses for pairs, in float32. Each gives one value for each pair or, in ranking, for each group."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from mgcnn.text.task import TaskKind
+
+RankingLoss = Literal["softmax", "hinge"]
+
+
+def pair_losses(
+    logits: Tensor, targets: Tensor, groups: Tensor | None, kind: TaskKind, ranking_loss: RankingLoss
+) -> Tensor:
+    """[pairs, outputs] -> [pairs], or [groups] in ranking. `targets` and `groups` are as in a `PairBatch`."""
+    logits = logits.float()
+    if kind == "classes":
+        return F.cross_entropy(logits, targets.long(), reduction="none")
+    scores = logits[:, 0]
+    if groups is None:
+        return F.binary_cross_entropy_with_logits(scores, targets, reduction="none")
+    loss = group_hinge if ranking_loss == "hinge" else group_softmax
+    return loss(scores[groups], targets[groups], groups >= 0)
+
+
+def group_blocks(group_ids: Tensor) -> Iterator[Tensor]:
+    """The positions of a whole split's groups as [groups, size] matrices, each small enough for the hinge."""
+    order = group_ids.argsort(stable=True)
+    _, sizes = group_ids[order].unique_consecutive(return_counts=True)
+    starts = sizes.cumsum(0) - sizes
+    for size in sizes.unique().tolist():
+        yield from order[starts[sizes == size, None] + torch.arange(size)].split(max(1, 2**22 // size**2))
+
+
+def group_softmax(scores: Tensor, relevance: Tensor, real: Tensor) -> Tensor:
+    """Cross-entropy against each candidate's share of its group's relevance, or 0 if the group has none.
+
+    All three are [groups, candidates], and `real` is False at padding.
+    """
+    relevance = relevance * real
+    shares = relevance / relevance.sum(1, keepdim=True).clamp(min=torch.finfo(relevance.dtype).tiny)
+    log_probabilities = scores.masked_fill(~real, -torch.inf).log_softmax(1).masked_fill(~real, 0)
+    return -(shares * log_probabilities).sum(1)
+
+
+def group_hinge(scores: Tensor, relevance: Tensor, real: Tensor) -> Tensor:
+    """The mean of max(0, 1 - s+ + s-) over every two candidates of unequal relevance, or 0 if there are none."""
+    ordered = (relevance[:, :, None] > relevance[:, None, :]) & real[:, :, None] & real[:, None, :]
+    shortfalls = (1 - scores[:, :, None] + scores[:, None, :]).relu()
+    return (shortfalls * ordered).sum((1, 2)) / ordered.sum((1, 2)).clamp(min=1)

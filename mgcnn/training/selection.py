@@ -1,0 +1,61 @@
+"""Choosing the best epoch on validation data, and stopping when no better one comes."""
+
+import logging
+from typing import Any, cast
+
+from lightning.pytorch import Callback, LightningModule, Trainer
+from torch import Tensor
+
+from mgcnn.errors import InputError
+from mgcnn.training.base import TextModule
+
+log = logging.getLogger(__name__)
+
+_LOWER_IS_BETTER = ("loss", "error", "rmse")
+
+
+class KeepBest(Callback):
+    """Holds the best weights itself, so that one checkpoint is all that a resumed run needs, on any machine."""
+
+    def __init__(self, monitor: str, patience: int | None) -> None:
+        self.monitor = monitor
+        self.patience = patience
+        self.weights: dict[str, Tensor] | None = None
+        self.figures: dict[str, float] = {}
+        self.epoch = 0  # counted from 1
+        self.waited = 0
+
+    def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._stop_if_stale(trainer)
+
+    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if trainer.sanity_checking:
+            return
+        module = cast(TextModule, pl_module)
+        if self._improves(module.figures):
+            self.weights = module.snapshot()
+            self.figures = module.figures
+            self.epoch = trainer.current_epoch + 1
+            self.waited = 0
+        else:
+            self.waited += 1
+            self._stop_if_stale(trainer)
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"weights": self.weights, "figures": self.figures, "epoch": self.epoch, "waited": self.waited}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        vars(self).update(state_dict)
+
+    def _improves(self, figures: dict[str, float]) -> bool:
+        if self.monitor not in figures:
+            raise InputError(f"--monitor {self.monitor} is not measured. Choose from: {', '.join(figures)}.")
+        if self.weights is None:
+            return True
+        gain = figures[self.monitor] - self.figures[self.monitor]
+        return gain < 0 if self.monitor.endswith(_LOWER_IS_BETTER) else gain > 0
+
+    def _stop_if_stale(self, trainer: Trainer) -> None:
+        # Every rank has the same figures, so all of them stop together.
+        if self.patience is not None and self.waited >= self.patience:
+            trainer.should_stop = True
