@@ -1,0 +1,129 @@
+import json
+import shutil
+import socket
+from pathlib import Path
+
+import pytest
+
+from mgcnn import InputError
+from mgcnn.tracking import store
+from mgcnn.tracking.run import Run
+
+
+def test_a_run_is_kept_under_mlruns(client, tmp_path, monkeypatch):
+    monkeypatch.setenv("MGCNN_RUN_TAGS", json.dumps({"from": "environment"}))
+    run = Run.start("trial", "first", {"from": "caller", "kind": "fit"})
+    run.log_params({f"setting{number}": number for number in range(250)})
+    for step in range(1500):
+        run.log_metrics({"p@1": step / 1500}, step)
+    run.log_text("a: 1", "config.yaml")
+    run.finish("KILLED")
+
+    stored = client.get_run(run.id)
+    assert (stored.info.status, stored.info.run_name) == ("KILLED", "first")
+    assert (stored.data.tags["from"], stored.data.tags["kind"]) == ("environment", "fit")
+    assert len(stored.data.params) == 250
+    assert len(client.get_metric_history(run.id, "p_1")) == 1500
+    assert (tmp_path / "mlruns" / "artifacts" / run.id / "artifacts" / "config.yaml").read_text() == "a: 1"
+    assert [path.name for path in tmp_path.iterdir()] == ["mlruns"]
+
+
+def test_no_parameter_is_cut_or_lost(client, warnings):
+    run = Run.start("trial", None, {})
+    run.log_params({"long": "x" * 6000 + "y", "items[0]": None, "empty": "", "lr": 1})
+    run.log_params({"long": "x" * 6000 + "y", "lr": 2})
+    assert client.get_run(run.id).data.params == {
+        "long": "x" * 6000,
+        "long.2": "y",
+        "items_0_": "None",
+        "empty": "",
+        "lr": "1",
+        "lr.2": "2",
+    }
+    assert warnings() == []
+
+
+def test_a_refused_record_does_not_hold_up_the_rest(client, warnings):
+    run = Run.start("trial", None, {})
+    run.set_tags({"../outside": "x"})
+    run.set_tags({"fine": "x"})
+    assert client.get_run(run.id).data.tags["fine"] == "x"
+    assert len(warnings()) == 1
+
+
+class Unreliable:
+    """A client whose store can be taken away."""
+
+    def __init__(self, client):
+        self.client, self.down, self.failures = client, True, 0
+
+    def __getattr__(self, name):
+        def call(*args, **kwargs):
+            if self.down:
+                self.failures += 1
+                raise ConnectionError("no answer")
+            return getattr(self.client, name)(*args, **kwargs)
+
+        return call
+
+
+@pytest.mark.parametrize("comes_back", [True, False])
+def test_a_store_that_goes_away_costs_one_warning(client, tmp_path, warnings, comes_back):
+    unreliable = Unreliable(client)
+    run = Run(unreliable, Run.start("trial", None, {}).id)
+    for step in range(20):
+        run.log_metrics({"loss": step}, step)
+        run.flush()
+    (tmp_path / "draft").mkdir()
+    (tmp_path / "draft" / "weights").write_text("w")
+    run.log_folder(tmp_path / "draft", "model")
+    shutil.rmtree(tmp_path / "draft")
+    assert unreliable.failures == 1
+
+    unreliable.down = not comes_back
+    run.finish("FINISHED")
+
+    assert len(warnings()) == 1
+    assert client.get_run(run.id).info.status == ("FINISHED" if comes_back else "RUNNING")
+    assert len(client.get_metric_history(run.id, "loss")) == (20 if comes_back else 0)
+    assert len(client.list_artifacts(run.id, "model")) == comes_back
+
+
+def test_a_server_that_is_down_at_the_start_is_a_short_error(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{deaf.getsockname()[1]}")
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        with pytest.raises(InputError, match="Check MLFLOW_TRACKING_URI"):
+            Run.start("trial", None, {})
+
+
+def test_a_deleted_experiments_name_can_be_used_again(client):
+    old = store.experiment_id(client, "trial")
+    assert store.experiment_id(client, "trial") == old
+    client.delete_experiment(old)
+    assert store.experiment_id(client, "trial") != old
+    assert client.get_experiment(old).lifecycle_stage == "deleted"
+
+
+def test_the_store_stays_in_a_folder_with_an_awkward_name(empty_database, tmp_path, monkeypatch):
+    folder = tmp_path / "my runs 100%25?"
+    shutil.copytree(empty_database.parent, folder / "mlruns")
+    monkeypatch.chdir(folder)
+    Run.start("trial", None, {}).log_text("x", "note.txt")
+    assert store.database_file() == folder / "mlruns" / "mlflow.db"
+    assert len(list(Path("mlruns").rglob("note.txt"))) == 1
+    assert list(tmp_path.iterdir()) == [folder]
+
+
+def test_ctrl_c_leaves_no_half_made_store(tmp_path, monkeypatch):
+    def interrupted(uri):
+        store.database_file().write_text("half a schema")
+        raise KeyboardInterrupt
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(store, "MlflowClient", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        store.open_client()
+    assert not store.database_file().exists()

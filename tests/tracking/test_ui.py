@@ -1,0 +1,40 @@
+import os
+import socket
+
+import pytest
+
+from mgcnn.cli import main
+from mgcnn.tracking.run import Run
+from support.servers import fetch, free_port, serving
+
+
+def refusal(capsys, port):
+    with pytest.raises(SystemExit) as ended:
+        main(["ui", "--port", str(port)])
+    assert ended.value.code == 2
+    return capsys.readouterr().err
+
+
+def test_the_ui_shows_the_runs_and_leaves_nothing_behind(client, tmp_path):
+    run, port = Run.start("trial", "shown", {}), free_port()
+    run.log_text("a: 1", "config.yaml")
+    with serving("mgcnn", "ui", port=port) as process:
+        assert "MLflow" in fetch(port, "/")
+        assert "shown" in fetch(port, f"/ajax-api/2.0/mlflow/runs/get?run_id={run.id}")
+        assert fetch(port, f"/get-artifact?path=config.yaml&run_uuid={run.id}") == "a: 1"
+        process.terminate()
+        assert process.wait() == 0
+        with pytest.raises(ProcessLookupError):
+            os.killpg(process.pid, 0)
+    assert [path.name for path in tmp_path.iterdir()] == ["mlruns"]
+
+
+def test_a_folder_without_runs_is_refused_and_left_empty(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert "there are no runs here" in refusal(capsys, free_port())
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_taken_port_is_refused(client, capsys):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "choose another with --port" in refusal(capsys, taken.getsockname()[1])
