@@ -8,10 +8,10 @@ MGCNN_DATA holds msrp/, sick/, stsb/, reuters21578/ and paws/ (PAWS-Wiki's dev.t
 import argparse
 import os
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
-from mgcnn import datamodules
-from mgcnn.datamodules import PairDataModule, PairFiles
+from mgcnn.datamodules import MSRP, SICK, STSB, Coherence, PairDataModule, PairFiles
 
 CORPORA = ("msrp", "sick", "paws", "stsb", "coherence")
 # PAWS stands for a user's own small file: most of its dev set is trained on, and the rest validates.
@@ -52,8 +52,8 @@ def _datamodule(name: str, scratch: Path) -> PairDataModule:
         paths = write_paws(scratch)
         return PairFiles(str(paths["train"]), str(paths["val"]), str(paths["test"]))
     if name == "coherence":
-        return datamodules.Coherence(str(data_folder() / "reuters21578"))
-    named = {"msrp": datamodules.MSRP, "sick": datamodules.SICK, "stsb": datamodules.STSB}
+        return Coherence(str(data_folder() / "reuters21578"))
+    named: dict[str, Callable[[str], PairDataModule]] = {"msrp": MSRP, "sick": SICK, "stsb": STSB}
     return named[name](str(data_folder() / name))
 
 

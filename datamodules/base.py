@@ -110,7 +110,7 @@ def _logging_on_rank_zero() -> Iterator[None]:
     """Every rank reads the same files, and one account of them is enough."""
     package = logging.getLogger("mgcnn")
     level = package.level
-    if rank_zero_only.rank != 0:
+    if getattr(rank_zero_only, "rank", 0) != 0:
         package.setLevel(logging.ERROR)
     try:
         yield
