@@ -21,6 +21,7 @@ logger = logging.getLogger(__name__)
 
 _CHUNK_ROWS = 4096
 _CHUNK_CHARACTERS = 1 << 23
+_CLASSIFIERS = ("binary", "classes")
 _DELIMITERS = {"csv": ",", "tsv": "\t"}
 
 _Scored = tuple[list[str], dict[str, Any]]  # a row's cells and its results
@@ -52,7 +53,7 @@ def run(argv: list[str]) -> None:
 
 
 def _write_table(matcher: Matcher, table: Table, delimiter: str) -> None:
-    fields = ["score", "label"] if matcher.task.kind in ("binary", "classes") else ["score"]
+    fields = ["score", "label"] if matcher.task.kind in _CLASSIFIERS else ["score"]
     header = table.names()
     writer = DelimitedWriter(arguments.standard_output(), delimiter)
     writer.write(header + [unused_name(field, header) for field in fields])
@@ -87,22 +88,15 @@ def _results(matcher: Matcher, pairs: list[tuple[str, str]]) -> list[dict[str, A
 
     task = matcher.task
     outputs = (task, matcher.calibration, matcher.logits(pairs))
-    if task.kind in ("ranking", "similarity"):
-        return [{"score": score} for score in decision.scores(*outputs).tolist()]
-    labels = [task.label(index) for index in range(len(task.classes))]
-    rows = zip(
-        decision.probabilities(*outputs).tolist(), decision.class_indices(*outputs).tolist(), strict=True
-    )
-    if task.kind == "binary":
-        return [{"score": row[1], "label": labels[index]} for row, index in rows]
-    return [
-        {
-            "score": row[index],
-            "label": labels[index],
-            "probabilities": dict(zip(task.classes, row, strict=True)),
-        }
-        for row, index in rows
-    ]
+    results = [{"score": score} for score in decision.scores(*outputs).tolist()]
+    if task.kind in _CLASSIFIERS:
+        labels = [task.label(index) for index in range(len(task.classes))]
+        for result, index in zip(results, decision.class_indices(*outputs).tolist(), strict=True):
+            result["label"] = labels[index]
+    if task.kind == "classes":
+        for result, row in zip(results, decision.probabilities(*outputs).tolist(), strict=True):
+            result["probabilities"] = dict(zip(task.classes, row, strict=True))
+    return results
 
 
 @contextmanager

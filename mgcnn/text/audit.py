@@ -1,6 +1,7 @@
 """Flaws in a data set that would flatter a model's figures, or cap them."""
 
 import logging
+import unicodedata
 from itertools import combinations
 
 from mgcnn.text.display import counted
@@ -20,23 +21,26 @@ def audit(splits: dict[str, Pairs]) -> dict[str, int]:
     keys = {name: _keys(pairs) for name, pairs in splits.items()}
     for name, pairs in splits.items():
         duplicates, conflicts = _repeats(pairs, keys[name])
-        counts[f"{name}_duplicates"] = _report(pairs, duplicates, f"in {name}, duplicates of an earlier row")
+        counts[f"{name}_duplicates"] = _report(pairs, duplicates, f"duplicates within {name}")
         counts[f"{name}_conflicts"] = _report(
-            pairs, conflicts, f"in {name}, repeats of an earlier pair with a conflicting label"
+            pairs, conflicts, f"pairs repeated within {name} with a conflicting label"
         )
     for first, second in combinations(splits, 2):
         known = set(keys[first])
         shared = [row for row, (a, b) in enumerate(keys[second]) if (a, b) in known or (b, a) in known]
         counts[f"{first}_{second}_shared"] = _report(
-            splits[second], shared, f"in {second}, pairs shared with {first}, which flatter its figures"
+            splits[second], shared, f"pairs shared by {first} and {second}, flattering the figures"
         )
     return counts
 
 
 def _keys(pairs: Pairs) -> list[tuple[int, int]]:
-    """Hashes, so that a large corpus isn't held twice."""
-    a, b = ([hash(tuple(text.casefold().split())) for text in side] for side in (pairs.text_a, pairs.text_b))
-    return list(zip(a, b, strict=True))
+    return list(zip(map(_key, pairs.text_a), map(_key, pairs.text_b), strict=True))
+
+
+def _key(text: str) -> int:
+    """A hash, so that a large corpus isn't held twice."""
+    return hash(" ".join(unicodedata.normalize("NFKC", text).casefold().split()))
 
 
 def _meaning(label: str) -> object:

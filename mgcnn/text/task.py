@@ -51,6 +51,7 @@ class Task:
         if len(classes) == 2:
             return cls("ranking" if kind == "ranking" else "binary", _ordered(classes, positive, pairs))
         _check_many_classes(classes, kind, positive, pairs)
+        _warn_of_odd_classes(classes, pairs)
         return cls(kind, tuple(classes))
 
     @property
@@ -88,12 +89,15 @@ class Task:
 
     def _class_reader(self) -> Callable[[str], float | None]:
         indices = {class_key(name): index for index, name in enumerate(self.classes)}
+        truths = [truth(name) for name in self.classes]
         # 1/0, yes/no and probabilities fit any two classes whose names say which of them means yes.
         yes_or_no = self.kind != "classes" and _leaning(*self.classes) > 0
 
         def read(label: str) -> float | None:
             if (index := indices.get(class_key(label))) is not None:
                 return index
+            if set(truths) == {False, True} and self.kind != "classes" and truth(label) is not None:
+                return truths.index(truth(label))
             value = _value(label) if yes_or_no else None
             return value if value is not None and 0 <= value <= 1 else None
 
@@ -172,10 +176,29 @@ def _ordered(classes: list[str], positive: str | None, pairs: Pairs) -> tuple[st
     return (second, first) if leaning < 0 else (first, second)
 
 
+def _sizes(classes: list[str], pairs: Pairs) -> dict[str, int]:
+    sizes: Counter[str] = Counter()
+    for label, count in Counter(pairs.labels).items():
+        sizes[class_key(label)] += count
+    return {name: sizes[class_key(name)] for name in classes}
+
+
+def _warn_of_odd_classes(classes: list[str], pairs: Pairs) -> None:
+    """A class of one row, or a word among numbers, is more often a slip of the hand than a class."""
+    sizes = _sizes(classes, pairs)
+    numeric = sum(map(is_value, classes)) > len(classes) / 2
+    if odd := [name for name in classes if sizes[name] == 1 or (numeric and not is_value(name))]:
+        logger.warning(
+            "%s makes a class of its own. Mend any of these that is a slip: %s.",
+            _first(pairs, odd[0]),
+            listed(odd),
+        )
+
+
 def _check_many_classes(classes: list[str], kind: TaskKind, positive: str | None, pairs: Pairs) -> None:
     if kind != "classes" or positive is not None:
-        counts = Counter(map(class_key, pairs.labels))
-        rarest = min(classes, key=lambda name: counts[class_key(name)])
+        sizes = _sizes(classes, pairs)
+        rarest = min(classes, key=sizes.__getitem__)
         needs = {
             "binary": "a yes/no task needs two. Mend the labels, or train with --config classify (classes) "
             "or --config similarity (scores).",

@@ -48,6 +48,10 @@ def plain_name(name: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name[:200]).casefold()))
 
 
+def is_label_name(name: str) -> bool:
+    return any(plain_name(name) in names for names in _USUAL["label"])
+
+
 def is_usual_name(name: str) -> bool:
     return any(plain_name(name) in names for tiers in _USUAL.values() for names in tiers)
 

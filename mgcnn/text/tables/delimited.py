@@ -93,8 +93,12 @@ class _Parser:
             "kept the stray quotes of {} as text, starting here. "
             'To quote a field, enclose all of it, and double the quotes inside ("").',
         )
-        cell = f"[^{re.escape(dialect.delimiter)}]"
-        self._padding = re.compile(rf'(?<=") +(?!{cell})')
+        self._joins = Tally(
+            source,
+            "quotes joined lines that each look like a whole row, in {}, starting here. "
+            "If those quotes are stray, remove them.",
+        )
+        self._padding = re.compile(rf'(?<=") ++(?![^{re.escape(dialect.delimiter)}])')
 
     def records(self) -> Iterator[Record]:
         dialect, ahead, lines = self._dialect, self._ahead, self._lines
@@ -109,33 +113,37 @@ class _Parser:
             else:
                 yield number, self._cells(number, text)
         self._strays.report()
+        self._joins.report()
 
     def _cells(self, number: int, text: str) -> list[str]:
         dialect = self._dialect
-        plain = dialect.split(text)
         if self._quoting is None and number > self._judged:
             self._judge(number, text)
-        if not self._quoting and dialect.fits(plain):
-            return plain
+        if not self._quoting:
+            plain = dialect.split(text)
+            if dialect.fits(plain) and not any(map(_is_escaped, plain)):
+                return plain
         quoted, more = self._quoted(number, text)
+        if quoted is not None and dialect.fits(quoted) and not more:
+            return quoted
+        plain = dialect.split(text)
         if not dialect.fits(quoted):
-            if dialect.fits(padded := self._without_padding(text)):
-                quoted, more = padded, 0
-            elif dialect.fits(plain):
+            if padded := self._without_padding(text):
+                return padded
+            if dialect.fits(plain):
                 self._strays.add(number)
                 return plain
-            elif more and quoted is not None and self._quoting is False:
-                return plain
-        if quoted is None:
             if self._quoting is False:
                 return plain
+        if quoted is None or (more and len(quoted) < min(dialect.widths)):
             raise InputError(
                 f"{self._source}, line {number}: a quote opens a field, but none closes it (within the limit "
                 'of 1 MB). Close it at the end of the field, and double the quotes inside ("").'
             )
-        for _ in range(more):
-            self._ahead.popleft()
-        self._searched = min(self._searched, number) if more else self._searched
+        if more:
+            joined = [dialect.split(self._ahead.popleft()[1]) for _ in range(more)]
+            if len(plain) > 2 and all(map(dialect.fits, [plain, *joined])):
+                self._joins.add(number)
         return quoted
 
     def _following(self) -> Iterator[Line]:
@@ -171,33 +179,35 @@ class _Parser:
             return None, 0
 
     def _without_padding(self, text: str) -> list[str] | None:
-        """The row as typed by hand, with spaces around its quoted fields."""
+        """The row as typed by hand, with spaces around its quoted fields, if that makes it whole."""
         text = self._padding.sub("", text.rstrip("\r\n"))
+        reader = csv.reader([text], delimiter=self._dialect.delimiter, skipinitialspace=True, strict=True)
         try:
-            return next(
-                csv.reader([text], delimiter=self._dialect.delimiter, skipinitialspace=True, strict=True)
-            )
+            cells = next(reader)
         except csv.Error:
             return None
+        return cells if self._dialect.fits(cells) else None
 
     def _judge(self, number: int, text: str) -> None:
         """Work out from the lines that follow whether a TSV file's writer quoted its fields."""
         window = [(number, text), *islice(self._following(), SAMPLE_ROWS)]
         self._judged = window[-1][0]
-        rows = [self._dialect.split(text) for _, text in window if text.strip()]
-        whole = [cells for cells in rows if self._dialect.fits(cells)]
-        cells = [cell for cells in whole for cell in cells if '"' in cell]
+        texts = [text for _, text in window]
+        fits = self._dialect.fits
+        plain = [self._dialect.split(text) for text in texts if text.strip()]
+        quoted = _quoted_tsv(texts, cut=len(window) > SAMPLE_ROWS or len(self._ahead) >= len(window))
+        cells = [cell for row in plain for cell in row if '"' in cell]
         enclosed = [cell for cell in cells if _is_enclosed(cell)]
-        if any('""' in cell[1:-1] for cell in enclosed) and _obeys_csv(window):
+        if quoted is None:
+            self._quoting = False
+        elif any(map(_is_escaped, enclosed)) or (all(map(fits, quoted)) and not all(map(fits, plain))):
             self._quoting = True
         elif len(enclosed) < len(cells):
-            self._quoting = len(whole) < len(rows) and _obeys_csv(window, self._dialect)
-        elif len(whole) < len(rows) and _obeys_csv(window, self._dialect):
-            self._quoting = True
-        elif enclosed:
+            self._quoting = False
+        else:
             # `"Hello"` reads well both ways. Writers quote whole columns, or, like Excel, text with commas.
             by_column = number <= self._dialect.start + 1 and any(
-                all(map(_is_enclosed, column)) for column in zip(*whole, strict=False) if len(column) > 1
+                all(map(_is_enclosed, column)) for column in zip(*plain, strict=False) if len(column) > 1
             )
             if by_column or all("," in cell or cell == '""' for cell in enclosed):
                 self._quoting = True
@@ -207,11 +217,18 @@ def _is_enclosed(cell: str) -> bool:
     return len(cell) > 1 and cell[0] == cell[-1] == '"' and '"' not in cell[1:-1].replace('""', "")
 
 
-def _obeys_csv(window: list[Line], dialect: _Dialect | None = None) -> bool:
-    """Whether the lines are valid quoted TSV and, given a dialect, whole rows too."""
-    reader = csv.reader((text for _, text in window), delimiter="\t", strict=True)
+def _is_escaped(cell: str) -> bool:
+    """Doubled quotes within quotes are a CSV writer's work."""
+    return '""' in cell[1:-1] and _is_enclosed(cell)
+
+
+def _quoted_tsv(texts: list[str], *, cut: bool) -> list[list[str]] | None:
+    """The rows by the rules of CSV, if the lines obey them. Lines that were `cut` may end inside a field."""
+    rows = []
+    reader = csv.reader(texts, delimiter="\t", strict=True)
     try:
-        return all(dialect is None or not cells or dialect.fits(cells) for cells in reader)
-    except csv.Error as error:
-        # A full window may end in the middle of a field.
-        return "end of data" in str(error) and len(window) > SAMPLE_ROWS
+        for cells in filter(None, reader):
+            rows.append(cells)
+    except csv.Error:
+        return rows if cut and rows and reader.line_num == len(texts) else None
+    return rows

@@ -19,7 +19,9 @@ _CURE = 'Write one object a line, as in {"text_a": "...", "text_b": "...", "labe
 
 
 def is_json(sample: list[Line]) -> bool:
-    return bool(_START.match(next((text for _, text in sample if text.strip()), "")))
+    """Looks past a comment or a Markdown fence, so that the message will be about that line."""
+    texts = (text for _, text in sample if text.strip() and not text.startswith(("# ", "//", "```")))
+    return bool(_START.match(next(texts, "")))
 
 
 def read_json_lines(lines: Iterator[Line], source: str) -> tuple[list[str], Iterator[Record]]:

@@ -31,6 +31,7 @@ _FOREIGN_FORMATS = {
     "Unpack it first",
     rb"%PDF-|\x89PNG|\xff\xd8\xff|SQLite format|ARROW1|PAR1|PK\x03\x04": "not text. Save it as UTF-8 text",
 }
+_PLAIN_LINE = re.compile(rb"[^\x00-\x08\r\n]{4,}[\r\n](?!\0)")
 _HIGH_BYTES = re.compile(rb"[\xa1-\xff]{5,}")
 
 
@@ -141,6 +142,8 @@ def _encoding(data: Bytes) -> str:
     for magic, problem in _FOREIGN_FORMATS.items():
         if re.match(magic, head):
             raise InputError(f"{data.source}: this file is {problem}.")
+    if _PLAIN_LINE.match(head):
+        return "utf-8"
     # Unmarked UTF-16 has a zero in every other byte of its spaces, digits and Latin letters.
     even, odd = head[::2].count(0), head[1::2].count(0)
     if max(even, odd) > max(len(head) // 20, 8 * min(even, odd), 2):

@@ -9,7 +9,7 @@ from itertools import dropwhile
 from mgcnn.errors import InputError
 from mgcnn.text.display import listed, quoted
 from mgcnn.text.labels import TaskKind, is_value
-from mgcnn.text.tables.columns import Columns, Role
+from mgcnn.text.tables.columns import Columns, Role, is_label_name
 from mgcnn.text.tables.header import find_header, label_like, starts_with_header
 from mgcnn.text.tables.records import Nested, Record, Tally, is_blank, peek
 
@@ -32,7 +32,7 @@ class Table:
         return self.header or [texts.get(index, f"column_{index + 1}") for index in range(self.width)]
 
     def label_column(self, columns: Columns, kind: TaskKind | None) -> int:
-        index = self._find("label", columns, kind)
+        index = columns.find("label", self.header, self.width, self.where, kind)
         if index is None and self.header is None and self.width == 3:
             (index,) = {0, 1, 2} - {self.text_a, self.text_b}
         if index is None:
@@ -41,19 +41,22 @@ class Table:
                 f"{self.where}: found no label column. {has}. "
                 f"Add a column called label, or name one with {columns.setting('label')} NAME or POSITION."
             )
+        if index in (self.text_a, self.text_b):
+            raise InputError(
+                f"{self.where}: the label column is also one of the texts. "
+                f"Choose another with {columns.setting('label')} NAME."
+            )
+        if self.header and columns.label is None and sum(map(is_label_name, self.header)) > 1:
+            logger.info(
+                "%s: took the labels from %s. For another column, set %s NAME.",
+                self.where,
+                quoted(self.header[index]),
+                columns.setting("label"),
+            )
         return index
 
     def group_column(self, columns: Columns) -> int | None:
         return columns.find("group", self.header, self.width, self.where)
-
-    def _find(self, role: Role, columns: Columns, kind: TaskKind | None) -> int | None:
-        index = columns.find(role, self.header, self.width, self.where, kind)
-        if index in (self.text_a, self.text_b):
-            raise InputError(
-                f"{self.where}: the {role} column is also one of the texts. "
-                f"Choose another with {columns.setting(role)} NAME."
-            )
-        return index
 
 
 def named_table(source: str, header: list[str], records: Iterator[Record], columns: Columns) -> Table:
@@ -97,6 +100,7 @@ def grid_table(source: str, records: Iterator[Record], columns: Columns, *, alig
         text_a, text_b = _text_columns(columns, header, width, where)
 
     body = dropwhile(lambda record: record[0] < start + (header is not None), records)
+    rows: Iterator[Record]
     if aligned:
         rows = ((line, _resized(cells, width)) for line, cells in body)
     else:
@@ -150,7 +154,9 @@ def _unnamed_layout(
         headed = True  # the user named a column
     if headed:
         header = [name.strip() for name in first]
-        return header, _text_columns(columns, header, width, where)
+        found = _text_columns(columns, header, width, where)
+        logger.info("%s: took this line as the header: %s.", where, listed(header))
+        return header, found
 
     if columns.text_a is None and columns.text_b is None:
         label = columns.find("label", None, width, where)
