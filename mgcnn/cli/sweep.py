@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+_SHOWN_LINES = 4
+
 
 def run(argv: list[str]) -> None:
     parser = argparse.ArgumentParser(
@@ -84,7 +86,7 @@ def _run_trials(sweep: Sweep, trials: list[Trial], record: "SweepRecord", path: 
                     continue
                 record.failures += 1
                 log = jobs[index].log
-                logger.error("%s: failed with status %d. See %s\n  %s", progress, status, log, _tail(log))
+                logger.error("%s: failed with status %d. See %s\n%s", progress, status, log, _tail(log))
 
 
 @contextmanager
@@ -111,4 +113,4 @@ def _log_name(place: Place) -> str:
 
 def _tail(log: Path) -> str:
     lines = log.read_text(encoding="utf-8", errors="replace").strip().splitlines() if log.exists() else []
-    return lines[-1] if lines else "(the log is empty)"
+    return "\n".join(f"    {line}" for line in lines[-_SHOWN_LINES:])

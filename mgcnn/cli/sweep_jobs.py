@@ -5,6 +5,7 @@ import os
 import runpy
 import signal
 import sys
+import threading
 import time
 from collections import deque
 from collections.abc import Collection, Generator, Sequence
@@ -15,8 +16,14 @@ from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any
 
-# mgcnn.tracking comes first, because it turns MLflow's telemetry off.
-_PRELOADED = ["mgcnn.tracking", "mgcnn.training", "mgcnn.datamodules", "mgcnn.cli.fit"]
+_PRELOADED = [
+    "mgcnn.tracking",  # first, because it turns MLflow's telemetry off
+    "mgcnn.cli.trainer_commands",
+    "mgcnn.datamodules",
+    # These would otherwise be imported on first use, in every fit.
+    "mlflow.store.tracking.sqlalchemy_store",
+    "torch._dynamo",
+]
 _SECONDS_TO_STOP = 30.0
 
 
@@ -68,6 +75,7 @@ def _share_threads(processes: int) -> None:
 def _fit(job: Job, environment: dict[str, str]) -> None:
     if os.name == "posix":
         os.setsid()  # out of the terminal's reach, so that Ctrl-C arrives once, from the sweep
+    threading.Thread(target=_end_with_sweep, daemon=True).start()
     os.environ.clear()
     os.environ.update(environment | job.environment)
     with job.log.open("wb") as log:
@@ -76,6 +84,13 @@ def _fit(job: Job, environment: dict[str, str]) -> None:
     # As `python -m mgcnn` would, because Lightning starts further ranks by repeating the command.
     sys.argv = ["mgcnn", "fit", *job.arguments]
     runpy.run_module("mgcnn", run_name="__main__", alter_sys=True)
+
+
+def _end_with_sweep() -> None:
+    """A sweep that is killed outright can't stop its fits."""
+    if sweep := multiprocessing.parent_process():
+        sweep.join()
+        os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _stop(processes: Collection[BaseProcess]) -> None:
@@ -89,7 +104,7 @@ def _stop(processes: Collection[BaseProcess]) -> None:
     finally:
         for process in processes:
             if os.name == "posix" and process.pid:
-                with suppress(ProcessLookupError):
+                with suppress(OSError):
                     os.killpg(process.pid, signal.SIGKILL)  # its other ranks and loader workers too
             process.kill()
             process.join()
