@@ -147,7 +147,7 @@ def _read_tokens(path: Path) -> dict[str, int]:
     special = {token["content"] for token in tokenizer.get("added_tokens") or () if token.get("special")}
     rows = {
         token: rows[token]
-        for token in sorted(rows, key=rows.get)
+        for token in sorted(rows, key=rows.__getitem__)
         if token and token not in special and not _SPECIAL.fullmatch(token)
     }
     if model.get("end_of_word_suffix"):
