@@ -48,6 +48,8 @@ FORMS = {
     ),
     "delimiter ends each line": lambda: CLEAN.replace("\n", ",\n"),
     "delimiter ends each row": lambda: delimited([HEADER, *([*row, ""] for row in ROWS)]),
+    "a note in an unnamed column": lambda: CLEAN.replace("\n", ",\n").rstrip() + "check this",
+    "no header, delimiter ends each line": lambda: delimited(ROWS).replace("\n", ",\n"),
     "joined files": lambda: delimited([HEADER, *ROWS[:2]]) + "\ufeff" + delimited([HEADER, *ROWS[2:]]),
     "no header": lambda: delimited(ROWS),
     "no header, tsv": lambda: unquoted(ROWS),

@@ -35,6 +35,7 @@ class Table:
         index = columns.find("label", self.header, self.width, self.where, kind)
         if index is None and self.header is None and self.width == 3:
             (index,) = {0, 1, 2} - {self.text_a, self.text_b}
+            logger.info("%s: took the labels from column %d.", self.where, index + 1)
         if index is None:
             has = f"The columns are {listed(self.header)}" if self.header else "The file has no header"
             raise InputError(
@@ -90,7 +91,14 @@ def grid_table(source: str, records: Iterator[Record], columns: Columns, *, alig
         )
 
     below = [cells for _, cells in sample[top + 1 :]]
-    width = max(map(_filled_width, [first, *below])) if aligned else _width(first, below)
+    usual = Counter(map(len, below)).most_common(1)[0][0] if below else len(first)
+    if aligned:
+        width = max(map(_filled_width, [first, *below]))
+    elif named is None:
+        # A delimiter at the end of each line makes no column.
+        width = max(2, *(_filled_width(cells[: len(first)]) for cells in [first, *below]))
+    else:
+        width = max(_filled_width(first), min(usual, len(first)))
     first = _resized(first, width)
     if named is None:
         whole = [_resized(cells, width) for cells in below if aligned or len(cells) >= width]
@@ -104,7 +112,6 @@ def grid_table(source: str, records: Iterator[Record], columns: Columns, *, alig
     if aligned:
         rows = ((line, _resized(cells, width)) for line, cells in body)
     else:
-        usual = Counter(map(len, below)).most_common(1)[0][0] if below else width
         rows = _whole_rows(body, source, header, width, max(usual, width), max(text_a, text_b) + 1)
     return Table(source, where, header, width, text_a, text_b, rows)
 
@@ -119,17 +126,6 @@ def _resized(cells: list[str], width: int) -> list[str]:
 
 def _filled_width(cells: list[str]) -> int:
     return max((index + 1 for index, cell in enumerate(cells) if cell.strip()), default=0)
-
-
-def _width(first: list[str], below: list[list[str]]) -> int:
-    """The first row's width, less the columns that only a delimiter at the end of each line made."""
-    width = len(first)
-    while width > max(2, _filled_width(first)):
-        filled = sum(len(cells) == len(first) and bool(cells[width - 1].strip()) for cells in below)
-        if filled > min(1, len(below) // 2):
-            break
-        width -= 1
-    return width
 
 
 def _first_wide_row(sample: list[Record], source: str) -> int:
