@@ -71,7 +71,7 @@ class MFCNN(Head):
         """[pairs, rows, columns] -> [pairs, channels, fewer rows, fewer columns]"""
         maps = pooled[:, None]
         for convolution in self.convolutions:
-            maps = convolution(maps).contiguous(memory_format=torch.channels_last)
+            maps = convolution(maps.to(memory_format=torch.channels_last))  # the CPU's fast layout
             maps = F.max_pool2d(maps, self.pool).sigmoid()  # the same as the sigmoid first, on fewer cells
         return maps
 

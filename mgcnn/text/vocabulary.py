@@ -86,7 +86,7 @@ def _write_vocabulary(
 
 
 def _score_by_length(piece: str) -> float:
-    """Borrowed pieces have no probabilities. These scores pick the fewest pieces, then the longest first one."""
+    """Borrowed pieces have no probabilities. These pick the fewest pieces, then the longest first one."""
     return -10.0 + (0.1 * min(len(piece), 30) if piece.startswith(WORD_START) else 0.0)
 
 

@@ -2,8 +2,7 @@
 
 from abc import ABC, abstractmethod
 
-from torch import Tensor, nn
-from torch.nn import functional as F
+from torch import Tensor
 
 from mgcnn.nn.part import Part
 from mgcnn.nn.phrases import Level
@@ -32,22 +31,6 @@ class Encoder(Part, ABC):
     def span(self, level: int, position: int, length: int) -> tuple[int, int] | None:
         """The tokens `start:end` behind a phrase, for explanations; None if they can't be told."""
         return None
-
-
-def convolve(convolution: nn.Conv1d, sequence: Tensor) -> Tensor:
-    """Apply `convolution` along [texts, positions, dim].
-
-    As a channels-last image, which the CPU's kernels take without reordering it.
-    """
-    image = sequence.transpose(1, 2)[:, :, None]
-    result = F.conv2d(
-        image,
-        convolution.weight[:, :, None],
-        convolution.bias,
-        padding=(0, int(convolution.padding[0])),
-        dilation=(1, convolution.dilation[0]),
-    )
-    return result.squeeze(2).transpose(1, 2)
 
 
 def last_position(sequence: Tensor, lengths: Tensor) -> Tensor:

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from mgcnn.nn.encoders.base import Encoder, convolve, window
+from mgcnn.nn.convolution import Convolution
+from mgcnn.nn.encoders.base import Encoder, window
 from mgcnn.nn.masks import length_mask, masked_max
 from mgcnn.nn.phrases import Level
 
@@ -28,15 +29,14 @@ class CNN(Encoder):
 
     def build(self, dim: int) -> None:
         self.convolutions = nn.ModuleList(
-            nn.Conv1d(dim, dim, width, padding=width - 1) for width in self.widths
+            Convolution(dim, width, before=0, after=width - 1) for width in self.widths
         )
         self.project = nn.Linear(len(self.widths) * dim, dim)
 
     def forward(self, words: Tensor, lengths: Tensor) -> tuple[list[Level], Tensor]:
         levels: list[Level] = []
         for width, convolution in zip(self.widths, self.convolutions, strict=True):
-            assert isinstance(convolution, nn.Conv1d)
-            windows = convolve(convolution, words)[:, width - 1 :].relu()
+            windows = convolution(words).relu()
             levels.append((windows, (lengths - width + 1).clamp(min=1)))
         maxima = [masked_max(windows, length_mask(counts, windows.shape[1])) for windows, counts in levels]
         return levels, self.project(torch.cat(maxima, dim=-1))

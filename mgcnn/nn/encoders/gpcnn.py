@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 
 from mgcnn.nn import fast
-from mgcnn.nn.encoders.base import Encoder, convolve, window
+from mgcnn.nn.convolution import Convolution
+from mgcnn.nn.encoders.base import Encoder, window
 from mgcnn.nn.masks import length_mask, lowest, masked_max
 from mgcnn.nn.phrases import Level
 
@@ -51,15 +52,15 @@ class GPCNN(Encoder):
 
     def build(self, dim: int) -> None:
         self.convolutions = nn.ModuleList(
-            nn.Conv1d(dim, dim, self.width, padding=self.width - 1) for _ in range(self.blocks)
+            Convolution(dim, self.width, before=self.width - 1, after=self.width - 1)
+            for _ in range(self.blocks)
         )
 
     def forward(self, words: Tensor, lengths: Tensor) -> tuple[list[Level], Tensor]:
         levels: list[Level] = []
         sequence, counts = words, lengths
         for block, convolution in enumerate(self.convolutions, 1):
-            assert isinstance(convolution, nn.Conv1d)
-            sequence, counts = convolve(convolution, sequence).tanh(), counts + self.width - 1
+            sequence, counts = convolution(sequence).tanh(), counts + self.width - 1
             levels.append((sequence, counts))
             if block < self.blocks:
                 k = torch.minimum(dynamic_k(lengths, block, self.blocks, self.alpha), counts)

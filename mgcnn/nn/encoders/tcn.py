@@ -2,7 +2,8 @@
 
 from torch import Tensor, nn
 
-from mgcnn.nn.encoders.base import Encoder, convolve, last_position, window
+from mgcnn.nn.convolution import Convolution
+from mgcnn.nn.encoders.base import Encoder, last_position, window
 from mgcnn.nn.phrases import Level
 
 
@@ -12,13 +13,11 @@ class _ResidualBlock(nn.Module):
     def __init__(self, dim: int, width: int, dilation: int) -> None:
         super().__init__()
         reach = (width - 1) * dilation
-        self.first = nn.Conv1d(dim, dim, width, dilation=dilation, padding=reach)
-        self.second = nn.Conv1d(dim, dim, width, dilation=dilation, padding=reach)
+        self.first = Convolution(dim, width, before=reach, after=0, dilation=dilation)
+        self.second = Convolution(dim, width, before=reach, after=0, dilation=dilation)
 
     def forward(self, sequence: Tensor) -> Tensor:
-        size = sequence.shape[1]  # dropping the outputs past the end is what makes it causal
-        hidden = convolve(self.first, sequence)[:, :size].relu()
-        return (sequence + convolve(self.second, hidden)[:, :size]).relu()
+        return (sequence + self.second(self.first(sequence).relu())).relu()
 
 
 class TCN(Encoder):
