@@ -16,6 +16,7 @@ from lightning.pytorch.utilities.warnings import PossibleUserWarning
 from torch import distributed
 
 from mgcnn.cli.trainer_config import TrainerConfig
+from mgcnn.cli.trainer_errors import as_mistakes
 from mgcnn.cli.trainer_summary import summary
 from mgcnn.errors import InputError
 from mgcnn.training.checkpoints import read_checkpoint
@@ -26,7 +27,7 @@ log = logging.getLogger(__name__)
 
 
 def fit(argv: list[str]) -> None:
-    with _quiet():
+    with _quiet(), as_mistakes("fit"):
         config = TrainerConfig("fit", argv)
         job = Fit(config.trainer, config.model, config.datamodule, config.resolved())
         with _running(config.trainer, job) as interrupts:
@@ -36,7 +37,7 @@ def fit(argv: list[str]) -> None:
 
 
 def measure(command: str, argv: list[str]) -> None:
-    with _quiet():
+    with _quiet(), as_mistakes(command):
         config = TrainerConfig(command, argv)
         trainer, module, data = config.trainer, config.model, config.datamodule
         ckpt_path = config.config.ckpt_path
@@ -95,7 +96,7 @@ def _explain(stop: Interrupted | Diverged, job: Fit | None) -> str:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """Lightning's tips and hints are for those who write the training loop, and one rank's account is enough."""
+    """Lightning's tips are for those who write the training loop, and one rank's account is enough."""
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
     if rank_zero_only.rank != 0:

@@ -3,19 +3,17 @@
 import argparse
 import json
 import os
-import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import yaml
-from jsonargparse import ArgumentError
 from jsonargparse.typing import PositiveInt
 from lightning.pytorch import Trainer
 from lightning.pytorch.callbacks import ProgressBar
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.plugins.environments import TorchElasticEnvironment
-from lightning.pytorch.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.strategies.launchers import _SubprocessScriptLauncher
 
 from mgcnn.cli.bundled import resolve_config
 from mgcnn.datamodules import TextDataModule
@@ -69,7 +67,7 @@ class TrainerConfig(LightningCLI):
             parser_kwargs={
                 "prog": f"mgcnn {command}",
                 "usage": "%(prog)s --config NAME_OR_FILE [--config OVERLAY ...] [--KEY VALUE ...]",
-                "description": "`mgcnn configs` lists the bundled configs. Later arguments win over earlier ones.",
+                "description": "`mgcnn configs` lists the bundled configs. Later arguments win.",
                 "exit_on_error": False,
                 "dump_header": None,
             },
@@ -86,13 +84,7 @@ class TrainerConfig(LightningCLI):
             parser.link_arguments(name, f"model.init_args.{name}")
 
     def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
-        args = [*_checkpoint_config(self.command, args), *_with_config_paths(args)]
-        if not args:
-            raise InputError(f"name a config, as in `mgcnn {self.command} --config quickstart`.")
-        try:
-            self.config = parser.parse_args(args)
-        except ArgumentError as error:
-            raise InputError(_brief(error, self.command)) from error
+        self.config = parser.parse_args([*_checkpoint_config(self.command, args), *_with_config_paths(args)])
 
     def before_instantiate_classes(self) -> None:
         if TorchElasticEnvironment.detect():  # torchrun has started the processes, so it knows their number
@@ -101,13 +93,9 @@ class TrainerConfig(LightningCLI):
             if self.config.trainer.devices in (1, "auto"):
                 self.config.trainer.devices = per_node
 
-    def instantiate_classes(self) -> None:
-        with _as_mistakes(self.command):
-            super().instantiate_classes()
+    def after_instantiate_classes(self) -> None:
         launcher = self.trainer.strategy.launcher
-        if getattr(self.trainer.strategy, "_start_method", "popen") != "popen" or (
-            launcher and launcher.is_interactive_compatible
-        ):
+        if launcher and not isinstance(launcher, _SubprocessScriptLauncher):
             raise InputError(
                 "strategies that spawn or fork lose the run's state. Use --trainer.strategy ddp."
             )
@@ -133,9 +121,22 @@ def _with_config_paths(argv: list[str]) -> Iterator[str]:
     for argument in arguments:
         flag, equals, name = argument.partition("=")
         if flag in ("-c", "--config"):
-            yield f"--config={resolve_config(name if equals else next(arguments, ''))}"
+            if not (name := name if equals else next(arguments, "")):
+                raise InputError(f"{flag} needs a file or a name. `mgcnn configs` lists the names.")
+            yield f"--config={_checked(resolve_config(name))}"
         else:
             yield argument
+
+
+def _checked(path: Path) -> Path:
+    """jsonargparse's own message for broken YAML doesn't name the file."""
+    if path.is_file():  # a pipe can be read only once
+        try:
+            with path.open("rb") as file:
+                yaml.compose(file, yaml.SafeLoader)
+        except (OSError, yaml.YAMLError) as error:
+            raise InputError(f"{path} is not a readable YAML file: {error}") from error
+    return path
 
 
 def _checkpoint_config(command: str, argv: list[str]) -> list[str]:
@@ -149,20 +150,3 @@ def _checkpoint_config(command: str, argv: list[str]) -> list[str]:
     if command != "fit":  # measuring needn't use the devices that trained
         del config["trainer"]
     return [f"--config={json.dumps(config)}"]
-
-
-@contextmanager
-def _as_mistakes(command: str) -> Iterator[None]:
-    try:
-        yield
-    except (ArgumentError, MisconfigurationException, ValueError) as error:
-        cause: BaseException | None = error
-        while cause and not isinstance(cause, InputError):
-            cause = cause.__cause__
-        raise InputError(str(cause) if cause else _brief(error, command)) from error
-
-
-def _brief(error: Exception, command: str) -> str:
-    """jsonargparse lists every type that it tried, with the whole value that it was given."""
-    lines = [re.sub(r"^[\s-]+", "", line) for line in str(error).splitlines()]
-    return "\n".join(lines)

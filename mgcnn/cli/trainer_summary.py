@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from pathlib import Path
 
 from mgcnn.training.fitting import Outcome
 
@@ -10,9 +11,9 @@ _SPLITS = {"val": "validation", "test": "test"}
 
 def summary(outcome: Outcome) -> str:
     figures = outcome.figures
-    inside = outcome.folder.resolve().is_relative_to(os.getcwd())
+    inside = outcome.folder.resolve().is_relative_to(Path.cwd())
     folder = shlex.quote(os.path.relpath(outcome.folder) if inside else str(outcome.folder))
-    lines = ["", *_table(figures), ""]
+    lines = ["", *_table(figures, outcome.headline), ""]
     for unit in ("pairs", "tokens"):
         if rate := figures.get(f"train_{unit}_per_second"):
             lines.append(f"Speed  {rate:,.0f} {unit} a second, for {figures['train_seconds']:,.0f} s")
@@ -25,9 +26,12 @@ def summary(outcome: Outcome) -> str:
     return "\n".join(lines)
 
 
-def _table(figures: dict[str, float]) -> list[str]:
+def _table(figures: dict[str, float], headline: str) -> list[str]:
     splits = [split for split in _SPLITS if any(name.startswith(f"{split}_") for name in figures)]
-    names = dict.fromkeys(name.removeprefix("val_") for name in figures if name.startswith("val_"))
+    names = [name.removeprefix("val_") for name in figures if name.startswith("val_")]
+    if "pairs" in names:  # the baselines follow it, and their headline figures are enough here
+        own = names.index("pairs") + 1
+        names[own:] = [name for name in names[own:] if name.endswith(headline)]
     rows = [["", *(_SPLITS[split] for split in splits)]]
     rows += [[name, *(_cell(figures.get(f"{split}_{name}")) for split in splits)] for name in names]
     width = max(len(row[0]) for row in rows)

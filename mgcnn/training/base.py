@@ -110,6 +110,10 @@ class TextModule(LightningModule, ABC):
     def default_monitor(self) -> str:
         return "val_loss"
 
+    def monitors(self) -> list[str]:
+        """The figures that can pick the best epoch."""
+        return ["val_loss"]
+
     @abstractmethod
     def read(self, data: "TextDataModule") -> None:
         """Check that `data` is of the right kind, and keep what is needed of it."""
@@ -175,7 +179,7 @@ class TextModule(LightningModule, ABC):
             text_encoder_of(self.network).embedding.requires_grad_(False)
 
     def adopt_checkpoint(self, data: "TextDataModule", checkpoint: Checkpoint) -> None:
-        """In place of `prepare`: take a checkpoint's weights as validation would see them, to measure them."""
+        """In place of `prepare`: take a checkpoint's weights as validation sees them, to measure them."""
         self.prepare(data, checkpoint)
         self.load_state_dict(checkpoint["state_dict"])
         if average := checkpoint[checkpoints.KEY]["average"]:
@@ -325,7 +329,7 @@ class TextModule(LightningModule, ABC):
             len(group["params"]) for group in self._parameter_groups()
         ]:
             raise InputError(
-                "a resumed run can't freeze or unfreeze weights. Save the model, and start from it with --init."
+                "a resumed run can't freeze or unfreeze weights. Start from its model with --init."
             )
 
 

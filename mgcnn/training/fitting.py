@@ -34,6 +34,7 @@ class Outcome:
     run_id: str
     folder: Path
     figures: dict[str, float]
+    headline: str
 
 
 class Fit:
@@ -71,13 +72,17 @@ class Fit:
         return outcome
 
     def _prepare(self) -> dict[str, str]:
-        """Read and check all inputs before a run is opened or other ranks start, and return the run's tags."""
+        """Read and check all inputs before the run opens or other ranks start, and return its tags."""
         config, module, data = self._config, self._module, self._data
         if config["output"] and self._trainer.is_global_zero:
             check_output(Path(config["output"]).expanduser())
         checkpoint = checkpoints.read_checkpoint(config["ckpt_path"]) if config["ckpt_path"] else None
         data.setup()
         module.prepare(data, checkpoint)
+        if config["monitor"] and config["monitor"] not in (names := module.monitors()):
+            raise InputError(
+                f"--monitor {config['monitor']} is not measured. Choose from: {', '.join(names)}."
+            )
         self._best = KeepBest(config["monitor"] or module.default_monitor, config["patience"])
         if not checkpoint:
             return {}
@@ -135,4 +140,4 @@ class Fit:
         run.log_metrics(figures, self._trainer.global_step + 1)
         run.log_folder(folder, "model")
         run.set_tags({"model_folder": folder.resolve()})
-        return Outcome(run.id, folder, figures)
+        return Outcome(run.id, folder, figures, module.headline)

@@ -47,7 +47,7 @@ def group_softmax(scores: Tensor, relevance: Tensor, real: Tensor) -> Tensor:
 
 
 def group_hinge(scores: Tensor, relevance: Tensor, real: Tensor) -> Tensor:
-    """The mean of max(0, 1 - s+ + s-) over every two candidates of unequal relevance, or 0 if there are none."""
+    """The mean of max(0, 1 - s+ + s-) over every two candidates of unequal relevance, if there are any."""
     ordered = (relevance[:, :, None] > relevance[:, None, :]) & real[:, :, None] & real[:, None, :]
     shortfalls = (1 - scores[:, :, None] + scores[:, None, :]).relu()
     return (shortfalls * ordered).sum((1, 2)) / ordered.sum((1, 2)).clamp(min=1)

@@ -71,8 +71,13 @@ class MatchingModule(TextModule):
 
     @property
     def default_monitor(self) -> str:
-        # Accuracy on a small split is too coarse to choose by. An order, though, can improve as its loss rises.
+        # Accuracy on a small split is too coarse to choose by, but an order can improve as its loss rises.
         return f"val_{self.headline}" if self.task.kind in ("ranking", "similarity") else "val_loss"
+
+    def monitors(self) -> list[str]:
+        rows = len(self.splits["val"])
+        figures = self.measure("val", torch.arange(rows), torch.zeros(rows, self.task.outputs))
+        return [f"val_{name}" for name in figures]
 
     def read(self, data: "TextDataModule") -> None:
         if not hasattr(data, "splits"):

@@ -1,21 +1,17 @@
 """Choosing the best epoch on validation data, and stopping when no better one comes."""
 
-import logging
 from typing import Any, cast
 
 from lightning.pytorch import Callback, LightningModule, Trainer
 from torch import Tensor
 
-from mgcnn.errors import InputError
 from mgcnn.training.base import TextModule
-
-log = logging.getLogger(__name__)
 
 _LOWER_IS_BETTER = ("loss", "error", "rmse")
 
 
 class KeepBest(Callback):
-    """Holds the best weights itself, so that one checkpoint is all that a resumed run needs, on any machine."""
+    """Holds the best weights itself, so that one checkpoint is all that a resumed run needs."""
 
     def __init__(self, monitor: str, patience: int | None) -> None:
         self.monitor = monitor
@@ -48,8 +44,6 @@ class KeepBest(Callback):
         vars(self).update(state_dict)
 
     def _improves(self, figures: dict[str, float]) -> bool:
-        if self.monitor not in figures:
-            raise InputError(f"--monitor {self.monitor} is not measured. Choose from: {', '.join(figures)}.")
         if self.weights is None:
             return True
         gain = figures[self.monitor] - self.figures[self.monitor]

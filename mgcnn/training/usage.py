@@ -12,7 +12,7 @@ from mgcnn.training.base import TextModule, gather
 
 
 class Usage(Callback):
-    """The clock runs through whole epochs, with their loading, logging and checkpoints, but not validation."""
+    """The clock runs through whole epochs, with loading, logging and checkpoints, but not validation."""
 
     def __init__(self) -> None:
         self.figures: dict[str, float] = {}
