@@ -20,6 +20,8 @@ logger = logging.getLogger(__name__)
 
 _SEED = "seed_everything"
 _NOT_SETTINGS = {_SEED, "run_name", "output", "ckpt_path", "config", "threads", "version"}
+# These follow from the settings.
+_DERIVED = {"dataset", "parameters", "device", "devices", "world_size", "precision"}
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,7 @@ def _ordinary_cells(runs: list[StoredRun]) -> list[_Cell]:
     for run in runs:
         if PLACE_TAG not in run.data.tags and run.info.status == "FINISHED":
             params = run.data.params
-            settings = sorted(item for item in params.items() if item[0].split(".")[0] not in _NOT_SETTINGS)
+            settings = sorted(item for item in params.items() if _section(item[0]) not in _NOT_SETTINGS)
             by_settings[tuple(settings)][params.get(_SEED, run.info.run_id)] = run
     cells = [_Cell(dict(key), list(by_seed.values())) for key, by_seed in by_settings.items()]
     shown = _telling_settings([cell.settings for cell in cells])
@@ -89,17 +91,23 @@ def _ordinary_cells(runs: list[StoredRun]) -> list[_Cell]:
 
 
 def _telling_settings(cells: list[dict[str, str]]) -> list[str]:
-    """Those that differ. One that only some cells have, like a swapped part's, must tell more apart."""
+    """Those that differ. A derived one, or a swapped part's own, is shown only if it tells cells apart."""
 
     def distinct(names: list[str]) -> int:
         return len({tuple(cell.get(name) for name in names) for cell in cells})
 
     differing = sorted(name for name in set().union(*cells) if distinct([name]) > 1)
-    shown = [name for name in differing if all(name in cell for cell in cells)]
+    shown = [
+        name for name in differing if _section(name) not in _DERIVED and all(name in cell for cell in cells)
+    ]
     for name in differing:
         if distinct([*shown, name]) > distinct(shown):
             shown.append(name)
     return sorted(shown)
+
+
+def _section(name: str) -> str:
+    return name.partition(".")[0]
 
 
 def _short(value: str) -> str:

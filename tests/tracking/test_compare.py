@@ -22,13 +22,15 @@ def markdown(capsys, *options):
 
 
 def test_ordinary_runs_are_grouped_by_the_settings_that_differ(client, capsys):
-    shared = {"model.dim": 50, "model.encoder": "mgcnn.nn.GPCNN", "model.encoder.blocks": 2}
+    shared = {"model.dim": 50, "model.encoder": "mgcnn.nn.GPCNN", "model.encoder.blocks": 2, "parameters": 9}
     for seed, accuracy in [(0, 0.1), (0, 0.7), (1, 0.8), (2, 0.9)]:
         record(
             accuracy, {**shared, "seed_everything": seed, "output": f"m{seed}"}, test_overlap_accuracy=0.65
         )
     record(0.2, {**shared, "seed_everything": 3}, status="KILLED")
-    record(0.6, {"model.dim": 50, "model.encoder": "mgcnn.nn.LSTM", "model.encoder.layers": 1})
+    record(
+        0.6, {"model.dim": 50, "model.encoder": "mgcnn.nn.LSTM", "model.encoder.layers": 1, "parameters": 7}
+    )
 
     assert markdown(capsys) == [
         ["model.encoder", "seeds", "val_accuracy (%)", "test_accuracy (%)"],
