@@ -75,9 +75,8 @@ class TextModule(LightningModule, ABC):
         trust_code: bool = False,
     ) -> None:
         super().__init__()
-        embedding_lr = lr if embedding_lr is None else embedding_lr
         at_least(1, dim=dim, vocab_size=vocab_size, max_tokens=max_tokens)
-        at_least(0, lr=lr, embedding_lr=embedding_lr, weight_decay=weight_decay, average=average)
+        at_least(0, lr=lr, embedding_lr=embedding_lr or 0, weight_decay=weight_decay, average=average)
         if not 0 <= dropout < 1:
             raise InputError(f"--model.dropout must be at least 0 and below 1, not {dropout}.")
         # In a dict, or torch would register the encoder here as well as in the network.
@@ -228,8 +227,9 @@ class TextModule(LightningModule, ABC):
         words = [weight for weight in self._trained.values() if weight is delta]
         matrices = [weight for weight in self._trained.values() if weight is not delta and weight.ndim > 1]
         rest = [weight for weight in self._trained.values() if weight.ndim <= 1]
+        embedding_lr = self.lr if self.embedding_lr is None else self.embedding_lr
         return [
-            {"params": words, "lr": self.embedding_lr, "weight_decay": self.weight_decay},
+            {"params": words, "lr": embedding_lr, "weight_decay": self.weight_decay},
             {"params": matrices, "lr": self.lr, "weight_decay": self.weight_decay},
             {"params": rest, "lr": self.lr, "weight_decay": 0.0},
         ]

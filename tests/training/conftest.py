@@ -1,0 +1,28 @@
+import functools
+import os
+import sys
+from unittest import mock
+
+import pytest
+
+from support.training import write_config
+
+
+@pytest.fixture(scope="session")
+def store(tmp_path_factory):
+    """One for all tests, because creating its schema takes seconds."""
+    return f"sqlite:///{tmp_path_factory.mktemp('store')}/mlflow.db"
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch, store):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["mgcnn"])
+    with mock.patch.dict(os.environ, MLFLOW_TRACKING_URI=store):  # seeding writes to the environment too
+        yield
+
+
+@pytest.fixture(scope="session")
+def config(tmp_path_factory):
+    """config(task) is the path of a tiny config."""
+    return functools.cache(functools.partial(write_config, tmp_path_factory.mktemp("configs")))

@@ -1,0 +1,138 @@
+import shlex
+import signal
+from pathlib import Path
+
+import pytest
+import torch
+
+from mgcnn.training.checkpoints import read_checkpoint
+from support.training import (
+    KillWhileSaving,
+    PoisonAt,
+    SignalAt,
+    assert_same_weights,
+    callback,
+    checkpoint_here,
+    figures,
+    fit,
+    mgcnn,
+    run_processes,
+    runs,
+)
+
+# Everything that has a state or draws random numbers. An epoch has 6 steps.
+STATEFUL = ["--model.dropout=0.2", "--model.average=1", "--model.schedule=linear", "--trainer.max_epochs=3"]
+
+
+def resume_command(stderr):
+    program, *arguments = shlex.split(stderr.splitlines()[-1])
+    assert program == "mgcnn"
+    return arguments
+
+
+@pytest.mark.parametrize(
+    ("task", "name", "step", "more"),
+    [
+        ("binary", "SIGTERM", 8, []),
+        ("binary", "SIGINT", 6, []),  # an epoch's last step
+        ("binary", "SIGINT", 11, []),  # its last but one
+        ("binary", "SIGTERM", 18, []),  # the very last
+        ("ranking", "SIGTERM", 8, ["--trainer.val_check_interval=2", "--patience=null"]),
+        ("classes", "SIGTERM", 7, ["--trainer.accumulate_grad_batches=2", "--trainer.max_steps=8"]),
+        ("pretraining", "SIGTERM", 8, []),
+    ],
+)
+def test_a_stopped_run_resumes_to_the_same_model(config, capsys, tmp_path, task, name, step, more):
+    fit(config(task), "unbroken", *STATEFUL, *more)
+    unbroken = read_checkpoint(checkpoint_here())
+    epochs = [line for line in capsys.readouterr().err.splitlines() if line.startswith("epoch")]
+
+    stop = callback(SignalAt, step=step, name=name)
+    arguments = ["--config", config(task), *STATEFUL, *more, stop, "--run_name", tmp_path.name]
+    assert mgcnn("fit", *arguments, "--output", "resumed") == 128 + signal.Signals[name]
+    assert not Path("resumed").exists()
+    before = capsys.readouterr().err
+    assert mgcnn(*resume_command(before)) == 0
+
+    assert_same_weights("unbroken", "resumed")
+    assert figures("resumed")["best_epoch"] == figures("unbroken")["best_epoch"]
+    lines = (before + capsys.readouterr().err).splitlines()
+    validations = [line.partition("val_loss")[2] for line in lines if line.startswith("epoch")]
+    assert validations == [line.partition("val_loss")[2] for line in epochs]
+    parent, child = runs(tmp_path.name)
+    assert (parent.info.status, child.info.status) == ("KILLED", "FINISHED")
+    assert child.data.tags["mlflow.parentRunId"] == parent.info.run_id
+    if step < unbroken["global_step"]:
+        last = read_checkpoint(f"mlruns/checkpoints/{child.info.run_id}/last.ckpt")
+        torch.testing.assert_close(last["state_dict"], unbroken["state_dict"], rtol=0, atol=0)
+
+
+def test_a_run_ended_by_max_steps_can_go_further(config):
+    fit(config("binary"), "resumed", "--trainer.max_steps", 4)
+    assert mgcnn("fit", "--ckpt_path", checkpoint_here(), "--trainer.max_steps", -1) == 0
+    fit(config("binary"), "unbroken")
+    assert_same_weights("unbroken", "resumed")
+
+
+def test_patience_is_remembered(config, capsys):
+    fit(config("binary"), "model", "--model.lr", 0, "--patience", 2, "--trainer.max_epochs", 2)
+    capsys.readouterr()
+    assert mgcnn("fit", "--ckpt_path", checkpoint_here(), "--trainer.max_epochs", 9) == 0
+    assert [line[:8] for line in capsys.readouterr().err.splitlines() if line.startswith("epoch")] == [
+        "epoch  3"
+    ]
+
+
+def test_the_command_line_wins_over_the_checkpoint(config, capsys):
+    fit(config("binary"), "first", "--trainer.max_steps", 8)
+    first = checkpoint_here()
+    resume = ["fit", "--ckpt_path", first, "--trainer.max_steps", -1]
+    assert mgcnn(*resume, "--model.lr", 0, "--data.batch_size", 32, "--output", "second") == 0
+    assert "epoch 2 starts again" in capsys.readouterr().err
+    (second,) = set(Path("mlruns/checkpoints").glob("*/last.ckpt")) - {first}
+    assert read_checkpoint(second)["global_step"] == 8 + 3
+    torch.testing.assert_close(read_checkpoint(second)["state_dict"], read_checkpoint(first)["state_dict"])
+
+    for arguments, message in [
+        (["--model.dim", 12], "a different model"),
+        (["--config", config("similarity")], "was trained for"),
+        (["--model.freeze_encoder", "true"], "can't freeze"),
+    ]:
+        assert mgcnn(*resume, *arguments) == 2
+        assert message in capsys.readouterr().err
+
+
+def test_a_checkpoint_from_a_later_release_is_refused(capsys):
+    torch.save({"mgcnn": {"format_version": 99}}, "later.ckpt")
+    assert mgcnn("fit", "--ckpt_path", "later.ckpt") == 2
+    assert "newer mgcnn" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("step", "message"), [(8, "the loss became nan"), (11, "no longer finite")])
+def test_divergence_stops_the_run_and_keeps_the_last_good_checkpoint(config, capsys, tmp_path, step, message):
+    arguments = ["--config", config("binary"), callback(PoisonAt, step=step), "--run_name", tmp_path.name]
+    assert mgcnn("fit", *arguments, "--output", "model") == 1
+    stderr = capsys.readouterr().err
+    assert message in stderr
+    checkpoint = read_checkpoint(resume_command(stderr)[-1])
+    assert checkpoint["global_step"] == 6
+    assert all(weight.isfinite().all() for weight in checkpoint["state_dict"].values())
+    assert runs(tmp_path.name)[0].info.status == "FAILED"
+    assert not Path("model").exists()
+
+
+def test_after_kill_9_the_latest_checkpoint_resumes(config):
+    fit(config("binary"), "unbroken", *STATEFUL)
+    known = {checkpoint_here()}
+    for kill, saved_step in [
+        (callback(SignalAt, step=5, name="SIGKILL"), 4),
+        (callback(SignalAt, step=7, name="SIGKILL"), 6),
+        (callback(KillWhileSaving, step=11), 8),
+    ]:
+        arguments = ["fit", "--config", config("binary"), *STATEFUL, "--checkpoint_every_n_steps=4", kill]
+        assert run_processes([(arguments, {})]) == [-signal.SIGKILL]
+        (latest,) = set(Path("mlruns/checkpoints").glob("*/last.ckpt")) - known
+        assert read_checkpoint(latest)["global_step"] == saved_step
+        assert mgcnn("fit", "--ckpt_path", latest, "--trainer.callbacks=null", "--output", "resumed") == 0
+        assert_same_weights("unbroken", "resumed")
+        known = set(Path("mlruns/checkpoints").glob("*/last.ckpt"))
