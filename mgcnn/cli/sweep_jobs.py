@@ -34,7 +34,7 @@ class Job:
     log: Path
 
 
-def run_jobs(jobs: Sequence[Job], at_once: int) -> Generator[tuple[int, int], None, None]:
+def run_jobs(jobs: Sequence[Job], at_once: int) -> Generator[tuple[int, int | None], None, None]:
     """Yields each job's index and exit status as it ends. Closing the generator stops those that run."""
     _share_threads(min(at_once, len(jobs)))
     context = _context()

@@ -14,6 +14,8 @@ from sqlalchemy import URL, make_url
 
 from mgcnn.errors import InputError
 
+# Otherwise the UI may open an experiment on its pages for language-model traces.
+_EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
 _CLIENT_DEFAULTS = {
     # MLflow's own retries would hold up training for minutes when a server dies.
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
@@ -78,7 +80,7 @@ def experiment_id(client: MlflowClient, name: str) -> str:
             _free_name(client, experiment)
         artifacts = artifacts_uri() if tracking_uri() == _default_uri() else None
         try:
-            return client.create_experiment(name, artifacts)
+            return client.create_experiment(name, artifacts, _EXPERIMENT_TAGS)
         except MlflowException:
             if experiment := client.get_experiment_by_name(name):  # no lock reaches other machines
                 return experiment.experiment_id

@@ -10,6 +10,7 @@ from mgcnn.tracking.store import artifacts_uri, open_existing_client, tracking_u
 
 logger = logging.getLogger(__name__)
 
+_FIRST_PAGE = "#/experiments?workflowType=machine_learning"
 _SERVER_DEFAULTS = {
     # Background jobs and the price list of language models serve only MLflow's tracing features.
     "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
@@ -27,7 +28,7 @@ def serve_ui(host: str, port: int) -> None:
     open_existing_client()
     for name, value in _SERVER_DEFAULTS.items():
         os.environ.setdefault(name, value)
-    logger.info("Starting the MLflow UI on http://%s:%d. Ctrl-C stops it.", host, port)
+    logger.info("Starting the MLflow UI on http://%s:%d/%s (Ctrl-C stops it)", host, port, _FIRST_PAGE)
     options = [
         f"--backend-store-uri={tracking_uri()}",
         f"--default-artifact-root={artifacts_uri()}",
@@ -35,6 +36,7 @@ def serve_ui(host: str, port: int) -> None:
         f"--host={host}",
         f"--port={port}",
         "--workers=1",
-        "--uvicorn-opts=--no-access-log",
+        # The lifespan tidies up after MLflow's assistant, through Docker, and makes Ctrl-C a traceback.
+        "--uvicorn-opts=--no-access-log --lifespan=off",
     ]
     server.main(options, standalone_mode=False)

@@ -1,4 +1,5 @@
 import os
+import signal
 import socket
 
 import pytest
@@ -15,18 +16,19 @@ def refusal(capsys, port):
     return capsys.readouterr().err
 
 
-def test_the_ui_shows_the_runs_and_leaves_nothing_behind(client, tmp_path):
+def test_the_ui_shows_the_runs_and_leaves_nothing_behind(client, tmp_path, capfd):
     run, port = Run.start("trial", "shown", {}), free_port()
     run.log_text("a: 1", "config.yaml")
     with serving("mgcnn", "ui", port=port) as process:
         assert "MLflow" in fetch(port, "/")
         assert "shown" in fetch(port, f"/ajax-api/2.0/mlflow/runs/get?run_id={run.id}")
         assert fetch(port, f"/get-artifact?path=config.yaml&run_uuid={run.id}") == "a: 1"
-        process.terminate()
+        os.killpg(process.pid, signal.SIGINT)  # as Ctrl-C does
         assert process.wait() == 0
         with pytest.raises(ProcessLookupError):
             os.killpg(process.pid, 0)
     assert [path.name for path in tmp_path.iterdir()] == ["mlruns"]
+    assert "Traceback" not in capfd.readouterr().err
 
 
 def test_a_folder_without_runs_is_refused_and_left_empty(tmp_path, monkeypatch, capsys):
