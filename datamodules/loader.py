@@ -11,8 +11,9 @@ from typing import Generic, TypeVar
 import numpy as np
 import torch
 
-from mgcnn.datamodules.sampler import BucketSampler, Shard, budget_batches
+from mgcnn.datamodules.sampler import BucketSampler, Shard
 from mgcnn.nn.batch import PairBatch, TextBatch
+from mgcnn.text.batching import budget_batches
 
 Batch = TypeVar("Batch", PairBatch, TextBatch)
 

@@ -12,10 +12,10 @@ from mgcnn.datamodules.collate import TokenisedPairs
 from mgcnn.datamodules.groups import Groups
 from mgcnn.datamodules.holdout import hold_out
 from mgcnn.datamodules.loader import EvaluationLoader, TrainingLoader
-from mgcnn.datamodules.sampler import TOKEN_BUDGET
 from mgcnn.errors import InputError
 from mgcnn.nn.batch import PairBatch
 from mgcnn.text.audit import audit
+from mgcnn.text.batching import TOKEN_BUDGET
 from mgcnn.text.pairs import Pairs
 from mgcnn.text.task import Task, TaskKind
 from mgcnn.text.tokenizer import Tokenizer

@@ -29,6 +29,7 @@ def new_text_encoder(vocabulary: "Vocabulary", *, dim: int, encoder: Encoder, dr
         encoder=encoder,
         dropout=dropout,
     )
+    text.embedding.kinds.copy_(torch.from_numpy(vocabulary.tokenizer.kinds()))
     if vocabulary.table is not None:
         text.embedding.start.copy_(torch.from_numpy(vocabulary.table))
     return text

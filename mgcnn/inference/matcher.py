@@ -1,4 +1,4 @@
-"""Scoring text with a trained model."""
+"""Using a trained model on plain strings."""
 
 import logging
 import os
@@ -10,62 +10,90 @@ import torch
 
 from mgcnn.errors import InputError
 from mgcnn.inference import decision
+from mgcnn.inference.explanation import Explanation, explain
 from mgcnn.inference.folder import SavedModel, load_model
-from mgcnn.nn.batch import Texts
+from mgcnn.inference.scorer import Scorer
 from mgcnn.nn.network import Network
+from mgcnn.text.display import counted
 
 logger = logging.getLogger(__name__)
 
-_CHUNK_PAIRS = 4096
-
 
 class Ranked(NamedTuple):
-    index: int  # type: ignore[assignment]  # the candidate's place in the input
+    """A candidate, with its place in the input."""
+
+    index: int  # type: ignore[assignment]  # hides tuple.index, which nobody would call here
     text: str
     score: float
 
 
 class Matcher:
-    """A trained model that takes plain strings."""
+    """A trained model. Make one with `Matcher.load`. Several threads may share it."""
 
     def __init__(self, model: SavedModel, device: str | torch.device = "cpu") -> None:
         if not isinstance(model.network, Network) or model.task is None:
             raise InputError("this is a pretrained encoder, which scores nothing. Train from it with --init.")
         self.task, self.calibration = model.task, model.calibration
-        self.texts_cut = 0
-        self._device = torch.device(device)
+        self.texts_cut = 0  # at the token limit, over all calls
+        self._device = _usable(device)
         self._network = model.network.to(self._device).eval()
         self._tokenizer = model.tokenizer
+        self._scorer = Scorer(self._network, self._tokenizer, self._device)
 
     @classmethod
     def load(
         cls, folder: str | os.PathLike[str], *, device: str | torch.device = "cpu", trust_code: bool = False
     ) -> Self:
+        """Open a model folder. With `trust_code`, it may name parts from outside mgcnn, which are imported."""
         return cls(load_model(folder, trust_code=trust_code), device)
 
     def score(self, pairs: Iterable[tuple[str, str]]) -> np.ndarray:
+        """One number a pair.
+
+        The positive class's probability; with more classes, the predicted one's; or else the ranking score,
+        or the similarity on the training file's scale.
+        """
         return decision.scores(self.task, self.calibration, self.logits(pairs))
 
     def predict(self, pairs: Iterable[tuple[str, str]]) -> list[str | int]:
-        indices = decision.class_indices(self.task, self.calibration, self.logits(pairs))
-        return [self.task.label(index) for index in indices.tolist()]
+        """A classifier's labels, spelled as in its training file."""
+        if not self.task.classes:
+            raise InputError(f"a {self.task.kind} model has no labels to predict. Use score or rank.")
+        return self._labels(self.logits(pairs))
 
     def rank(self, query: str, candidates: Iterable[str]) -> list[Ranked]:
+        """The candidates, best first. Equal scores keep their order."""
+        if self.task.kind == "classes":
+            raise InputError("a model of more than two classes has no score to rank by. Use predict.")
+        if isinstance(candidates, str):
+            raise InputError("the candidates are one string. Pass a list of strings.")
         texts = list(candidates)
-        scores = self.score([(query, text) for text in texts])
+        scores = self.score((query, text) for text in texts)
         return [Ranked(i, texts[i], float(scores[i])) for i in np.argsort(-scores, kind="stable").tolist()]
 
-    @torch.inference_mode()
+    def explain(self, text_a: str, text_b: str) -> Explanation:
+        """Which phrases of one text matched which of the other, and which words were left over."""
+        logits = self.logits([(text_a, text_b)])
+        score = float(decision.scores(self.task, self.calibration, logits)[0])
+        label = self._labels(logits)[0] if self.task.classes else None
+        return explain(self._network, self._tokenizer, text_a, text_b, score=score, label=label)
+
     def logits(self, pairs: Iterable[tuple[str, str]]) -> np.ndarray:
-        pairs = list(pairs)
-        a, b = (self._tokenizer.encode([pair[side] for pair in pairs]) for side in (0, 1))
-        if a.cut + b.cut:
-            self.texts_cut += a.cut + b.cut
-            logger.warning("%d texts were cut at %d tokens.", a.cut + b.cut, self._tokenizer.max_tokens)
-        result = np.empty((len(pairs), self.task.outputs), np.float32)
-        order = np.lexsort((b.lengths, a.lengths // 6))
-        for start in range(0, len(order), 64):
-            rows = order[start : start + 64]
-            sides = (Texts.gather(side.ids, side.offsets, rows).to(self._device) for side in (a, b))
-            result[rows] = self._network(*sides).cpu().numpy()
-        return result
+        """The network's uncalibrated outputs, [pairs, outputs]."""
+        logits, cut = self._scorer(pairs)
+        if cut:
+            self.texts_cut += cut
+            logger.warning("Cut %s at %d tokens.", counted(cut, "text"), self._tokenizer.max_tokens)
+        return logits
+
+    def _labels(self, logits: np.ndarray) -> list[str | int]:
+        labels = [self.task.label(index) for index in range(len(self.task.classes))]
+        return [labels[index] for index in decision.class_indices(self.task, self.calibration, logits)]
+
+
+def _usable(device: str | torch.device) -> torch.device:
+    try:
+        return torch.empty(0, device=device).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        reason = str(error).partition("\n")[0][:100]
+        raise InputError(f"cannot use the device {str(device)!r} ({reason}). Try cpu or cuda.") from error

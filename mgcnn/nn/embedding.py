@@ -4,6 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+# What a token is, beside what it means: one with a digit, a word's first, or punctuation.
+KINDS, DIGIT = 3, 0
+
 
 class TokenEmbedding(nn.Module):
     """Fixed starting vectors, plus a trained change to those of the first `tuned_rows` tokens.
@@ -14,15 +17,21 @@ class TokenEmbedding(nn.Module):
     """
 
     start: Tensor
+    kinds: Tensor
 
     def __init__(self, vocab_size: int, tuned_rows: int, dim: int) -> None:
         super().__init__()
         start = torch.randn(vocab_size, dim) * 3 / dim**0.5  # as long as given vectors are made
         start[0] = 0
         self.register_buffer("start", start)
+        self.register_buffer("kinds", torch.zeros(vocab_size, KINDS))
         self.delta = nn.Parameter(torch.zeros(tuned_rows, dim))
 
     def forward(self, ids: Tensor) -> Tensor:
         """[...] -> [..., dim]"""
         tuned_ids = torch.where(ids < self.delta.shape[0], ids, 0)
         return F.embedding(ids, self.start) + F.embedding(tuned_ids, self.delta, padding_idx=0)
+
+    def table(self) -> Tensor:
+        """Every token's vector."""
+        return self(torch.arange(len(self.start), device=self.start.device))

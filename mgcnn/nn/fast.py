@@ -1,16 +1,19 @@
-"""The CPU's fast way to find which cells a pooling keeps.
+"""The CPU's fast way to train: Numba kernels for the steps that only select.
 
-The kernels return only positions. The values are then gathered in PyTorch, so gradients are those of the
-plain definitions, against which the kernels are tested.
+The kernels find positions. Values and gradients are then those of the plain definitions, against which they
+are tested. Numba is imported at the first use.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+
+from mgcnn.nn.match import MatchMatrix
 
 _enabled = ContextVar("enabled", default=True)
 
@@ -25,27 +28,46 @@ def disabled() -> Iterator[None]:
         _enabled.reset(token)
 
 
+def enabled() -> bool:
+    return _enabled.get()
+
+
 def applies(tensor: Tensor) -> bool:
-    return not torch.compiler.is_compiling() and tensor.is_cpu and _enabled.get()
+    return not torch.compiler.is_compiling() and tensor.is_cpu and enabled()
 
 
-def _array(tensor: Tensor) -> np.ndarray:
-    return (tensor.detach().float() if tensor.is_floating_point() else tensor).contiguous().numpy()
-
-
-def k_max_positions(sequence: Tensor, counts: Tensor, k: Tensor, size: int) -> Tensor:
+def kernels() -> Any:
     from mgcnn.nn import kernels
 
-    return torch.from_numpy(kernels.k_max_positions(_array(sequence), _array(counts), _array(k), size))
+    return kernels
 
 
-def grid_cells(matrix: Tensor, row_mask: Tensor, column_mask: Tensor, size: int) -> Tensor:
-    from mgcnn.nn import kernels
+def _plain(value: Tensor | int) -> np.ndarray | int:
+    if not isinstance(value, Tensor):
+        return value
+    return (value.detach().float() if value.is_floating_point() else value).contiguous().numpy()
 
-    return torch.from_numpy(kernels.grid_cells(_array(matrix), _array(row_mask), _array(column_mask), size))
+
+def call(kernel: Callable[..., np.ndarray], *arguments: Tensor | int) -> Tensor:
+    return torch.from_numpy(kernel(*map(_plain, arguments)))
 
 
-def phrase_cells(matrix: Tensor, row_mask: Tensor, column_mask: Tensor, size: int) -> Tensor:
-    from mgcnn.nn import kernels
+def pick(matrix: MatchMatrix, kernel: Callable[..., np.ndarray], *arguments: Tensor | int) -> Tensor:
+    """The raw values [pairs, n] of the flat cells that `kernel(raw matrix, *arguments)` names."""
+    with torch.no_grad():
+        raw = matrix.raw()
+    return _Pick.apply(matrix.left, matrix.right, raw, call(kernel, raw, *arguments))
 
-    return torch.from_numpy(kernels.phrase_cells(_array(matrix), _array(row_mask), _array(column_mask), size))
+
+class _Pick(torch.autograd.Function):
+    """Few cells are picked, so their gradient is far cheaper than that of the whole product."""
+
+    @staticmethod
+    def forward(context: Any, left: Tensor, right: Tensor, raw: Tensor, cells: Tensor) -> Tensor:
+        context.save_for_backward(left, right, cells)
+        return raw.flatten(1).gather(1, cells)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
+        left, right = kernels().factor_gradients(*map(_plain, (*context.saved_tensors, gradient)))
+        return torch.from_numpy(left), torch.from_numpy(right), None, None

@@ -1,9 +1,20 @@
 """Numba kernels behind `fast`. Inner loops run along memory and have no branches, so they vectorise."""
 
+from collections.abc import Callable
+from typing import TypeVar
+
 import numpy as np
 from numba import njit
 
-kernel = njit(cache=True, nogil=True, error_model="numpy")
+Function = TypeVar("Function", bound=Callable)
+
+
+def kernel(function: Function) -> Function:
+    """Compile at the first call, and keep the machine code on disk."""
+    try:
+        return njit(function, cache=True, nogil=True, error_model="numpy")
+    except RuntimeError:  # no folder is writable, as in a read-only container
+        return njit(function, nogil=True, error_model="numpy")
 
 
 @kernel
@@ -34,7 +45,7 @@ def k_max_positions(sequence: np.ndarray, counts: np.ndarray, k: np.ndarray, siz
 
 
 @kernel
-def _pool_bounds(count: int, size: int, pool: int) -> tuple[int, int]:
+def pool_bounds(count: int, size: int, pool: int) -> tuple[int, int]:
     if count < size:
         return pool % count, pool % count + 1
     small, small_pools = count // size, size - count % size
@@ -51,9 +62,9 @@ def grid_cells(matrix: np.ndarray, row_mask: np.ndarray, column_mask: np.ndarray
     for pair in range(pairs):
         rows, columns = np.flatnonzero(row_mask[pair]), np.flatnonzero(column_mask[pair])
         for j in range(size):
-            bounds[j, 0], bounds[j, 1] = _pool_bounds(len(columns), size, j)
+            bounds[j, 0], bounds[j, 1] = pool_bounds(len(columns), size, j)
         for i in range(size):
-            first, end = _pool_bounds(len(rows), size, i)
+            first, end = pool_bounds(len(rows), size, i)
             best[:], best_row[:] = -np.inf, rows[first]
             for row in rows[first:end]:
                 values = matrix[pair, row]
@@ -112,3 +123,64 @@ def phrase_cells(matrix: np.ndarray, row_mask: np.ndarray, column_mask: np.ndarr
                 if line == len(lines):
                     line, place = 0, (place + 1) % len(top)
     return result
+
+
+@kernel
+def best_cells(matrix: np.ndarray, row_mask: np.ndarray, column_mask: np.ndarray) -> np.ndarray:
+    """The cell of each row's largest real value, then of each column's."""
+    pairs, height, width = matrix.shape
+    result = np.zeros((pairs, height + width), np.int64)
+    transposed = np.empty((width, height), np.float32)
+    for pair in range(pairs):
+        rows, columns = np.flatnonzero(row_mask[pair]), np.flatnonzero(column_mask[pair])
+        for column in columns:
+            for row in range(height):
+                transposed[column, row] = matrix[pair, row, column]
+        of_rows, of_columns = _top_rows(transposed, columns, 1)[0], _top_rows(matrix[pair], rows, 1)[0]
+        for row in rows:
+            result[pair, row] = row * width + of_rows[row]
+        for column in columns:
+            result[pair, height + column] = of_columns[column] * width + column
+    return result
+
+
+@kernel
+def factor_gradients(
+    left: np.ndarray, right: np.ndarray, cells: np.ndarray, gradient: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of `left` and `right`, given the gradient of some `cells` of left @ rightᵀ."""
+    of_left, of_right = np.zeros_like(left), np.zeros_like(right)
+    pairs, width, dim = right.shape
+    for pair in range(pairs):
+        for index in range(cells.shape[1]):
+            row, column = divmod(np.uint32(cells[pair, index]), np.uint32(width))
+            weight = gradient[pair, index]
+            for d in range(dim):
+                of_left[pair, row, d] += weight * right[pair, column, d]
+            for d in range(dim):
+                of_right[pair, column, d] += weight * left[pair, row, d]
+    return of_left, of_right
+
+
+@kernel
+def fill_longest_runs(a: np.ndarray, b: np.ndarray, of_a: np.ndarray, of_b: np.ndarray) -> None:
+    """Raise each token's entry to the length of the longest shared run that ends at it."""
+    previous, current = np.zeros(len(b) + 1, np.int32), np.zeros(len(b) + 1, np.int32)
+    for i in range(len(a)):
+        for j in range(len(b)):
+            current[j + 1] = (previous[j] + 1) * (a[i] == b[j])
+        for j in range(len(b)):
+            of_a[i], of_b[j] = max(of_a[i], current[j + 1]), max(of_b[j], current[j + 1])
+        previous, current = current, previous
+
+
+@kernel
+def longest_runs(a: np.ndarray, a_lengths: np.ndarray, b: np.ndarray, b_lengths: np.ndarray) -> np.ndarray:
+    """[pairs, tokens of a, then of b]"""
+    width = a.shape[1]
+    runs = np.zeros((len(a), width + b.shape[1]), np.int32)
+    for pair in range(len(a)):
+        fill_longest_runs(
+            a[pair, : a_lengths[pair]], b[pair, : b_lengths[pair]], runs[pair], runs[pair, width:]
+        )
+    return runs

@@ -13,35 +13,42 @@ from mgcnn.nn.part import Part
 
 @dataclass
 class MatchMatrix:
-    """The match features, as `squash(raw)`.
+    """The match features, as `squash(left @ rightᵀ)`.
 
-    Squashing keeps the order, so pooling can select from `raw` and squash only the cells that it keeps.
+    Squashing keeps the order, so pooling can select among the raw cells and squash only those it keeps.
     """
 
-    raw: Tensor  # [pairs, phrases of a, phrases of b]
+    left: Tensor  # [pairs, phrases of a, features], fp32
+    right: Tensor  # [pairs, phrases of b, features], fp32
     squash: Callable[[Tensor], Tensor]
+
+    def raw(self) -> Tensor:
+        """[pairs, phrases of a, phrases of b]"""
+        # In half precision, the distance between near-equal vectors is all rounding error.
+        with torch.autocast(self.left.device.type, enabled=False):
+            return self.left @ self.right.mT
 
 
 class MatchFeatures(Part, ABC):
     """A score of at most 1 for each pair of phrases, computed in fp32."""
 
     symmetric: ClassVar[bool] = False  # whether swapping the texts only transposes the result
+    matched_above: ClassVar[float] = 0.75  # the least that an explanation calls a match
 
     def build(self, dim: int) -> None:
         """Make the parameters."""
 
     @abstractmethod
-    def raw(self, a: Tensor, b: Tensor) -> Tensor:
-        """[pairs, s1, dim], [pairs, s2, dim] -> [pairs, s1, s2]"""
+    def factors(self, a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+        """[pairs, s1, dim], [pairs, s2, dim] -> [pairs, s1, features], [pairs, s2, features]"""
 
     @abstractmethod
     def squash(self, raw: Tensor) -> Tensor:
         """An increasing function, applied to each cell."""
 
     def forward(self, a: Tensor, b: Tensor) -> MatchMatrix:
-        # In half precision, the distance between near-equal vectors is all rounding error.
         with torch.autocast(a.device.type, enabled=False):
-            return MatchMatrix(self.raw(a.float(), b.float()), self.squash)
+            return MatchMatrix(*self.factors(a.float(), b.float()), self.squash)
 
 
 class DirectSim(MatchFeatures):
@@ -52,18 +59,19 @@ class DirectSim(MatchFeatures):
     """
 
     symmetric = True
+    matched_above = 0.15
 
     def __init__(self, beta: float = 2.0) -> None:
         super().__init__()
         self.beta = beta
         self._require_positive("beta")
 
-    def raw(self, a: Tensor, b: Tensor) -> Tensor:
+    def factors(self, a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
         # −‖a − b‖² / 2 = [a, −‖a‖²/2, 1] · [b, 1, −‖b‖²/2], so one product does it all.
         half_a, half_b = (-0.5 * (side * side).sum(dim=-1, keepdim=True) for side in (a, b))
         left = torch.cat([a, half_a, torch.ones_like(half_a)], dim=-1)
         right = torch.cat([b, torch.ones_like(half_b), half_b], dim=-1)
-        return left @ right.mT
+        return left, right
 
     def squash(self, raw: Tensor) -> Tensor:
         return (raw / self.beta).exp()
@@ -76,8 +84,8 @@ class IndirectSim(MatchFeatures):
         self.transform = nn.Parameter(torch.eye(dim) / 3)  # starts as plain similarity
         self.bias = nn.Parameter(torch.zeros(()))
 
-    def raw(self, a: Tensor, b: Tensor) -> Tensor:
-        return a @ self.transform @ b.mT
+    def factors(self, a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+        return a @ self.transform, b
 
     def squash(self, raw: Tensor) -> Tensor:
         return (raw + self.bias).sigmoid()
@@ -90,8 +98,11 @@ class Concat(MatchFeatures):
         self.weight = nn.Parameter(torch.randn(2, dim) / (2 * dim) ** 0.5)
         self.bias = nn.Parameter(torch.zeros(()))
 
-    def raw(self, a: Tensor, b: Tensor) -> Tensor:
-        return (a @ self.weight[0])[:, :, None] + (b @ self.weight[1])[:, None, :]
+    def factors(self, a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+        of_a, of_b = a @ self.weight[0], b @ self.weight[1]
+        return torch.stack([of_a, torch.ones_like(of_a)], dim=2), torch.stack(
+            [torch.ones_like(of_b), of_b], dim=2
+        )
 
     def squash(self, raw: Tensor) -> Tensor:
         return (raw + self.bias).sigmoid()
@@ -101,9 +112,10 @@ class Cosine(MatchFeatures):
     """The cosine, which compares phrases of different lengths fairly. Not in the paper."""
 
     symmetric = True
+    matched_above = 0.4
 
-    def raw(self, a: Tensor, b: Tensor) -> Tensor:
-        return _unit(a) @ _unit(b).mT
+    def factors(self, a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
+        return _unit(a), _unit(b)
 
     def squash(self, raw: Tensor) -> Tensor:
         return raw

@@ -33,7 +33,8 @@ class TextEncoder(nn.Module):
         # An empty text counts as one padding token, so that no part has to treat it specially.
         texts = Texts(texts.ids, texts.lengths.clamp(min=1))
         words = F.dropout(self.embedding(texts.ids), self.dropout, self.training)
-        return Phrases.join(texts, words, *self.encoder(words, texts.lengths))
+        kinds = F.embedding(texts.ids, self.embedding.kinds)
+        return Phrases.join(texts, words, kinds, *self.encoder(words, texts.lengths))
 
 
 class Network(nn.Module):
@@ -61,7 +62,7 @@ class Network(nn.Module):
         shape = None
         if match is not None and pooling is not None:
             match.build(text.dim)
-            shape = pooling.build(text.dim, text.encoder.levels + 2)
+            shape = pooling.build(text.dim, len(text.encoder.level_names()) + 2)
         head.build(shape, sum(2 * channel.build(text.dim) for channel in channels), outputs)
 
     def forward(self, a: Texts, b: Texts, a_index: Tensor | None = None) -> Tensor:

@@ -24,20 +24,20 @@ class Phrases:
     mask: Tensor  # [texts, phrases]
     sizes: list[int]  # the padded size of each level
     texts: Texts  # every length is at least 1
+    words: Tensor  # [texts, tokens, dim], zero at padding: the first level again
+    kinds: Tensor  # [texts, tokens, KINDS]
 
     @classmethod
-    def join(cls, texts: Texts, words: Tensor, levels: list[Level], chunk: Tensor) -> Self:
+    def join(cls, texts: Texts, words: Tensor, kinds: Tensor, levels: list[Level], chunk: Tensor) -> Self:
         levels = [(words, texts.lengths), *levels, (chunk[:, None], torch.ones_like(texts.lengths))]
         return cls(
             torch.cat([vectors.float() for vectors, _ in levels], dim=1),
             torch.cat([length_mask(counts, vectors.shape[1]) for vectors, counts in levels], dim=1),
             [vectors.shape[1] for vectors, _ in levels],
             texts,
+            words,
+            kinds,
         )
-
-    @property
-    def words(self) -> Tensor:
-        return self.vectors[:, : self.sizes[0]]
 
     @property
     def word_mask(self) -> Tensor:
@@ -49,4 +49,5 @@ class Phrases:
 
     def select(self, rows: Tensor) -> Self:
         texts = Texts(self.texts.ids[rows], self.texts.lengths[rows])
-        return type(self)(self.vectors.index_select(0, rows), self.mask[rows], self.sizes, texts)
+        vectors, words = self.vectors.index_select(0, rows), self.words.index_select(0, rows)
+        return type(self)(vectors, self.mask[rows], self.sizes, texts, words, self.kinds[rows])

@@ -1,6 +1,7 @@
 """Dynamic 2D pooling: a match matrix of any size to one of a fixed size (section 6)."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
@@ -43,42 +44,43 @@ class _SquarePooling(Pooling):
     def build(self, dim: int, levels: int) -> tuple[int, int]:
         return self.size, self.size
 
+    def _pick(self, matrix: MatchMatrix, a: Phrases, b: Phrases, kernel: Callable) -> Tensor:
+        return matrix.squash(fast.pick(matrix, kernel, a.mask, b.mask, self.size)).view(
+            -1, self.size, self.size
+        )
+
 
 class GridPooling(_SquarePooling):
     """The maximum of each cell of an s* × s* grid (section 6.1)."""
 
     def forward(self, matrix: MatchMatrix, a: Phrases, b: Phrases) -> Tensor:
-        return matrix.squash(grid_pool(matrix.raw, a.mask, b.mask, self.size))
+        if fast.applies(matrix.left):
+            return self._pick(matrix, a, b, fast.kernels().grid_cells)
+        return matrix.squash(grid_pool(matrix.raw(), a.mask, b.mask, self.size))
 
 
 class PhrasePooling(_SquarePooling):
     """Every phrase's best match, then every phrase's second best, and so on (section 6.2)."""
 
     def forward(self, matrix: MatchMatrix, a: Phrases, b: Phrases) -> Tensor:
-        return matrix.squash(phrase_pool(matrix.raw, a.mask, b.mask, self.size))
+        if fast.applies(matrix.left):
+            return self._pick(matrix, a, b, fast.kernels().phrase_cells)
+        return matrix.squash(phrase_pool(matrix.raw(), a.mask, b.mask, self.size))
 
 
 def grid_pool(matrix: Tensor, row_mask: Tensor, column_mask: Tensor, size: int) -> Tensor:
     """[pairs, s1, s2], [pairs, s1], [pairs, s2] -> [pairs, size, size]"""
-    if fast.applies(matrix):
-        return _take(matrix, fast.grid_cells(matrix, row_mask, column_mask, size), size)
     return _pool_rows(_pool_rows(matrix, row_mask, size).mT, column_mask, size).mT
 
 
 def phrase_pool(matrix: Tensor, row_mask: Tensor, column_mask: Tensor, size: int) -> Tensor:
     """[pairs, s1, s2], [pairs, s1], [pairs, s2] -> [pairs, size, size]"""
-    if fast.applies(matrix):
-        return _take(matrix, fast.phrase_cells(matrix, row_mask, column_mask, size), size)
     cells = row_mask.sum(dim=1, keepdim=True) * column_mask.sum(dim=1, keepdim=True)
     # Each list's share of the result. Both lists start again when they run out.
     places = torch.arange((size * size + 1) // 2, device=matrix.device) % cells
     by_row = _best_first(matrix, row_mask, column_mask, places)
     by_column = _best_first(matrix.mT, column_mask, row_mask, places)
     return torch.stack([by_row, by_column], dim=2).flatten(1)[:, : size * size].reshape(-1, size, size)
-
-
-def _take(matrix: Tensor, cells: Tensor, size: int) -> Tensor:
-    return matrix.flatten(1).gather(1, cells).view(-1, size, size)
 
 
 def _locate(mask: Tensor, ranks: Tensor) -> Tensor:

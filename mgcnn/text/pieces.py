@@ -11,7 +11,7 @@ import sentencepiece
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 from mgcnn.errors import InputError
-from mgcnn.text.tokenizer import PAD_ID, WORD_START
+from mgcnn.text.tokenizer import PAD_ID, WORD_START, stands_alone
 
 RESERVED = 2 + 256  # padding, the unknown piece and one piece a byte
 _LONGEST_WORD = 200  # characters; SentencePiece silently drops lines of over 4,192 bytes
@@ -26,10 +26,7 @@ def _normal_form(character: str) -> str:
     if character.isspace() or unicodedata.category(character) == "Cc":
         return " "
     folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
-    return "".join(
-        f" {mark} " if unicodedata.category(mark)[0] in "PS" else mark
-        for mark in folded.translate(_PLAIN_MARKS)
-    )
+    return "".join(f" {mark} " if stands_alone(mark) else mark for mark in folded.translate(_PLAIN_MARKS))
 
 
 def _rules() -> Iterator[tuple[str, str]]:

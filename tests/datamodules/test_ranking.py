@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from mgcnn.datamodules import PairFiles
 from mgcnn.datamodules.groups import Groups
-from mgcnn.datamodules.sampler import TOKEN_BUDGET
 from mgcnn.errors import InputError
+from mgcnn.text.batching import TOKEN_BUDGET
 from support.data import batch_rows, ready, write_csv
 
 

@@ -4,7 +4,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mgcnn.datamodules.sampler import TOKEN_BUDGET, BucketSampler, Shard, budget_batches
+from mgcnn.datamodules.sampler import BucketSampler, Shard
+from mgcnn.text.batching import TOKEN_BUDGET, budget_batches
 
 
 def plan(lengths, batch_size, world_size=1, seed=0):

@@ -22,7 +22,7 @@ class WordTokenizer:
     def encode(self, texts):
         self.calls += 1
         rows = [self.ids(text) for text in texts]
-        cut = sum(len(text.split()) > self.max_tokens for text in texts)
+        cut = np.array([len(text.split()) > self.max_tokens for text in texts])
         return Tokens(np.concatenate(rows).astype(np.int32), np.cumsum([0, *map(len, rows)]), cut)
 
 

@@ -15,10 +15,9 @@ class Encoder(Part, ABC):
     Padded positions of the output may hold anything finite.
     """
 
-    @property
     @abstractmethod
-    def levels(self) -> int:
-        """How many levels `forward` returns."""
+    def level_names(self) -> list[str]:
+        """A name for each level that `forward` returns."""
 
     @abstractmethod
     def build(self, dim: int) -> None:

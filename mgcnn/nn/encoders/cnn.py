@@ -23,9 +23,8 @@ class CNN(Encoder):
         self.widths = list(widths)
         self._require_positive("widths")
 
-    @property
-    def levels(self) -> int:
-        return len(self.widths)
+    def level_names(self) -> list[str]:
+        return [f"{width} tokens" for width in self.widths]
 
     def build(self, dim: int) -> None:
         self.convolutions = nn.ModuleList(

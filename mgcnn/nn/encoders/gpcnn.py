@@ -24,7 +24,7 @@ def k_max(sequence: Tensor, counts: Tensor, k: Tensor, size: int) -> Tensor:
     """
     kept = length_mask(k, size)[..., None]
     if fast.applies(sequence):
-        return sequence.gather(1, fast.k_max_positions(sequence, counts, k, size)) * kept
+        return sequence.gather(1, fast.call(fast.kernels().k_max_positions, sequence, counts, k, size)) * kept
     positions = sequence.shape[1]
     real = torch.where(length_mask(counts, positions)[..., None], sequence.detach(), lowest(sequence))
     largest = real.argsort(dim=1, descending=True, stable=True)[:, :size]
@@ -46,9 +46,8 @@ class GPCNN(Encoder):
         self.blocks, self.width, self.alpha = blocks, width, alpha
         self._require_positive("blocks", "width", "alpha")
 
-    @property
-    def levels(self) -> int:
-        return self.blocks
+    def level_names(self) -> list[str]:
+        return [f"block {block}" for block in range(1, self.blocks + 1)]
 
     def build(self, dim: int) -> None:
         self.convolutions = nn.ModuleList(

@@ -17,9 +17,8 @@ def _reverse(sequence: Tensor, lengths: Tensor) -> Tensor:
 class LSTM(Encoder):
     """The hidden state at each token; the text's vector is the state at its last one."""
 
-    @property
-    def levels(self) -> int:
-        return 1
+    def level_names(self) -> list[str]:
+        return ["state"]
 
     def build(self, dim: int) -> None:
         self.lstm = nn.LSTM(dim, dim, batch_first=True)
@@ -35,9 +34,8 @@ class LSTM(Encoder):
 class BiLSTM(Encoder):
     """Both directions' states, joined and projected; the text's vector joins the two last states."""
 
-    @property
-    def levels(self) -> int:
-        return 1
+    def level_names(self) -> list[str]:
+        return ["state"]
 
     def build(self, dim: int) -> None:
         # Two LSTMs rather than a packed sequence, which needs the lengths on the host.

@@ -33,9 +33,8 @@ class TCN(Encoder):
         self.blocks, self.width = blocks, width
         self._require_positive("blocks", "width")
 
-    @property
-    def levels(self) -> int:
-        return 1
+    def level_names(self) -> list[str]:
+        return ["state"]
 
     def build(self, dim: int) -> None:
         self.stack = nn.Sequential(

@@ -1,0 +1,106 @@
+"""Small matrix products and activations on flat fp32 buffers."""
+
+import numpy as np
+from torch import Tensor
+
+from mgcnn.inference.compiled.lanes import LANES, load, maximum, minimum, multiply_add, splat, spread, store
+from mgcnn.nn.kernels import kernel
+
+TILE = 8  # rows that `product` works on together
+
+
+def floats(tensor: Tensor) -> np.ndarray:
+    return np.ascontiguousarray(tensor.detach().numpy(), dtype=np.float32)
+
+
+def widened(tensor: Tensor) -> np.ndarray:
+    """The last axis filled with zeros to whole lanes."""
+    return np.pad(floats(tensor), [(0, 0)] * (tensor.ndim - 1) + [(0, -tensor.shape[-1] % LANES)])
+
+
+@kernel
+def whole(count: int) -> int:
+    """`count`, rounded up to whole lanes and tiles."""
+    return (count + LANES - 1) // LANES * LANES
+
+
+@kernel
+def product(
+    out: np.ndarray, left: np.ndarray, rows: int, stride: int, right: np.ndarray, bias: np.ndarray, jump: int
+) -> None:
+    """out[rows, columns] = left @ right + bias, where `right` is [runs, depth, columns].
+
+    Row i of the left matrix is `runs` runs of `depth` floats, `jump` apart, from `left[i * stride]` on. Rows
+    may overlap, so a convolution needs no copy. Both buffers must have room for whole tiles of rows.
+    """
+    runs, depth, columns = right.shape
+    for column in range(0, columns, LANES):
+        for row in range(0, rows, TILE):
+            s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = load(bias, column)
+            for run in range(runs):
+                at = row * stride + run * jump
+                for k in range(depth):
+                    weights = load(right, (run * depth + k) * columns + column)
+                    s0 = multiply_add(spread(left, at + k), weights, s0)
+                    s1 = multiply_add(spread(left, at + k + stride), weights, s1)
+                    s2 = multiply_add(spread(left, at + k + 2 * stride), weights, s2)
+                    s3 = multiply_add(spread(left, at + k + 3 * stride), weights, s3)
+                    s4 = multiply_add(spread(left, at + k + 4 * stride), weights, s4)
+                    s5 = multiply_add(spread(left, at + k + 5 * stride), weights, s5)
+                    s6 = multiply_add(spread(left, at + k + 6 * stride), weights, s6)
+                    s7 = multiply_add(spread(left, at + k + 7 * stride), weights, s7)
+            at = row * columns + column
+            store(out, at, s0)
+            store(out, at + columns, s1)
+            store(out, at + 2 * columns, s2)
+            store(out, at + 3 * columns, s3)
+            store(out, at + 4 * columns, s4)
+            store(out, at + 5 * columns, s5)
+            store(out, at + 6 * columns, s6)
+            store(out, at + 7 * columns, s7)
+
+
+@kernel
+def affine(out: np.ndarray, vector: np.ndarray, weights: np.ndarray, bias: np.ndarray) -> None:
+    """out = vector @ weights + bias, where `weights` is [features, whole lanes]."""
+    features, columns = weights.shape
+    for column in range(0, columns, LANES):
+        total = load(bias, column)
+        for k in range(features):
+            total = multiply_add(spread(vector, k), load(weights, k * columns + column), total)
+        store(out, column, total)
+
+
+@kernel
+def transpose(
+    out: np.ndarray, out_stride: int, source: np.ndarray, stride: int, rows: int, columns: int
+) -> None:
+    # Unsigned indices spare Numba its test for negative ones.
+    for row in range(rows):
+        for column in range(columns):
+            out[np.uint64(column * out_stride + row)] = source[np.uint64(row * stride + column)]
+
+
+@kernel
+def tanh(values: np.ndarray, count: int) -> None:
+    """In place, on whole lanes: Lambert's continued fraction, cut where it is as good as fp32."""
+    for at in range(0, count, LANES):
+        x = minimum(maximum(load(values, at), splat(-9.0)), splat(9.0))
+        square = x * x
+        odd = even = splat(0.0)
+        for coefficient in _NUMERATOR:
+            odd = multiply_add(odd, square, splat(coefficient))
+        for coefficient in _DENOMINATOR:
+            even = multiply_add(even, square, splat(coefficient))
+        store(values, at, x * odd / even)
+
+
+def _lambert(terms: int) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    """tanh(x) / x = 1 / (1 + x² / (3 + x² / (5 + …))) as two polynomials in x², highest power first."""
+    top, bottom = np.poly1d([0.0]), np.poly1d([1.0])
+    for term in range(terms, 0, -1):
+        top, bottom = bottom, (2 * term - 1) * bottom + np.poly1d([1.0, 0.0]) * top
+    return tuple(top.coeffs / bottom(0)), tuple(bottom.coeffs / bottom(0))
+
+
+_NUMERATOR, _DENOMINATOR = _lambert(14)

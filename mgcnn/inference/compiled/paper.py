@@ -1,0 +1,318 @@
+"""The paper's model, one pair at a time, with no padding and nothing leaving the cache."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from mgcnn import nn
+from mgcnn.inference.compiled.lanes import LANES, at_least, greater, load, maximum, minimum, splat, store
+from mgcnn.inference.compiled.linear import TILE, affine, product, tanh, transpose, whole, widened
+from mgcnn.nn.kernels import kernel, pool_bounds
+from mgcnn.nn.network import Network
+
+
+class _Encoder(NamedTuple):
+    words: np.ndarray  # [vocabulary, lanes of dim]
+    first_block: np.ndarray  # [vocabulary, width, lanes of dim]: each token's product with each tap
+    filters: np.ndarray  # [blocks, width, dim, lanes of dim]
+    biases: np.ndarray  # [blocks, lanes of dim]
+    alpha: int
+
+
+class _Match(NamedTuple):
+    gaussian: bool  # DIRECTSIM, or else INDIRECTSIM
+    transform: np.ndarray  # [1, dim, lanes of dim]
+    setting: float  # DIRECTSIM's beta, or INDIRECTSIM's bias
+    grid: bool  # grid pooling, or else phrase-focused
+    size: int
+
+
+class _Head(NamedTuple):
+    filters: np.ndarray  # every block's [size, size * channels in, lanes of channels], end to end
+    sizes: np.ndarray  # [blocks]
+    biases: np.ndarray  # [blocks, lanes of channels]
+    pool: int
+    inner: np.ndarray
+    inner_bias: np.ndarray
+    outer: np.ndarray
+    outer_bias: np.ndarray
+
+
+def covers(network: Network) -> bool:
+    return (
+        type(network.text.encoder) is nn.GPCNN
+        and type(network.match) in (nn.DirectSim, nn.IndirectSim)
+        and type(network.pooling) in (nn.GridPooling, nn.PhrasePooling)
+        and type(network.head) is nn.MFCNN
+        and not network.channels
+        and not network.symmetric
+    )
+
+
+def pack(network: Network) -> tuple[_Encoder, _Match, _Head]:
+    """The network's weights, laid out for `logits`."""
+    encoder, match, pooling, head = network.text.encoder, network.match, network.pooling, network.head
+    assert isinstance(encoder, nn.GPCNN) and isinstance(head, nn.MFCNN)
+    assert isinstance(match, nn.DirectSim | nn.IndirectSim)
+    assert isinstance(pooling, nn.GridPooling | nn.PhrasePooling)
+    dim, words = network.text.dim, network.text.embedding.table()
+    filters = torch.stack([block.weight.T.reshape(-1, dim, dim) for block in encoder.convolutions])
+    gaussian = isinstance(match, nn.DirectSim)
+    return (
+        _Encoder(
+            widened(words),
+            widened(torch.einsum("vi,tio->vto", words, filters[0])),
+            widened(filters),
+            widened(torch.stack([block.bias for block in encoder.convolutions])),
+            encoder.alpha,
+        ),
+        _Match(
+            gaussian,
+            widened((torch.eye(dim) if gaussian else match.transform)[None]),
+            float(match.beta if gaussian else match.bias),
+            isinstance(pooling, nn.GridPooling),
+            pooling.size,
+        ),
+        _pack_head(head),
+    )
+
+
+def _pack_head(head: nn.MFCNN) -> _Head:
+    """Channels go last, in whole lanes. σ(x) = (1 + tanh(x / 2)) / 2, and the halves go into the weights."""
+    spare = -head.channels % LANES
+    filters = [
+        np.pad(
+            widened(block.weight.permute(2, 3, 1, 0) / 2),
+            [(0, 0), (0, 0), (0, spare if index else 0), (0, 0)],
+        )
+        for index, block in enumerate(head.convolutions)
+    ]
+    inner = head.inner.weight.view(head.hidden, head.channels, -1).permute(2, 1, 0) / 2
+    by_cell = np.pad(widened(inner), [(0, 0), (0, spare), (0, 0)])
+    return _Head(
+        np.concatenate([block.ravel() for block in filters]),
+        np.array([len(block) for block in filters]),
+        widened(torch.stack([block.bias / 2 for block in head.convolutions])),
+        head.pool,
+        by_cell.reshape(-1, by_cell.shape[2]),
+        widened(head.inner.bias),
+        widened(head.outer.weight.T),
+        widened(head.outer.bias),
+    )
+
+
+@kernel
+def logits(
+    weights: tuple[_Encoder, _Match, _Head],
+    ids: np.ndarray,
+    offsets: np.ndarray,
+    pairs: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Fill `out` for `pairs` [pairs, 2] of text numbers. A repeated first text is encoded once."""
+    encoder, match, head = weights
+    dim, lanes = encoder.filters.shape[2:]
+    first, a, a_count = -1, np.empty(0, np.float32), np.int64(0)
+    for pair in range(len(pairs)):
+        if pairs[pair, 0] != first:
+            first = pairs[pair, 0]
+            a, a_count = _phrases(encoder, ids[offsets[first] : offsets[first + 1]])
+            if not match.gaussian:
+                words, a = a, np.empty_like(a)
+                product(a, words, a_count, lanes, match.transform, np.zeros(lanes, np.float32), np.int64(0))
+        second = pairs[pair, 1]
+        b, b_count = _phrases(encoder, ids[offsets[second] : offsets[second + 1]])
+        matrix = _match(a, a_count, b, b_count, dim, match.gaussian)
+        if match.grid:
+            pooled = _grid(matrix, a_count, b_count, match.size)
+        else:
+            pooled = _best_first(matrix, a_count, b_count, match.size)
+        for cell in range(len(pooled)):
+            if match.gaussian:
+                pooled[cell] = math.exp(pooled[cell] / np.float32(match.setting))
+            else:
+                pooled[cell] = 1 / (1 + math.exp(-pooled[cell] - np.float32(match.setting)))
+        scores = _head(head, pooled, match.size)
+        for output in range(out.shape[1]):
+            out[pair, output] = scores[output]
+
+
+@kernel
+def _phrases(encoder: _Encoder, ids: np.ndarray) -> tuple[np.ndarray, int]:
+    """A text's g-phrases as flat rows, and their number."""
+    blocks, width, _, lanes = encoder.filters.shape
+    length = max(1, len(ids))
+    phrases = np.zeros(((blocks + 1) * (length + encoder.alpha + width) + 2 * TILE) * lanes, np.float32)
+    start, count = length, length + width - 1
+    for at in range(0, count * lanes, lanes):
+        for lane in range(0, lanes, LANES):
+            store(phrases, start * lanes + at + lane, load(encoder.biases, lane))
+    for position in range(len(ids)):
+        for lane in range(0, lanes, LANES):
+            store(phrases, position * lanes + lane, load(encoder.words, ids[position] * lanes + lane))
+            for tap in range(width):
+                at = (start + position + width - 1 - tap) * lanes + lane
+                part = load(encoder.first_block, (ids[position] * width + tap) * lanes + lane)
+                store(phrases, at, load(phrases, at) + part)
+    tanh(phrases[start * lanes :], count * lanes)
+
+    for block in range(1, blocks):
+        k = min(count, max(encoder.alpha, ((blocks - block) * length + blocks - 1) // blocks))
+        padded = np.zeros((k + 2 * width + TILE) * lanes, np.float32)
+        _k_max(padded[(width - 1) * lanes :], phrases[start * lanes :], count, lanes, k)
+        start, count = start + count, k + width - 1
+        level = phrases[start * lanes :]
+        product(level, padded, count, lanes, encoder.filters[block], encoder.biases[block], lanes)
+        tanh(level, count * lanes)
+
+    for lane in range(0, lanes, LANES):
+        chunk = splat(-1.0)
+        for position in range(start, start + count):
+            chunk = maximum(chunk, load(phrases, position * lanes + lane))
+        store(phrases, (start + count) * lanes + lane, chunk)
+    return phrases, start + count + 1
+
+
+@kernel
+def _k_max(out: np.ndarray, values: np.ndarray, count: int, lanes: int, k: int) -> None:
+    kept = np.empty(count * lanes, np.float32)
+    for position in range(count):
+        for lane in range(0, lanes, LANES):
+            own, rank, later_rank = load(values, position * lanes + lane), splat(0.0), splat(0.0)
+            for earlier in range(position):
+                rank = rank + at_least(load(values, earlier * lanes + lane), own)
+            for later in range(position + 1, count):
+                later_rank = later_rank + greater(load(values, later * lanes + lane), own)
+            store(kept, position * lanes + lane, greater(splat(k), rank + later_rank))
+    for lane in range(lanes):
+        # Always writing, and moving on only after a kept value, avoids a branch that can't be predicted.
+        slot = np.uint64(lane)
+        for at in range(np.uint64(lane), np.uint64(count * lanes), np.uint64(lanes)):
+            out[slot] = values[at]
+            slot = min(slot + np.uint64(kept[at] > 0) * np.uint64(lanes), np.uint64(k * lanes + lane))
+        out[slot] = 0
+
+
+@kernel
+def _match(a: np.ndarray, rows: int, b: np.ndarray, columns: int, dim: int, gaussian: bool) -> np.ndarray:
+    """The raw match matrix, as flat rows of whole lanes."""
+    lanes, width = whole(dim), whole(columns)
+    right, bias = np.zeros(dim * width, np.float32), np.zeros(width, np.float32)
+    transpose(right, width, b, lanes, columns, dim)
+    if gaussian:
+        for column in range(columns):
+            bias[column] = _half_square(b[column * lanes : column * lanes + dim])
+    matrix = np.empty(whole(rows) * width, np.float32)
+    product(matrix, a, rows, lanes, right.reshape(1, dim, width), bias, np.int64(0))
+    if gaussian:
+        for row in range(rows):
+            half_square = splat(_half_square(a[row * lanes : row * lanes + dim]))
+            for at in range(row * width, (row + 1) * width, LANES):
+                store(matrix, at, load(matrix, at) + half_square)
+    return matrix
+
+
+@kernel
+def _half_square(vector: np.ndarray) -> float:
+    total = np.float32(0)
+    for value in vector:
+        total += value * value
+    return -0.5 * total
+
+
+@kernel
+def _grid(matrix: np.ndarray, rows: int, columns: int, size: int) -> np.ndarray:
+    width = whole(columns)
+    pooled, best = np.empty(size * size, np.float32), np.empty(width, np.float32)
+    for i in range(size):
+        first, end = pool_bounds(rows, size, i)
+        for lane in range(0, width, LANES):
+            largest = splat(-np.inf)
+            for row in range(first, end):
+                largest = maximum(largest, load(matrix, row * width + lane))
+            store(best, lane, largest)
+        for j in range(size):
+            first, end = pool_bounds(columns, size, j)
+            cell = best[first]
+            for column in range(first + 1, end):
+                cell = max(cell, best[column])
+            pooled[i * size + j] = cell
+    return pooled
+
+
+@kernel
+def _best_first(matrix: np.ndarray, rows: int, columns: int, size: int) -> np.ndarray:
+    transposed = np.zeros(columns * whole(rows), np.float32)
+    transpose(transposed, whole(rows), matrix, whole(columns), rows, columns)
+    pooled = np.empty(size * size, np.float32)
+    _fill_every_other(pooled, transposed, columns, rows)
+    _fill_every_other(pooled[1:], matrix, rows, columns)
+    return pooled
+
+
+@kernel
+def _fill_every_other(out: np.ndarray, matrix: np.ndarray, rows: int, columns: int) -> None:
+    """With each column's largest value, then each column's second largest, and so on."""
+    width = whole(columns)
+    depth = min(rows, len(out) // 2 // columns + 1)
+    top = np.full(depth * width, -np.inf, np.float32)
+    for row in range(rows):
+        for lane in range(0, width, LANES):
+            carried = load(matrix, row * width + lane)
+            for place in range(depth):
+                held = load(top, place * width + lane)
+                store(top, place * width + lane, maximum(held, carried))
+                carried = minimum(held, carried)
+    column, place = 0, 0
+    for cell in range(0, len(out), 2):
+        out[cell] = top[place * width + column]
+        column += 1
+        if column == columns:
+            column, place = 0, (place + 1) % depth
+
+
+@kernel
+def _head(head: _Head, pooled: np.ndarray, side: int) -> np.ndarray:
+    lanes, pool = head.biases.shape[1], head.pool
+    maps, channels, used = pooled, np.int64(1), 0
+    for block in range(len(head.sizes)):
+        size = head.sizes[block]
+        wide, padded_side = side + size - 1, side + 2 * (size - 1)
+        padded = np.zeros((padded_side * padded_side + TILE) * channels, np.float32)
+        for row in range(side):
+            at = ((row + size - 1) * padded_side + size - 1) * channels
+            for cell in range(side * channels):
+                value = maps[np.uint64(row * side * channels + cell)]
+                padded[np.uint64(at + cell)] = (
+                    value if block == 0 else np.float32(0.5) * (value + np.float32(1))
+                )
+        filters = head.filters[used : used + size * size * channels * lanes].reshape(
+            size, size * channels, lanes
+        )
+        used += filters.size
+
+        side = wide // pool
+        maps, line = (
+            np.full(side * side * lanes, -np.inf, np.float32),
+            np.empty(whole(wide) * lanes, np.float32),
+        )
+        for row in range(side * pool):
+            stride = padded_side * channels
+            product(line, padded[row * stride :], wide, channels, filters, head.biases[block], stride)
+            target = row // pool * side
+            for column in range(side):
+                for lane in range(0, lanes, LANES):
+                    largest = load(maps, (target + column) * lanes + lane)
+                    for step in range(pool):
+                        largest = maximum(largest, load(line, (column * pool + step) * lanes + lane))
+                    store(maps, (target + column) * lanes + lane, largest)
+        tanh(maps, len(maps))
+        channels = lanes
+
+    hidden, scores = np.empty_like(head.inner_bias), np.empty_like(head.outer_bias)
+    affine(hidden, maps, head.inner, head.inner_bias)
+    tanh(hidden, len(hidden))
+    affine(scores, hidden, head.outer, head.outer_bias)
+    return scores

@@ -1,0 +1,208 @@
+"""Reading a model's match matrix as words."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from mgcnn.errors import InputError
+from mgcnn.nn.batch import Texts
+from mgcnn.nn.network import Network
+from mgcnn.text.display import printable
+from mgcnn.text.tokenizer import Tokenizer
+
+# Of equally good matches, such as a shared phrase and each of its words, the longest is reported.
+_BONUS_A_WORD = 1e-3
+
+
+class Match(NamedTuple):
+    """A phrase of each text. Spans are `start, end` in `Explanation.words_a` and `words_b`."""
+
+    phrase_a: str
+    phrase_b: str
+    span_a: tuple[int, int]
+    span_b: tuple[int, int]
+    granularity_a: str
+    granularity_b: str
+    strength: float
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """What matched. This is the head's evidence; it doesn't say how the head weighed it."""
+
+    score: float
+    label: str | int | None
+    words_a: list[str]
+    words_b: list[str]
+    matches: list[Match]  # in the order of text A; no word is in two
+    unmatched_a: list[str]
+    unmatched_b: list[str]
+    granularities: list[str]
+    blurred: list[str]  # the granularities whose phrases can't be traced to words
+    word_matrix: np.ndarray = field(repr=False, compare=False)  # [words of A, words of B]
+    # [granularities of A, of B]: the mean of each phrase of A's best match
+    granularity_matrix: np.ndarray = field(repr=False, compare=False)
+
+    def __str__(self) -> str:
+        verdict = f"score {self.score:.3f}" + ("" if self.label is None else f", label {self.label}")
+        rows = [("strength", "text A", "text B", "granularity")] + [
+            (f"{m.strength:.2f}", printable(m.phrase_a), printable(m.phrase_b), _both(m))
+            for m in self.matches
+        ]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+        lines = [verdict, "", *(table if self.matches else ["Nothing matched."]), ""]
+        for side, words in (("A", self.unmatched_a), ("B", self.unmatched_b)):
+            lines.append(f"Unmatched in {side}: {' | '.join(words) or '(nothing)'}")
+        if self.blurred:
+            lines.append(
+                f"Not listed: {', '.join(self.blurred)}. Their vectors mix words from all over a text."
+            )
+        return "\n".join(map(printable, lines))
+
+
+def _both(match: Match) -> str:
+    first, second = match.granularity_a, match.granularity_b
+    return first if first == second else f"{first} to {second}"
+
+
+class _Side:
+    """One text: its words, its phrase vectors, and the words behind each phrase."""
+
+    def __init__(self, network: Network, tokenizer: Tokenizer, text: str) -> None:
+        tokens = tokenizer.encode([text])
+        length = len(tokens.ids)
+        device = network.text.embedding.start.device
+        phrases = network.text(Texts.gather(tokens.ids, tokens.offsets, np.array([0])).to(device))
+        real = phrases.mask[0].cpu().numpy()
+        self.vectors = phrases.vectors[:, real]
+        self.levels = np.repeat(np.arange(len(phrases.sizes)), phrases.sizes)[real]
+        self._text = text
+        self._word_spans, self.word_of_token = tokenizer.words(text)
+        self.words = [text[start:end] for start, end in self._word_spans]
+
+        self.spans: dict[int, tuple[int, int]] = {}  # of the phrases that are made of whole words
+        self.blurred: set[int] = set()
+        starts = {0, length, *(np.flatnonzero(np.diff(self.word_of_token)) + 1).tolist()}
+        positions = np.concatenate([np.arange(size) for size in phrases.sizes])[real]
+        for row, (level, position) in enumerate(
+            zip(self.levels[:-1].tolist(), positions.tolist(), strict=False)
+        ):
+            span = (
+                network.text.encoder.span(level - 1, position, length) if level else (position, position + 1)
+            )
+            if span is None:
+                self.blurred.add(level)
+            elif level and span[1] - span[0] > 1 and starts.issuperset(span):
+                self.spans[row] = self.word_of_token[span[0]], self.word_of_token[span[1] - 1] + 1
+
+    def phrase(self, span: tuple[int, int]) -> str:
+        return self._text[self._word_spans[span[0]][0] : self._word_spans[span[1] - 1][1]]
+
+    def unmatched(self, spans: list[tuple[int, int]]) -> list[str]:
+        """The runs of words outside `spans`."""
+        edges = [0, *(edge for span in sorted(spans) for edge in span), len(self.words)]
+        return [self.phrase(gap) for gap in zip(edges[::2], edges[1::2], strict=True) if gap[0] < gap[1]]
+
+
+@torch.inference_mode()
+def explain(
+    network: Network, tokenizer: Tokenizer, text_a: str, text_b: str, *, score: float, label: str | int | None
+) -> Explanation:
+    if network.match is None:
+        raise InputError("this model compares only whole texts, so it has no matches to explain.")
+    a, b = _Side(network, tokenizer, text_a), _Side(network, tokenizer, text_b)
+    cells = network.match(a.vectors, b.vectors)
+    matrix = cells.squash(cells.raw())[0].cpu().numpy()
+    names = ["word", *network.text.encoder.level_names(), "whole text"]
+    word_matrix = _word_matrix(matrix, a, b)
+    matches = _choose(_candidates(matrix, word_matrix, a, b, names, network.match.matched_above), a, b)
+    levels = range(len(names))
+    by_level = [[matrix[a.levels == i][:, b.levels == j].max(axis=1).mean() for j in levels] for i in levels]
+    return Explanation(
+        score=score,
+        label=label,
+        words_a=a.words,
+        words_b=b.words,
+        matches=matches,
+        unmatched_a=a.unmatched([match.span_a for match in matches]),
+        unmatched_b=b.unmatched([match.span_b for match in matches]),
+        granularities=names,
+        blurred=[names[level] for level in sorted(a.blurred)],
+        word_matrix=word_matrix,
+        granularity_matrix=np.array(by_level),
+    )
+
+
+def _word_matrix(matrix: np.ndarray, a: _Side, b: _Side) -> np.ndarray:
+    """Two words match as well as their tokens do on average, each token with its best in the other word."""
+    if not (a.words and b.words):
+        return np.zeros((len(a.words), len(b.words)))
+
+    def one_way(tokens: np.ndarray, own: list[int], other: list[int]) -> np.ndarray:
+        own_starts, other_starts = (np.unique(words, return_index=True)[1] for words in (own, other))
+        best = np.maximum.reduceat(tokens, other_starts, axis=1)
+        return np.add.reduceat(best, own_starts, axis=0) / np.bincount(own)[:, None]
+
+    tokens = matrix[: len(a.word_of_token), : len(b.word_of_token)]
+    forwards = one_way(tokens, a.word_of_token, b.word_of_token)
+    return (forwards + one_way(tokens.T, b.word_of_token, a.word_of_token).T) / 2
+
+
+def _candidates(
+    matrix: np.ndarray, word_matrix: np.ndarray, a: _Side, b: _Side, names: list[str], least: float
+) -> list[Match]:
+    """Each word's and each traceable phrase's matches of at least `least`, at most its three best."""
+    # A word of one token is also matched against the other text's phrases.
+    spans_a, spans_b = (
+        side.spans
+        | {
+            row: (word, word + 1)
+            for row, word in enumerate(side.word_of_token)
+            if side.word_of_token.count(word) == 1
+        }
+        for side in (a, b)
+    )
+
+    def match(
+        span_a: tuple[int, int], span_b: tuple[int, int], levels: tuple[int, int], strength: float
+    ) -> Match:
+        phrases = a.phrase(span_a), b.phrase(span_b)
+        return Match(*phrases, span_a, span_b, names[levels[0]], names[levels[1]], float(strength))
+
+    def best(strengths: np.ndarray) -> list[int]:
+        return [
+            column
+            for column in np.argsort(-strengths, kind="stable")[:3].tolist()
+            if strengths[column] >= least
+        ]
+
+    found = [
+        match((i, i + 1), (j, j + 1), (0, 0), strengths[j])
+        for i, strengths in enumerate(word_matrix)
+        for j in best(strengths)
+    ]
+    columns = list(spans_b)
+    for row, span in spans_a.items():
+        for column in (columns[place] for place in best(matrix[row, columns])):
+            found.append(match(span, spans_b[column], (a.levels[row], b.levels[column]), matrix[row, column]))
+    return found
+
+
+def _choose(candidates: list[Match], a: _Side, b: _Side) -> list[Match]:
+    """The strongest matches that share no word."""
+
+    def merit(match: Match) -> float:
+        shorter = min(end - start for start, end in (match.span_a, match.span_b))
+        return match.strength + _BONUS_A_WORD * shorter
+
+    taken_a, taken_b = np.zeros(len(a.words), bool), np.zeros(len(b.words), bool)
+    chosen = []
+    for match in sorted(candidates, key=merit, reverse=True):
+        in_a, in_b = slice(*match.span_a), slice(*match.span_b)
+        if not (taken_a[in_a].any() or taken_b[in_b].any()):
+            taken_a[in_a] = taken_b[in_b] = True
+            chosen.append(match)
+    return sorted(chosen, key=lambda match: match.span_a)

@@ -1,0 +1,82 @@
+"""Pooling by alignment. Not in the paper."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from mgcnn.nn import fast
+from mgcnn.nn.convolution import windows
+from mgcnn.nn.embedding import KINDS
+from mgcnn.nn.exact import LONGEST_RUN, shared_runs
+from mgcnn.nn.masks import lowest
+from mgcnn.nn.match import MatchMatrix
+from mgcnn.nn.phrases import Phrases
+from mgcnn.nn.pooling import Pooling
+
+
+def best_matches(matrix: MatchMatrix, row_mask: Tensor, column_mask: Tensor) -> tuple[Tensor, Tensor]:
+    """Each row's and each column's largest real cell. Those of padding are finite, and mean nothing."""
+    if fast.applies(matrix.left):
+        best = matrix.squash(fast.pick(matrix, fast.kernels().best_cells, row_mask, column_mask))
+        return best[:, : row_mask.shape[1]], best[:, row_mask.shape[1] :]
+    raw = matrix.raw()
+    of_rows = torch.where(column_mask[:, None], raw, lowest(raw)).max(dim=2).values
+    of_columns = torch.where(row_mask[:, :, None], raw, lowest(raw)).max(dim=1).values
+    return matrix.squash(of_rows), matrix.squash(of_columns)
+
+
+class AlignmentPooling(Pooling):
+    """Gives each phrase its best match, of any length, and then judges each token in that light.
+
+    A token is judged from the best matches at each granularity around it, from whether it and its
+    neighbours recur exactly, and from its meaning, insofar as it is unmatched or follows a break in the
+    alignment. The judgements are pooled by maximum and by a sum weighted by importance.
+
+    Args:
+        hidden: The size of a token's judgement.
+        exact: Whether exact matches count.
+        content: Whether the meaning of what is unmatched counts.
+        dropout: Applied to that meaning, a whole token at a time.
+    """
+
+    two_sided = True
+
+    def __init__(
+        self, hidden: int = 32, exact: bool = True, content: bool = True, dropout: float = 0.0
+    ) -> None:
+        super().__init__()
+        self.hidden, self.exact, self.content, self.dropout = hidden, exact, content, dropout
+        self._require_positive("hidden")
+
+    def build(self, dim: int, levels: int) -> tuple[int, int]:
+        # A token's importance, and its meaning when unmatched and after a break.
+        self.describe = nn.Linear(dim + KINDS, 1 + 2 * self.hidden)
+        nn.init.zeros_(self.describe.weight[0])
+        self.judge = nn.Linear(3 * (levels - 1 + LONGEST_RUN + KINDS), self.hidden)
+        return 2, 2 * self.hidden + 2 * (levels - 1) + 1
+
+    def forward(self, matrix: MatchMatrix, a: Phrases, b: Phrases) -> Tensor:
+        best, shared = best_matches(matrix, a.mask, b.mask), shared_runs(a.texts, b.texts)
+        return torch.stack([self._side(*side) for side in zip((a, b), best, shared, strict=True)], dim=1)
+
+    def _side(self, text: Phrases, best: Tensor, shared: Tensor) -> Tensor:
+        tokens, real = text.sizes[0], text.word_mask[..., None].float()
+        *levels, chunk = (best * text.mask).split(text.sizes, dim=1)
+        # An encoder's level may have more or fewer positions than the text has tokens.
+        best = torch.stack([F.pad(level, (0, tokens))[:, :tokens] for level in levels], dim=2)
+        shared = shared * self.exact
+
+        described = self.describe(torch.cat([text.words, text.kinds], dim=2))
+        importance, unmatched, after_break = described.split([1, self.hidden, self.hidden], dim=2)
+        evidence = torch.cat([2 * best - 1, shared, text.kinds], dim=2) * real
+        kept = F.dropout(real, self.dropout, self.training) * self.content
+        judged = (
+            self.judge(windows(evidence, 3, 1, 1))
+            + unmatched * (kept * (1 - best[..., :1]))
+            + after_break * (kept * (1 - shared[..., 1:2]))
+        ).relu() * real
+
+        weights = importance.float().sigmoid() * real
+        mean_best = (weights * torch.cat([best, best * best], dim=2)).sum(dim=1) / (weights.sum(dim=1) + 1e-6)
+        total = (weights * judged).sum(dim=1) / text.texts.lengths[:, None].sqrt()
+        return torch.cat([total, judged.amax(dim=1), 4 * mean_best - 2, 4 * chunk - 2], dim=1)

@@ -1,0 +1,66 @@
+"""Exact matches on the surface text. Not in the paper.
+
+Tokens spell the normalised text without loss, so equal ids also cover numbers, names and unseen scripts.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from mgcnn.nn import fast
+from mgcnn.nn.batch import Texts
+from mgcnn.nn.channels import Channel
+from mgcnn.nn.embedding import DIGIT
+from mgcnn.nn.masks import length_mask
+from mgcnn.nn.phrases import Phrases
+
+LONGEST_RUN = 4
+
+
+def shared_runs(a: Texts, b: Texts) -> tuple[Tensor, Tensor]:
+    """For each text, [pairs, tokens, n]: 1 where the n + 1 tokens that end there are also in the other."""
+    lengths = torch.arange(1, LONGEST_RUN + 1, device=a.ids.device)
+    runs = _longest_runs(a, b)
+    return (runs[0][..., None] >= lengths).float(), (runs[1][..., None] >= lengths).float()
+
+
+def _longest_runs(a: Texts, b: Texts) -> tuple[Tensor, Tensor]:
+    if fast.applies(a.ids):
+        both = fast.call(fast.kernels().longest_runs, a.ids, a.lengths, b.ids, b.lengths)
+        return both[:, : a.ids.shape[1]], both[:, a.ids.shape[1] :]
+    real = (
+        length_mask(a.lengths, a.ids.shape[1])[:, :, None] & length_mask(b.lengths, b.ids.shape[1])[:, None]
+    )
+    runs = equal = ((a.ids[:, :, None] == b.ids[:, None]) & real).float()
+    for _ in range(LONGEST_RUN - 1):
+        runs = equal * (1 + F.pad(runs, (1, 0, 1, 0))[:, :-1, :-1])
+    return runs.amax(dim=2), runs.amax(dim=1)
+
+
+class ExactMatch(Channel):
+    """How many of each text's n-grams and numbers the other has, and the text's length."""
+
+    def build(self, dim: int) -> int:
+        return 2 * LONGEST_RUN + 4
+
+    def forward(self, a: Phrases, b: Phrases) -> Tensor:
+        shared_a, shared_b = shared_runs(a.texts, b.texts)
+        return torch.stack([_overlap(a, shared_a), _overlap(b, shared_b)], dim=1)
+
+
+def _overlap(text: Phrases, shared: Tensor) -> Tensor:
+    """The constants bring every feature to a similar range."""
+    length, found = text.texts.lengths[:, None].float(), shared.sum(dim=1)
+    n_grams = (length - torch.arange(LONGEST_RUN, device=length.device)).clamp(min=1)
+    digits = text.kinds[..., DIGIT]
+    digits_found = (digits * shared[..., 0]).sum(dim=1, keepdim=True)
+    digits_missing = digits.sum(dim=1, keepdim=True) - digits_found
+    features = [
+        2 * found / n_grams,
+        (length - found).log1p() / 2,
+        length.log() - 3,
+        digits_found.log1p(),
+        digits_missing.log1p(),
+        digits_missing.clamp(max=1),
+    ]
+    return torch.cat(features, dim=1)
