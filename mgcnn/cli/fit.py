@@ -1,7 +1,10 @@
 """`mgcnn fit`: train a model from a config."""
 
+from mgcnn.cli.trainer_imports import lasting_imports
+
 
 def run(argv: list[str]) -> None:
-    from mgcnn.cli.trainer_commands import fit
+    with lasting_imports():
+        from mgcnn.cli.trainer_commands import fit
 
     fit(argv)

@@ -1,7 +1,10 @@
 """`mgcnn test`: measure a model or checkpoint on a config's test data."""
 
+from mgcnn.cli.trainer_imports import lasting_imports
+
 
 def run(argv: list[str]) -> None:
-    from mgcnn.cli.trainer_commands import measure
+    with lasting_imports():
+        from mgcnn.cli.trainer_commands import measure
 
     measure("test", argv)

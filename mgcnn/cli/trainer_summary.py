@@ -20,7 +20,8 @@ def summary(outcome: Outcome) -> str:
     epoch = f"  (epoch {figures['best_epoch']:.0f})" if "best_epoch" in figures else ""
     lines += [f"Model  {folder}{epoch}", f"Run    {outcome.run_id}  (`mgcnn ui` shows it)"]
     if "val_pairs" in figures:
-        lines.append(f'Next   mgcnn explain {folder} "one text" "another text"')
+        lines.append(f"Next   mgcnn score {folder} YOUR_PAIRS.csv")
+        lines.append(f'       mgcnn explain {folder} "one text" "another text"')
     else:
         lines.append(f"Next   mgcnn fit --config msrp-paper --init {folder} --output model/")
     return "\n".join(lines)

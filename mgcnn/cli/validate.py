@@ -1,7 +1,10 @@
 """`mgcnn validate`: measure a model or checkpoint on a config's validation data."""
 
+from mgcnn.cli.trainer_imports import lasting_imports
+
 
 def run(argv: list[str]) -> None:
-    from mgcnn.cli.trainer_commands import measure
+    with lasting_imports():
+        from mgcnn.cli.trainer_commands import measure
 
     measure("validate", argv)

@@ -47,12 +47,13 @@ class Interrupts:
                 signal.signal(number, handler)
 
     def _receive(self, number: int, frame: FrameType | None) -> None:
-        # Launchers pass signals on, so one press can arrive twice. A later press means "now".
-        insists = number == signal.SIGINT and self.pending and time.monotonic() - self._since > 1
-        if insists or not self.deferred:
-            raise Interrupted(number)
         if not self.pending:
             self.pending, self._since = number, time.monotonic()
+            if not self.deferred:
+                raise Interrupted(number)
+        # Launchers pass signals on, so one press can arrive twice. A later press means "now".
+        elif number == signal.SIGINT and time.monotonic() - self._since > 1:
+            raise Interrupted(number)
 
 
 def _nothing() -> None:

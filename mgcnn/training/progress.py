@@ -4,18 +4,19 @@ import logging
 import math
 from typing import Any, cast
 
-from lightning.pytorch import Callback, LightningModule, Trainer
+from lightning.pytorch import LightningModule, Trainer
 from lightning.pytorch.callbacks import ProgressBar
 from tqdm import tqdm
 
 from mgcnn.training.base import TextModule
+from mgcnn.training.callback import LeanCallback
 from mgcnn.training.selection import KeepBest
 from mgcnn.training.supervisor import Supervisor
 
 log = logging.getLogger(__name__)
 
 
-class EpochBar(ProgressBar):
+class EpochBar(LeanCallback, ProgressBar):
     """A bar for the current epoch, on a terminal only. Lightning's own write to standard output."""
 
     def __init__(self) -> None:
@@ -52,7 +53,7 @@ class EpochBar(ProgressBar):
     on_validation_start = on_train_epoch_end = on_exception = _close
 
 
-class EpochReport(Callback):
+class EpochReport(LeanCallback):
     """Sends each validation's figures to the loggers, and the main ones to the console."""
 
     def __init__(self, supervisor: Supervisor, best: KeepBest) -> None:

@@ -2,15 +2,16 @@
 
 from typing import Any, cast
 
-from lightning.pytorch import Callback, LightningModule, Trainer
+from lightning.pytorch import LightningModule, Trainer
 from torch import Tensor
 
 from mgcnn.training.base import TextModule
+from mgcnn.training.callback import LeanCallback
 
 _LOWER_IS_BETTER = ("loss", "error", "rmse")
 
 
-class KeepBest(Callback):
+class KeepBest(LeanCallback):
     """Holds the best weights itself, so that one checkpoint is all that a resumed run needs."""
 
     def __init__(self, monitor: str, patience: int | None) -> None:
@@ -46,8 +47,12 @@ class KeepBest(Callback):
     def _improves(self, figures: dict[str, float]) -> bool:
         if self.weights is None:
             return True
-        gain = figures[self.monitor] - self.figures[self.monitor]
-        return gain < 0 if self.monitor.endswith(_LOWER_IS_BETTER) else gain > 0
+        return self._cost(figures) < self._cost(self.figures)
+
+    def _cost(self, figures: dict[str, float]) -> tuple[float, float]:
+        """The loss breaks ties, which are common on a small split."""
+        sign = 1 if self.monitor.endswith(_LOWER_IS_BETTER) else -1
+        return sign * figures[self.monitor], figures["val_loss"]
 
     def _stop_if_stale(self, trainer: Trainer) -> None:
         # Every rank has the same figures, so all of them stop together.

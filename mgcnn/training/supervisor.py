@@ -6,13 +6,13 @@ from typing import Any
 
 import torch
 from lightning.pytorch import LightningModule, Trainer
-from lightning.pytorch.callbacks import Checkpoint
 
+from mgcnn.training.callback import LeanCallback
 from mgcnn.training.checkpoints import KEY
 from mgcnn.training.interrupts import Diverged, Interrupted, Interrupts
 
 
-class Supervisor(Checkpoint):
+class Supervisor(LeanCallback):
     """Keeps one checkpoint up to date while the loss is finite, and stops all ranks at the same step.
 
     Losses are summed on the device. The ranks read them and compare notes only every `log_every_n_steps`

@@ -5,13 +5,14 @@ import time
 from typing import Any, cast
 
 import torch
-from lightning.pytorch import Callback, LightningModule, Trainer
+from lightning.pytorch import LightningModule, Trainer
 from torch import Tensor
 
 from mgcnn.training.base import TextModule, gather
+from mgcnn.training.callback import LeanCallback
 
 
-class Usage(Callback):
+class Usage(LeanCallback):
     """The clock runs through whole epochs, with loading, logging and checkpoints, but not validation."""
 
     def __init__(self) -> None:

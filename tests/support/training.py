@@ -12,6 +12,7 @@ import pytest
 import torch
 import yaml
 from lightning.pytorch import Callback
+from lightning.pytorch.plugins import MixedPrecision
 from lightning.pytorch.utilities import rank_zero_only
 from safetensors.torch import load_file
 
@@ -155,6 +156,13 @@ class PoisonAt(Callback):
             return gradient * torch.nan if due else gradient
 
         module.network.text.embedding.delta.register_hook(poison)
+
+
+class OverflowingScaler(MixedPrecision):
+    """fp16 on the CPU, with a scale so high that the first gradients overflow."""
+
+    def __init__(self):
+        super().__init__("16-mixed", "cpu", torch.amp.GradScaler("cpu", 2.0**30, backoff_factor=2.0**-5))
 
 
 class SaveGradients(Callback):

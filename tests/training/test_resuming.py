@@ -121,6 +121,14 @@ def test_divergence_stops_the_run_and_keeps_the_last_good_checkpoint(config, cap
     assert not Path("model").exists()
 
 
+def test_a_gradient_scalers_overflows_are_not_divergence(config):
+    arguments = ["--trainer.plugins+=support.training.OverflowingScaler", "--trainer.log_every_n_steps=1"]
+    fit(config("binary"), "model", *arguments)
+    checkpoint = read_checkpoint(checkpoint_here())
+    assert checkpoint["OverflowingScaler"]["scale"] < 2**30
+    assert checkpoint["state_dict"]["network.text.embedding.delta"].abs().sum() > 0
+
+
 def test_after_kill_9_the_latest_checkpoint_resumes(config):
     fit(config("binary"), "unbroken", *STATEFUL)
     known = {checkpoint_here()}
