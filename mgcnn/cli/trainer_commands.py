@@ -104,4 +104,6 @@ def _quiet() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", category=PossibleUserWarning)
         warnings.filterwarnings("ignore", category=FutureWarning, module="lightning")  # its own use of torch
+        # DDP minds even the stride of a dimension of size one, such as a convolution's only input channel.
+        warnings.filterwarnings("ignore", "Grad strides do not match bucket view strides")
         yield
