@@ -99,7 +99,7 @@ def _quiet() -> Iterator[None]:
     """Lightning's tips are for those who write the training loop, and one rank's account is enough."""
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
-    if rank_zero_only.rank != 0:
+    if rank_zero_only.rank != 0:  # type: ignore[attr-defined]
         logging.getLogger("mgcnn").setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", category=PossibleUserWarning)

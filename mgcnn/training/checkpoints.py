@@ -49,7 +49,7 @@ class AtomicCheckpointIO(TorchCheckpointIO):
 def position(trainer: Trainer) -> dict[str, int]:
     """The next batch to train on, whichever hook asks."""
     epoch = trainer.fit_loop.epoch_progress.current.ready - 1
-    batch = trainer.fit_loop.epoch_loop.batch_progress.current.processed
+    batch = trainer.fit_loop.epoch_loop.batch_progress.state_dict()["current"]["processed"]
     if batch >= trainer.num_training_batches:
         epoch, batch = epoch + 1, 0
     return {"epoch": epoch, "batch": batch, "batches": len(trainer.train_dataloader)}  # type: ignore[arg-type]

@@ -46,7 +46,7 @@ def flatten(settings: Any, key: str = "") -> dict[str, Any]:
         settings = dict(enumerate(settings))
     if not isinstance(settings, Mapping):
         return {key: settings}
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in settings.items():
         inner = key if name in ("class_path", "init_args") else f"{key}.{name}".removeprefix(".")
         flat |= flatten(value, inner)

@@ -47,7 +47,8 @@ class Supervisor(LeanCallback):
             return  # a checkpoint can't hold half-summed gradients
         step = trainer.global_step
         alone_and_signalled = self._interrupts.pending and trainer.world_size == 1
-        if alone_and_signalled or step % max(1, trainer.log_every_n_steps) == 0:
+        interval = max(1, trainer.log_every_n_steps)  # type: ignore[attr-defined]
+        if alone_and_signalled or step % interval == 0:
             self._confer(trainer)
         if self._stop_signal or step % self._every_n_steps == 0:
             self._save(trainer)

@@ -9,7 +9,9 @@ from pathlib import Path
 
 import pytest
 import torch
+import yaml
 
+from mgcnn.cli.bundled import bundled_configs
 from support.servers import free_port, serving
 from support.training import (
     KillGroupAt,
@@ -157,3 +159,15 @@ def test_a_server_that_stops_halfway_costs_a_warning(config, capsys):
         fit(config("binary"), "model", callback(KillGroupAt, step=6, group=server.pid))
     assert capsys.readouterr().err.count("MLflow cannot be reached") == 1
     assert_evaluate_agrees("model", config("binary"), capsys)
+
+
+@long_test
+@pytest.mark.parametrize(
+    "name", [name for name, path in bundled_configs().items() if "Matching" in path.read_text()]
+)
+def test_every_bundled_matcher_trains_on_two_ranks(config, name):
+    model = yaml.safe_load(bundled_configs()[name].read_text())["model"]
+    Path("mine.yaml").write_text(
+        yaml.safe_dump(yaml.safe_load(config("ranking").read_text()) | {"model": model})
+    )
+    assert on_two_ranks("fit", "--config=mine.yaml", "--config=bf16", "--trainer.max_steps=3") == [0, 0]

@@ -133,7 +133,8 @@ def test_pretraining_beats_the_unigram_model_and_starts_a_matcher(config, capsys
     assert load_model("frozen").tokenizer.proto == load_model("encoder").tokenizer.proto
     for name, weight in weights("encoder").items():
         assert torch.equal(weights("frozen")[f"text.{name}"], weight)
-        assert torch.equal(weights("tuned")[f"text.{name}"], weight) == (name == "embedding.start")
+    for name, weight in load_model("encoder").network.named_parameters():
+        assert not torch.equal(weights("tuned")[f"text.{name}"], weight)
 
     for mismatch in (["--config", "encoder-lstm"], ["--model.dim", 12], ["--model.encoder.alpha", 2]):
         capsys.readouterr()
