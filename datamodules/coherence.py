@@ -19,20 +19,30 @@ class Coherence(PairDataModule):
         root: The folder of Reuters-21578, or any other plain text. Without it, Reuters-21578 is downloaded.
         batch_size: Groups in a training batch of one process.
         negatives: Wrong continuations in a training group, drawn afresh each epoch.
+        every_comma: Train on the training documents' sentences divided at any comma, not only on those of two
+            clauses. Validation and test stay as they are.
         split_seed: Seeds the validation and test groups alone, so that all runs are measured alike.
     """
 
     def __init__(
-        self, root: str | None = None, batch_size: int = 32, negatives: int = 4, split_seed: int = 0
+        self,
+        root: str | None = None,
+        batch_size: int = 32,
+        negatives: int = 4,
+        every_comma: bool = False,
+        split_seed: int = 0,
     ) -> None:
         if not 1 <= negatives <= NEIGHBOURS:
             raise InputError(f"--data.negatives must be from 1 to {NEIGHBOURS}, not {negatives}.")
         super().__init__("ranking", batch_size, split_seed=split_seed, max_group_size=1 + negatives)
         self.root = root
         self.negatives = negatives
+        self.every_comma = every_comma
 
     def read_splits(self) -> dict[str, Pairs]:
         self._clauses = ClauseTask.build(self.root or _download_reuters(), self.split_seed)
+        if self.every_comma:
+            self._clauses = self._clauses.with_every_comma()
         # Baselines and reports need training rows that stay put, so the split holds one draw.
         candidates = self._clauses.candidates(self.negatives, self.split_seed)
         self._true_rows = np.flatnonzero(answers(candidates["train"]))

@@ -19,10 +19,14 @@ model:
     head:
       class_path: mgcnn.nn.MFCNN
     lr: 1.0e-3
+    embedding_lr: 4.0e-3
+    average: 0.2
     ranking_loss: hinge
 data:
   class_path: mgcnn.datamodules.Coherence
   init_args:
-    batch_size: 16
+    batch_size: 48
+    negatives: 2
+    every_comma: true
 trainer:
   max_epochs: 4

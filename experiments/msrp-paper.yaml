@@ -2,6 +2,7 @@
 #   mgcnn fit --config msrp-paper --output model/
 seed_everything: 0
 experiment: msrp-paper
+patience: 2
 vectors: sentence-transformers/all-MiniLM-L6-v2
 model:
   class_path: mgcnn.training.MatchingModule
@@ -19,9 +20,11 @@ model:
     head:
       class_path: mgcnn.nn.MFCNN
     lr: 1.0e-3
+    embedding_lr: 0  # 3,668 pairs are too few to improve the vectors
+    average: 0.5
 data:
   class_path: mgcnn.datamodules.MSRP
   init_args:
-    batch_size: 32
+    batch_size: 64
 trainer:
-  max_epochs: 8
+  max_epochs: 6

@@ -32,9 +32,10 @@ def _flag(role: Role) -> str:
     return "--" + role.replace("_", "-")
 
 
-def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+def add_model_arguments(parser: argparse.ArgumentParser, *, device: bool = True) -> None:
     parser.add_argument("model", metavar="MODEL", help="a model folder, as written by `mgcnn fit --output`")
-    parser.add_argument("--device", default="cpu", help="cpu (the default), cuda, cuda:1, ...")
+    if device:
+        parser.add_argument("--device", default="cpu", help="cpu (the default), cuda, cuda:1, ...")
     parser.add_argument(
         "--trust-code", action="store_true", help="let the model import parts from outside mgcnn"
     )

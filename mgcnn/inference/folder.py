@@ -85,8 +85,13 @@ def load_model(folder: str | os.PathLike[str], *, trust_code: bool = False) -> S
         max_tokens, checksums = int(config["max_tokens"]), dict(config["sha256"])
         if isinstance(network, Network) and (task is None or task.outputs != network.outputs):
             raise ValueError("the task doesn't fit the network")
+        if max_tokens < 1:
+            raise ValueError("max_tokens is below 1")
         reading = TOKENIZER
         tokenizer = Tokenizer(_read_checked(folder / TOKENIZER, checksums), max_tokens)
+        # Compiled scoring looks tokens up without checking their range.
+        if tokenizer.vocab_size != config["network"]["text"]["vocab_size"]:
+            raise ValueError("it doesn't fit the network")
         reading = WEIGHTS
         network.load_state_dict(safetensors.torch.load(_read_checked(folder / WEIGHTS, checksums)))
         reading = METRICS

@@ -17,7 +17,7 @@ _MATCHED, _UNMATCHED = "#e8590c", "#c92a2a"
 
 
 def save_heat_map(explanation: Explanation, path: Path) -> bool:
-    """Write the picture in the format that the name's ending says. False if the fonts lack some characters."""
+    """Write the picture, in the format of the name's ending. False if the fonts lack some characters."""
     rows, columns = explanation.word_matrix.shape
     if not (rows and columns):
         raise InputError("one of the texts has no words, so there is nothing to plot.")

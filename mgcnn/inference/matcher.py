@@ -44,7 +44,7 @@ class Matcher:
     def load(
         cls, folder: str | os.PathLike[str], *, device: str | torch.device = "cpu", trust_code: bool = False
     ) -> Self:
-        """Open a model folder. With `trust_code`, it may name parts from outside mgcnn, which are imported."""
+        """Open a model folder. With `trust_code`, parts from outside mgcnn that it names are imported."""
         return cls(load_model(folder, trust_code=trust_code), device)
 
     def score(self, pairs: Iterable[tuple[str, str]]) -> np.ndarray:

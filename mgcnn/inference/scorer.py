@@ -44,7 +44,7 @@ class Scorer:
         threads = min(torch.get_num_threads(), len(pairs) // _PAIRS_A_THREAD)
         if engine is None or threads < 2:
             return [self._score(engine or self._run_network, pairs)]
-        # The tokenizer and the kernels both release the interpreter. Several parts a thread even out the load.
+        # The tokenizer and the kernels both release the interpreter. Small parts even out the load.
         bounds = np.linspace(0, len(pairs), 4 * threads + 1, dtype=int)
         with ThreadPoolExecutor(threads) as pool:
             return list(pool.map(lambda span: self._score(engine, pairs[slice(*span)]), pairwise(bounds)))

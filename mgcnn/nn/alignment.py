@@ -47,16 +47,25 @@ class AlignmentPooling(Pooling):
         super().__init__()
         self.hidden, self.exact, self.content, self.dropout = hidden, exact, content, dropout
         self._require_positive("hidden")
+        self._require_share("dropout")
 
     def build(self, dim: int, levels: int) -> tuple[int, int]:
-        # A token's importance, and its meaning when unmatched and after a break.
-        self.describe = nn.Linear(dim + KINDS, 1 + 2 * self.hidden)
-        nn.init.zeros_(self.describe.weight[0])
+        self.by_word = nn.Linear(dim, 1 + 2 * self.hidden)
+        self.by_kind = nn.Parameter(torch.zeros(KINDS, 1 + 2 * self.hidden))
+        nn.init.zeros_(self.by_word.weight[0])
         self.judge = nn.Linear(3 * (levels - 1 + LONGEST_RUN + KINDS), self.hidden)
         return 2, 2 * self.hidden + 2 * (levels - 1) + 1
 
+    def describe(self, words: Tensor, kinds: Tensor) -> Tensor:
+        """A token's importance, then its meaning when unmatched, then its meaning after a break."""
+        return self.by_word(words) + kinds @ self.by_kind
+
     def forward(self, matrix: MatchMatrix, a: Phrases, b: Phrases) -> Tensor:
-        best, shared = best_matches(matrix, a.mask, b.mask), shared_runs(a.texts, b.texts)
+        return self.pool(best_matches(matrix, a.mask, b.mask), a, b)
+
+    def pool(self, best: tuple[Tensor, Tensor], a: Phrases, b: Phrases) -> Tensor:
+        """The rest of `forward`, from each phrase's best match on."""
+        shared = shared_runs(a.texts, b.texts)
         return torch.stack([self._side(*side) for side in zip((a, b), best, shared, strict=True)], dim=1)
 
     def _side(self, text: Phrases, best: Tensor, shared: Tensor) -> Tensor:
@@ -66,7 +75,7 @@ class AlignmentPooling(Pooling):
         best = torch.stack([F.pad(level, (0, tokens))[:, :tokens] for level in levels], dim=2)
         shared = shared * self.exact
 
-        described = self.describe(torch.cat([text.words, text.kinds], dim=2))
+        described = self.describe(text.words, text.kinds)
         importance, unmatched, after_break = described.split([1, self.hidden, self.hidden], dim=2)
         evidence = torch.cat([2 * best - 1, shared, text.kinds], dim=2) * real
         kept = F.dropout(real, self.dropout, self.training) * self.content

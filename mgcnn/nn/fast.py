@@ -1,7 +1,6 @@
-"""The CPU's fast way to train: Numba kernels for the steps that only select.
+"""The CPU's fast way to train: Numba kernels for the steps that PyTorch does slowly at these sizes.
 
-The kernels find positions. Values and gradients are then those of the plain definitions, against which they
-are tested. Numba is imported at the first use.
+Their values and gradients are tested against the plain definitions. Numba is imported at the first use.
 """
 
 from collections.abc import Callable, Iterator
@@ -14,6 +13,7 @@ import torch
 from torch import Tensor
 
 from mgcnn.nn.match import MatchMatrix
+from mgcnn.nn.phrases import Phrases
 
 _enabled = ContextVar("enabled", default=True)
 
@@ -71,3 +71,62 @@ class _Pick(torch.autograd.Function):
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
         left, right = kernels().factor_gradients(*map(_plain, (*context.saved_tensors, gradient)))
         return torch.from_numpy(left), torch.from_numpy(right), None, None
+
+
+def convolve_and_pool(maps: Tensor, weight: Tensor, bias: Tensor, pool: int) -> Tensor:
+    """`max_pool2d` of a wide `conv2d`, for square maps."""
+    return _ConvolveAndPool.apply(maps.float().permute(0, 2, 3, 1), weight, bias, pool).permute(0, 3, 1, 2)
+
+
+class _ConvolveAndPool(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, maps: Tensor, weight: Tensor, bias: Tensor, pool: int) -> Tensor:
+        filters = kernels().widened(weight.permute(2, 3, 1, 0).flatten(1, 2))
+        pooled, context.origins = kernels().convolve_and_pool(
+            _plain(maps), filters, kernels().widened(bias), pool
+        )
+        context.save_for_backward(maps, weight)
+        return torch.from_numpy(pooled)[..., : len(weight)].clone()
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
+        maps, weight = context.saved_tensors
+        _, channels, size, _ = weight.shape
+        filters = kernels().widened(weight.permute(0, 2, 3, 1).flatten(2))
+        of_maps, of_filters = kernels().pooled_gradients(
+            _plain(maps), filters, context.origins, _plain(gradient)
+        )
+        of_weight = torch.from_numpy(of_filters)[..., : size * channels].unflatten(2, (size, channels))
+        return torch.from_numpy(of_maps), of_weight.permute(0, 3, 1, 2), gradient.sum(dim=(0, 1, 2)), None
+
+
+def best_cosines_of_sums(
+    a: Phrases, b: Phrases, weights: Callable[[Tensor], Tensor]
+) -> tuple[Tensor, Tensor]:
+    """`best_matches` of the `Cosine` of `PhraseSums`, which weighs the words by `weights`."""
+    sides = [
+        part for text in (a, b) for part in (text.words, weights(text.words).float(), text.texts.lengths)
+    ]
+    return _BestCosinesOfSums.apply(len(a.sizes) - 1, *sides)
+
+
+class _BestCosinesOfSums(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, levels: int, *sides: Tensor) -> tuple[Tensor, ...]:
+        context.save_for_backward(*sides)
+        a, b = ((kernels().widened(words), *map(_plain, rest)) for words, *rest in (sides[:3], sides[3:]))
+        context.inputs = a, b, levels
+        context.found = kernels().batch_best_cosines(*context.inputs)
+        return tuple(torch.from_numpy(found[0]) for found in context.found)
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        of_sides = kernels().batch_cosine_gradients(
+            *context.inputs, context.found, tuple(map(_plain, gradients))
+        )
+        saved = context.saved_tensors
+        result: list[Tensor | None] = [None]
+        for of_side, words, weights in zip(of_sides, saved[0::3], saved[1::3], strict=True):
+            of_weighted = torch.from_numpy(of_side)[..., : words.shape[2]]
+            result += [of_weighted * weights[..., None], (of_weighted * words).sum(dim=2), None]
+        return tuple(result)

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mgcnn.errors import InputError
+from mgcnn.nn import fast
 from mgcnn.nn.part import Part
 
 
@@ -48,6 +49,7 @@ class MFCNN(Head):
         self.blocks, self.channels, self.filters = blocks, channels, list(filters)
         self.pool, self.hidden, self.dropout = pool, hidden, dropout
         self._require_positive("blocks", "channels", "filters", "pool", "hidden")
+        self._require_share("dropout")
 
     def build(self, shape: tuple[int, int] | None, extra: int, outputs: int) -> None:
         if shape is None:
@@ -71,8 +73,11 @@ class MFCNN(Head):
         """[pairs, rows, columns] -> [pairs, channels, fewer rows, fewer columns]"""
         maps = pooled[:, None]
         for convolution in self.convolutions:
-            maps = convolution(maps.to(memory_format=torch.channels_last))  # the CPU's fast layout
-            maps = F.max_pool2d(maps, self.pool).sigmoid()  # the same as the sigmoid first, on fewer cells
+            if fast.applies(maps) and maps.shape[2] == maps.shape[3]:
+                maps = fast.convolve_and_pool(maps, convolution.weight, convolution.bias, self.pool)
+            else:
+                maps = F.max_pool2d(convolution(maps), self.pool)
+            maps = maps.sigmoid()  # the same as before the pooling, on fewer cells
         return maps
 
     def forward(self, pooled: Tensor | None, extra: Sequence[Tensor]) -> Tensor:
@@ -94,6 +99,7 @@ class MLP(Head):
         super().__init__()
         self.hidden, self.dropout = hidden, dropout
         self._require_positive("hidden")
+        self._require_share("dropout")
 
     def build(self, shape: tuple[int, int] | None, extra: int, outputs: int) -> None:
         features = extra + (shape[0] * shape[1] if shape else 0)

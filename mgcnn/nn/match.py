@@ -9,6 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from mgcnn.nn.part import Part
+from mgcnn.nn.precision import full_precision
+
+TINY_SQUARE = 1e-6  # keeps the cosine of a zero vector finite
 
 
 @dataclass
@@ -25,7 +28,7 @@ class MatchMatrix:
     def raw(self) -> Tensor:
         """[pairs, phrases of a, phrases of b]"""
         # In half precision, the distance between near-equal vectors is all rounding error.
-        with torch.autocast(self.left.device.type, enabled=False):
+        with full_precision(self.left):
             return self.left @ self.right.mT
 
 
@@ -47,7 +50,7 @@ class MatchFeatures(Part, ABC):
         """An increasing function, applied to each cell."""
 
     def forward(self, a: Tensor, b: Tensor) -> MatchMatrix:
-        with torch.autocast(a.device.type, enabled=False):
+        with full_precision(a):
             return MatchMatrix(*self.factors(a.float(), b.float()), self.squash)
 
 
@@ -81,8 +84,9 @@ class IndirectSim(MatchFeatures):
     """Bilinear similarity, σ(a M bᵀ + bias) (Eq. 4)."""
 
     def build(self, dim: int) -> None:
-        self.transform = nn.Parameter(torch.eye(dim) / 3)  # starts as plain similarity
-        self.bias = nn.Parameter(torch.zeros(()))
+        # It starts as plain similarity: about 0.9 for a word with itself, and 0.05 for unrelated ones.
+        self.transform = nn.Parameter(0.6 * torch.eye(dim))
+        self.bias = nn.Parameter(torch.tensor(-3.0))
 
     def factors(self, a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
         return a @ self.transform, b
@@ -122,4 +126,4 @@ class Cosine(MatchFeatures):
 
 
 def _unit(vectors: Tensor) -> Tensor:
-    return vectors * ((vectors * vectors).sum(dim=-1, keepdim=True) + 1e-6).rsqrt()
+    return vectors * ((vectors * vectors).sum(dim=-1, keepdim=True) + TINY_SQUARE).rsqrt()

@@ -7,12 +7,15 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mgcnn.errors import InputError
+from mgcnn.nn import fast
+from mgcnn.nn.alignment import AlignmentPooling
 from mgcnn.nn.batch import Texts
 from mgcnn.nn.channels import Channel
 from mgcnn.nn.embedding import TokenEmbedding
 from mgcnn.nn.encoders.base import Encoder
+from mgcnn.nn.encoders.sums import PhraseSums
 from mgcnn.nn.heads import Head
-from mgcnn.nn.match import MatchFeatures
+from mgcnn.nn.match import Cosine, MatchFeatures
 from mgcnn.nn.phrases import Phrases
 from mgcnn.nn.pooling import Pooling
 
@@ -80,11 +83,23 @@ class Network(nn.Module):
         return self.match is None or self.pooling is None or (self.match.symmetric and self.pooling.two_sided)
 
     def _logits(self, a: Phrases, b: Phrases) -> Tensor:
-        pooled = None
-        if self.match is not None and self.pooling is not None:
-            pooled = self._unordered(self.pooling(self.match(a.vectors, b.vectors), a, b))
+        pooled = self._pool(a, b)
         extra = [self._unordered(channel(a, b)).flatten(1) for channel in self.channels]
-        return self.head(pooled, extra).float()
+        return self.head(pooled if pooled is None else self._unordered(pooled), extra).float()
+
+    def _pool(self, a: Phrases, b: Phrases) -> Tensor | None:
+        encoder, match, pooling = self.text.encoder, self.match, self.pooling
+        if match is None or pooling is None:
+            return None
+        # Exact types, because a subclass may compute something else.
+        if (
+            type(encoder) is PhraseSums
+            and type(match) is Cosine
+            and type(pooling) is AlignmentPooling
+            and fast.applies(a.words)
+        ):
+            return pooling.pool(fast.best_cosines_of_sums(a, b, encoder.weights), a, b)
+        return pooling(match(a.vectors, b.vectors), a, b)
 
     def _unordered(self, sides: Tensor) -> Tensor:
         if not (self.symmetric and self.two_sided):

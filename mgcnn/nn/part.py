@@ -27,3 +27,7 @@ class Part(nn.Module):
             value = getattr(self, name)
             if min(value if isinstance(value, list) else [value], default=0) <= 0:
                 raise InputError(f"{type(self).__name__}: {name} must be above 0, but is {value}.")
+
+    def _require_share(self, name: str) -> None:
+        if not 0 <= (value := getattr(self, name)) < 1:
+            raise InputError(f"{type(self).__name__}: {name} must be at least 0 and below 1, but is {value}.")

@@ -5,7 +5,7 @@ import logging
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Self
@@ -24,6 +24,8 @@ NEIGHBOURS = 100  # training negatives are drawn from so many
 
 _VERSION = 1  # of the construction, for the cache
 _CLAUSE_WORDS = range(5, 31)
+_PART_WORDS = range(3, 41)  # on each side of a comma that only training uses
+_MOST_COMMAS = 4  # a sentence with more is a list or a table
 _DIVIDING_COMMA = re.compile(r"(?<!\d),|,(?!\d)")
 _WORD = re.compile(r"\w+")
 
@@ -38,6 +40,11 @@ class Clauses:
 
     def __len__(self) -> int:
         return len(self.first)
+
+    def append(self, first: str, second: str, document: int) -> None:
+        self.first.append(first)
+        self.second.append(second)
+        self.documents.append(document)
 
     def select(self, rows: Iterable[int]) -> "Clauses":
         chosen = list(rows)
@@ -64,6 +71,15 @@ class ClauseTask:
         splits = {name: Clauses(**split) for name, split in saved["splits"].items()}
         return cls(source, splits, np.load(folder / "neighbours.npy"), saved["training_documents"])
 
+    def with_every_comma(self) -> Self:
+        """The same task, with the training documents' sentences divided at each comma as its training split."""
+        key = (_VERSION, documents_fingerprint(self.source), sorted(self.held_out()))
+        folder = cached_folder("clauses", key, lambda draft: _build_every_comma(self, draft))
+        train = Clauses(**json.loads((folder / "clauses.json").read_bytes()))
+        return replace(
+            self, splits={**self.splits, "train": train}, neighbours=np.load(folder / "neighbours.npy")
+        )
+
     def candidates(self, negatives: int, seed: int) -> dict[str, np.ndarray]:
         """For each split, [sentences, candidates]: whose second clauses each first clause is offered."""
         closed = {
@@ -88,13 +104,13 @@ class ClauseTask:
         drawn = np.take_along_axis(self.neighbours, picks, axis=1)
         return rng.permuted(np.column_stack([np.arange(len(drawn)), drawn]), axis=1)
 
+    def held_out(self) -> set[str]:
+        splits = self.splits["val"], self.splits["test"]
+        return {_key(clause) for split in splits for clause in split.first + split.second}
+
     def training_text(self) -> Iterator[list[str]]:
         """The sentences of each training document, without any that reprint a held-out clause."""
-        held_out = {
-            _key(clause)
-            for split in (self.splits["val"], self.splits["test"])
-            for clause in split.first + split.second
-        }
+        held_out = self.held_out()
         for document in islice(read_documents(self.source), self.training_documents):
             yield [
                 sentence
@@ -134,9 +150,7 @@ def _collect(documents: Iterable[str]) -> tuple[Clauses, int]:
         for first, second in filter(None, map(divide, split_sentences(document))):
             keys = {_key(first), _key(second)}
             if len(keys) == 2 and seen.isdisjoint(keys):
-                clauses.first.append(first)
-                clauses.second.append(second)
-                clauses.documents.append(count)
+                clauses.append(first, second, count)
             else:
                 repeated += 1
             seen |= keys
@@ -175,3 +189,29 @@ def _build(source: str, seed: int, folder: Path) -> None:
     with (folder / "clauses.json").open("w") as file:
         saved = {name: asdict(split) for name, split in splits.items()}
         json.dump({"splits": saved, "training_documents": training_documents}, file)
+
+
+def _build_every_comma(task: ClauseTask, folder: Path) -> None:
+    from mgcnn.text.clauses_neighbours import nearest
+
+    clauses = Clauses([], [], [])
+    seen = task.held_out()
+    for document, sentences in enumerate(task.training_text()):
+        for first, second in (parts for sentence in sentences for parts in _divisions(sentence)):
+            if seen.isdisjoint(keys := {_key(first), _key(second)}):
+                clauses.append(first, second, document)
+                seen |= keys
+    # Parts of one sentence continue each other, so they are dealt apart, as a rule into different blocks.
+    clauses = clauses.select(
+        row for start in range(_MOST_COMMAS) for row in range(start, len(clauses), _MOST_COMMAS)
+    )
+    np.save(folder / "neighbours.npy", nearest(clauses.second, NEIGHBOURS))
+    (folder / "clauses.json").write_text(json.dumps(asdict(clauses)))
+
+
+def _divisions(sentence: str) -> Iterator[tuple[str, str]]:
+    commas = list(_DIVIDING_COMMA.finditer(sentence))
+    for comma in commas if len(commas) <= _MOST_COMMAS else []:
+        first, second = sentence[: comma.start()].strip(), sentence[comma.end() :].strip()
+        if _count_words(first) in _PART_WORDS and _count_words(second) in _PART_WORDS:
+            yield first, second

@@ -67,7 +67,7 @@ class Tokenizer:
         spans: list[tuple[int, int]] = []
         in_word = False
         for index, character in enumerate(text):
-            # Characters are normalised one by one. Between letters, the spaces that one brings aren't trimmed.
+            # Characters are normalised one by one. Between letters, their spaces aren't trimmed.
             for normal in self._processor.normalize(f"a{character}a")[2:-1]:
                 if normal != WORD_START:
                     spans.append((spans.pop()[0] if in_word else index, index + 1))

@@ -1,5 +1,6 @@
 """Tiny untrained models."""
 
+import random
 from functools import cache
 
 import torch
@@ -7,6 +8,7 @@ import torch
 from mgcnn import nn
 from mgcnn.inference.assembly import new_text_encoder
 from mgcnn.inference.folder import SavedModel, save_model
+from mgcnn.nn.batch import Texts
 from mgcnn.nn.network import Network
 from mgcnn.text.task import Task
 from mgcnn.text.vocabulary import build_vocabulary
@@ -59,3 +61,45 @@ def tiny_model(kind="binary", max_tokens=512, **settings):
 def save_tiny_model(folder, kind="binary", **settings):
     save_model(tiny_model(kind, **settings), folder)
     return folder
+
+
+def recommended_parts(**changes):
+    return {
+        "encoder": nn.PhraseSums(),
+        "match": nn.Cosine(),
+        "pooling": nn.AlignmentPooling(hidden=5),
+        "channels": [nn.ExactMatch()],
+        "head": nn.MLP(hidden=6),
+        **changes,
+    }
+
+
+def shaken(network):
+    """With no weight left at zero or one, where a mistake could hide."""
+    with torch.no_grad():
+        for name, weight in network.named_parameters():
+            weight.add_(0.2 * torch.randn_like(weight))
+            if name.endswith("delta"):
+                weight[0] = 0
+    return network
+
+
+def random_texts(lengths, seed=0, vocab_size=290, width=None):
+    """Texts over so few tokens that they share many."""
+    generator = torch.Generator().manual_seed(seed)
+    lengths = torch.tensor(lengths)
+    shape = len(lengths), width or max(1, int(lengths.max()))
+    ids = torch.randint(vocab_size - 12, vocab_size, shape, generator=generator)
+    return Texts(ids * (torch.arange(shape[1]) < lengths[:, None]), lengths)
+
+
+def random_pairs(count, seed=0, longest=40):
+    """Pairs of strings of every length from empty on, with shared runs, numbers and an unseen script."""
+    rng = random.Random(seed)
+    words = [*" ".join(SENTENCES).split(), "2.5", "1,700", "港口"]
+    pairs = [("", ""), ("", "road"), ("a", "a"), (SENTENCES[0], "")]
+    while len(pairs) < count:
+        a = rng.choices(words, k=rng.randint(1, rng.choice([3, longest])))
+        b = rng.choices(words, k=rng.randint(0, 8)) + a[rng.randrange(len(a)) :]
+        pairs.append((" ".join(a), " ".join(b)))
+    return pairs

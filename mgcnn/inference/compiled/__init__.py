@@ -5,14 +5,14 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from mgcnn.inference.compiled import paper
+from mgcnn.inference.compiled import alignment, paper
 from mgcnn.nn.network import Network
 from mgcnn.text.tokenizer import Tokens
 
 
 def compile_network(network: Network) -> Callable[[Tokens, np.ndarray], np.ndarray] | None:
-    """A function from tokens and [pairs, 2] numbers of texts to logits; None for parts that have no kernel."""
-    family = next((family for family in (paper,) if family.covers(network)), None)
+    """From tokens and [pairs, 2] numbers of texts to logits; None for parts that have no kernel."""
+    family = next((family for family in (alignment, paper) if family.covers(network)), None)
     if family is None:
         return None
     with torch.no_grad():

@@ -7,9 +7,22 @@ import numpy as np
 import torch
 
 from mgcnn import nn
-from mgcnn.inference.compiled.lanes import LANES, at_least, greater, load, maximum, minimum, splat, store
-from mgcnn.inference.compiled.linear import TILE, affine, product, tanh, transpose, whole, widened
-from mgcnn.nn.kernels import kernel, pool_bounds
+from mgcnn.nn.kernels.feature_maps import convolve_and_pool
+from mgcnn.nn.kernels.jit import kernel
+from mgcnn.nn.kernels.lanes import (
+    LANES,
+    at_least,
+    greater,
+    load,
+    maximum,
+    minimum,
+    multiply_add,
+    splat,
+    store,
+    total,
+)
+from mgcnn.nn.kernels.linear import TILE, affine, product, sigmoid, tanh, transpose, whole, widened
+from mgcnn.nn.kernels.selection import pool_bounds
 from mgcnn.nn.network import Network
 
 
@@ -80,24 +93,24 @@ def pack(network: Network) -> tuple[_Encoder, _Match, _Head]:
 
 
 def _pack_head(head: nn.MFCNN) -> _Head:
-    """Channels go last, in whole lanes. σ(x) = (1 + tanh(x / 2)) / 2, and the halves go into the weights."""
+    """Channels go last, in whole lanes."""
     spare = -head.channels % LANES
     filters = [
         np.pad(
-            widened(block.weight.permute(2, 3, 1, 0) / 2),
+            widened(block.weight.permute(2, 3, 1, 0)),
             [(0, 0), (0, 0), (0, spare if index else 0), (0, 0)],
         )
         for index, block in enumerate(head.convolutions)
     ]
-    inner = head.inner.weight.view(head.hidden, head.channels, -1).permute(2, 1, 0) / 2
+    inner = head.inner.weight.view(head.hidden, head.channels, -1).permute(2, 1, 0)
     by_cell = np.pad(widened(inner), [(0, 0), (0, spare), (0, 0)])
     return _Head(
         np.concatenate([block.ravel() for block in filters]),
         np.array([len(block) for block in filters]),
-        widened(torch.stack([block.bias / 2 for block in head.convolutions])),
+        widened(torch.stack([block.bias for block in head.convolutions])),
         head.pool,
         by_cell.reshape(-1, by_cell.shape[2]),
-        widened(head.inner.bias),
+        widened(head.inner.bias - head.inner.weight.sum(dim=1) / 2),  # the head centres its input
         widened(head.outer.weight.T),
         widened(head.outer.bias),
     )
@@ -114,15 +127,13 @@ def logits(
     """Fill `out` for `pairs` [pairs, 2] of text numbers. A repeated first text is encoded once."""
     encoder, match, head = weights
     dim, lanes = encoder.filters.shape[2:]
-    first, a, a_count = -1, np.empty(0, np.float32), np.int64(0)
     for pair in range(len(pairs)):
-        if pairs[pair, 0] != first:
-            first = pairs[pair, 0]
+        first, second = pairs[pair, 0], pairs[pair, 1]
+        if pair == 0 or first != pairs[pair - 1, 0]:
             a, a_count = _phrases(encoder, ids[offsets[first] : offsets[first + 1]])
             if not match.gaussian:
                 words, a = a, np.empty_like(a)
                 product(a, words, a_count, lanes, match.transform, np.zeros(lanes, np.float32), np.int64(0))
-        second = pairs[pair, 1]
         b, b_count = _phrases(encoder, ids[offsets[second] : offsets[second + 1]])
         matrix = _match(a, a_count, b, b_count, dim, match.gaussian)
         if match.grid:
@@ -203,23 +214,23 @@ def _match(a: np.ndarray, rows: int, b: np.ndarray, columns: int, dim: int, gaus
     transpose(right, width, b, lanes, columns, dim)
     if gaussian:
         for column in range(columns):
-            bias[column] = _half_square(b[column * lanes : column * lanes + dim])
+            bias[column] = _half_square(b, column, lanes)
     matrix = np.empty(whole(rows) * width, np.float32)
     product(matrix, a, rows, lanes, right.reshape(1, dim, width), bias, np.int64(0))
     if gaussian:
         for row in range(rows):
-            half_square = splat(_half_square(a[row * lanes : row * lanes + dim]))
+            half_square = splat(_half_square(a, row, lanes))
             for at in range(row * width, (row + 1) * width, LANES):
                 store(matrix, at, load(matrix, at) + half_square)
     return matrix
 
 
 @kernel
-def _half_square(vector: np.ndarray) -> float:
-    total = np.float32(0)
-    for value in vector:
-        total += value * value
-    return -0.5 * total
+def _half_square(vectors: np.ndarray, row: int, lanes: int) -> float:
+    square = splat(0.0)
+    for at in range(row * lanes, (row + 1) * lanes, LANES):
+        square = multiply_add(load(vectors, at), load(vectors, at), square)
+    return -0.5 * total(square)
 
 
 @kernel
@@ -275,44 +286,17 @@ def _fill_every_other(out: np.ndarray, matrix: np.ndarray, rows: int, columns: i
 
 @kernel
 def _head(head: _Head, pooled: np.ndarray, side: int) -> np.ndarray:
-    lanes, pool = head.biases.shape[1], head.pool
-    maps, channels, used = pooled, np.int64(1), 0
+    lanes = head.biases.shape[1]
+    maps, used = pooled.reshape(1, side, side, 1), 0
     for block in range(len(head.sizes)):
-        size = head.sizes[block]
-        wide, padded_side = side + size - 1, side + 2 * (size - 1)
-        padded = np.zeros((padded_side * padded_side + TILE) * channels, np.float32)
-        for row in range(side):
-            at = ((row + size - 1) * padded_side + size - 1) * channels
-            for cell in range(side * channels):
-                value = maps[np.uint64(row * side * channels + cell)]
-                padded[np.uint64(at + cell)] = (
-                    value if block == 0 else np.float32(0.5) * (value + np.float32(1))
-                )
-        filters = head.filters[used : used + size * size * channels * lanes].reshape(
-            size, size * channels, lanes
-        )
-        used += filters.size
-
-        side = wide // pool
-        maps, line = (
-            np.full(side * side * lanes, -np.inf, np.float32),
-            np.empty(whole(wide) * lanes, np.float32),
-        )
-        for row in range(side * pool):
-            stride = padded_side * channels
-            product(line, padded[row * stride :], wide, channels, filters, head.biases[block], stride)
-            target = row // pool * side
-            for column in range(side):
-                for lane in range(0, lanes, LANES):
-                    largest = load(maps, (target + column) * lanes + lane)
-                    for step in range(pool):
-                        largest = maximum(largest, load(line, (column * pool + step) * lanes + lane))
-                    store(maps, (target + column) * lanes + lane, largest)
-        tanh(maps, len(maps))
-        channels = lanes
+        size, channels = head.sizes[block], maps.shape[3]
+        filters = head.filters[used : used + size * size * channels * lanes]
+        used += len(filters)
+        maps, _ = convolve_and_pool(maps, filters.reshape(size, -1, lanes), head.biases[block], head.pool)
+        sigmoid(maps.reshape(-1), maps.size)
 
     hidden, scores = np.empty_like(head.inner_bias), np.empty_like(head.outer_bias)
-    affine(hidden, maps, head.inner, head.inner_bias)
+    affine(hidden, maps.reshape(-1), head.inner, head.inner_bias)
     tanh(hidden, len(hidden))
     affine(scores, hidden, head.outer, head.outer_bias)
     return scores

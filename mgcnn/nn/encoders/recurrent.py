@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from mgcnn.nn.encoders.base import Encoder, last_position
 from mgcnn.nn.phrases import Level
+from mgcnn.nn.precision import full_precision
 
 
 def _reverse(sequence: Tensor, lengths: Tensor) -> Tensor:
@@ -52,5 +53,5 @@ class BiLSTM(Encoder):
 
 def _run(lstm: nn.LSTM, words: Tensor) -> Tensor:
     # In fp32: a CPU without native bf16 has no bf16 LSTM kernel.
-    with torch.autocast(words.device.type, enabled=False):
+    with full_precision(words):
         return lstm(words.float())[0]

@@ -29,11 +29,11 @@ class PhraseSums(Encoder):
     def build(self, dim: int) -> None:
         self.importance = nn.Parameter(torch.zeros(dim))
 
-    def weigh(self, words: Tensor) -> Tensor:
-        return words * (words @ self.importance).sigmoid()[..., None]
+    def weights(self, words: Tensor) -> Tensor:
+        return (words @ self.importance).sigmoid()
 
     def forward(self, words: Tensor, lengths: Tensor) -> tuple[list[Level], Tensor]:
-        phrases = weighted = self.weigh(words)
+        phrases = weighted = words * self.weights(words)[..., None]
         levels = []
         for length in range(2, self.longest + 1):
             step = length // 2 * (1 if length % 2 else -1)  # a phrase grows to the left and right in turn

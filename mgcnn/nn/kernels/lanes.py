@@ -91,6 +91,19 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     return _lanes(_lanes, _lanes, _lanes), generate
 
 
+@intrinsic
+def total(_: Any, value: Any) -> Any:
+    """The sum of the lanes."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        parts = [builder.extract_element(arguments[0], ir.IntType(32)(lane)) for lane in range(LANES)]
+        while len(parts) > 1:
+            parts = list(map(builder.fadd, parts[::2], parts[1::2]))
+        return parts[0]
+
+    return types.float32(_lanes), generate
+
+
 def _binary(emit: Callable[[Any, Any, Any], Any]) -> Any:
     @intrinsic
     def operation(_: Any, a: Any, b: Any) -> Any:

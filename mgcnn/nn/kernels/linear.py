@@ -2,20 +2,18 @@
 
 import numpy as np
 from torch import Tensor
+from torch.nn import functional as F
 
-from mgcnn.inference.compiled.lanes import LANES, load, maximum, minimum, multiply_add, splat, spread, store
-from mgcnn.nn.kernels import kernel
+from mgcnn.nn.kernels.jit import kernel
+from mgcnn.nn.kernels.lanes import LANES, load, maximum, minimum, multiply_add, splat, spread, store
 
 TILE = 8  # rows that `product` works on together
 
 
-def floats(tensor: Tensor) -> np.ndarray:
-    return np.ascontiguousarray(tensor.detach().numpy(), dtype=np.float32)
-
-
 def widened(tensor: Tensor) -> np.ndarray:
     """The last axis filled with zeros to whole lanes."""
-    return np.pad(floats(tensor), [(0, 0)] * (tensor.ndim - 1) + [(0, -tensor.shape[-1] % LANES)])
+    plain, spare = tensor.detach().float(), -tensor.shape[-1] % LANES
+    return (F.pad(plain, (0, spare)) if spare else plain).contiguous().numpy()
 
 
 @kernel
@@ -65,10 +63,11 @@ def affine(out: np.ndarray, vector: np.ndarray, weights: np.ndarray, bias: np.nd
     """out = vector @ weights + bias, where `weights` is [features, whole lanes]."""
     features, columns = weights.shape
     for column in range(0, columns, LANES):
-        total = load(bias, column)
-        for k in range(features):
-            total = multiply_add(spread(vector, k), load(weights, k * columns + column), total)
-        store(out, column, total)
+        store(out, column, load(bias, column))
+    for k in range(features):
+        value = spread(vector, k)
+        for column in range(0, columns, LANES):
+            store(out, column, multiply_add(value, load(weights, k * columns + column), load(out, column)))
 
 
 @kernel
@@ -93,6 +92,17 @@ def tanh(values: np.ndarray, count: int) -> None:
         for coefficient in _DENOMINATOR:
             even = multiply_add(even, square, splat(coefficient))
         store(values, at, x * odd / even)
+
+
+@kernel
+def sigmoid(values: np.ndarray, count: int) -> None:
+    """In place, on whole lanes."""
+    half = splat(0.5)
+    for at in range(0, count, LANES):
+        store(values, at, load(values, at) * half)
+    tanh(values, count)
+    for at in range(0, count, LANES):
+        store(values, at, multiply_add(load(values, at), half, half))
 
 
 def _lambert(terms: int) -> tuple[tuple[float, ...], tuple[float, ...]]:

@@ -1,20 +1,8 @@
-"""Numba kernels behind `fast`. Inner loops run along memory and have no branches, so they vectorise."""
-
-from collections.abc import Callable
-from typing import TypeVar
+"""Which cells a pooling keeps. Inner loops run along memory and have no branches, so they vectorise."""
 
 import numpy as np
-from numba import njit
 
-Function = TypeVar("Function", bound=Callable)
-
-
-def kernel(function: Function) -> Function:
-    """Compile at the first call, and keep the machine code on disk."""
-    try:
-        return njit(function, cache=True, nogil=True, error_model="numpy")
-    except RuntimeError:  # no folder is writable, as in a read-only container
-        return njit(function, nogil=True, error_model="numpy")
+from mgcnn.nn.kernels.jit import kernel
 
 
 @kernel

@@ -1,0 +1,129 @@
+import json
+import shutil
+import sys
+
+import numpy as np
+import pytest
+
+from mgcnn import InputError, Matcher
+from mgcnn.inference.decision import Calibration
+from mgcnn.inference.folder import SavedModel, load_model, save_model
+from support.models import random_pairs, save_tiny_model, shaken, tiny_model
+
+PAIRS = random_pairs(12)
+PART = """
+from mgcnn import nn
+
+class Sharper(nn.DirectSim):
+    def __init__(self, power: int = 2):
+        super().__init__()
+        self.power = power
+
+    def squash(self, raw):
+        return super().squash(raw) ** self.power
+"""
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return save_tiny_model(tmp_path / "model")
+
+
+def edit_config(folder, change):
+    config = json.loads((folder / "config.json").read_text())
+    change(config)
+    (folder / "config.json").write_text(json.dumps(config))
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("kind", ["binary", "classes", "ranking", "similarity"])
+def test_a_saved_and_moved_model_scores_the_same(tmp_path, kind):
+    model = tiny_model(kind)
+    model.calibration, model.metrics = Calibration(0.5, 0.1, 0.4), {"val_loss": 0.25}
+    shaken(model.network)
+    save_model(model, tmp_path / "here")
+    moved = shutil.move(tmp_path / "here", tmp_path / "there")
+    assert np.array_equal(Matcher.load(moved).score(PAIRS), Matcher(model).score(PAIRS))
+    assert (load_model(moved).calibration, load_model(moved).metrics) == (model.calibration, model.metrics)
+
+
+@pytest.mark.parametrize("name", ["config.json", "model.safetensors", "tokenizer.model", "metrics.json"])
+@pytest.mark.parametrize("damage", ["missing", "empty", "cut", "flipped"])
+def test_damage_is_named(folder, name, damage):
+    content = (folder / name).read_bytes()
+    (folder / name).unlink()
+    left = {
+        "empty": b"",
+        "cut": content[: len(content) // 2],
+        "flipped": content[:-1] + bytes([content[-1] ^ 64]),
+    }
+    if damage in left:
+        (folder / name).write_bytes(left[damage])
+    with pytest.raises(InputError, match=name):
+        Matcher.load(folder)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda config: config.update(format_version=99), "Upgrade mgcnn"),
+        (lambda config: config.pop("network"), "config.json is damaged"),
+        (lambda config: config.update(max_tokens=0), "config.json is damaged"),
+        (lambda config: config["network"]["text"].update(dim=9), "damaged"),
+        (lambda config: config["network"]["head"].update(class_path="mgcnn.nn.Later"), "Upgrade mgcnn"),
+    ],
+)
+def test_a_wrong_config_is_named(folder, change, message):
+    edit_config(folder, change)
+    with pytest.raises(InputError, match=message):
+        Matcher.load(folder)
+
+
+def test_a_users_part_is_imported_only_when_trusted(tmp_path, monkeypatch):
+    (tmp_path / "own_parts.py").write_text(PART)
+    monkeypatch.syspath_prepend(tmp_path)
+    model = tiny_model(match=__import__("own_parts").Sharper(power=3))
+    save_model(model, tmp_path / "model")
+    del sys.modules["own_parts"]
+    with pytest.raises(InputError, match="trust-code"):
+        Matcher.load(tmp_path / "model")
+    assert "own_parts" not in sys.modules
+    trusted = Matcher.load(tmp_path / "model", trust_code=True)
+    assert np.array_equal(trusted.score(PAIRS), Matcher(model).score(PAIRS))
+
+
+def test_a_pretrained_encoder_says_what_to_do_with_it(tmp_path):
+    model = tiny_model()
+    save_model(SavedModel(model.network.text, model.tokenizer), tmp_path / "encoder")
+    with pytest.raises(InputError, match="--init"):
+        Matcher.load(tmp_path / "encoder")
+
+
+def test_an_earlier_model_is_replaced_and_nothing_is_left_beside_it(folder):
+    save_tiny_model(folder, "similarity")
+    assert Matcher.load(folder).task.kind == "similarity"
+    assert list(folder.parent.iterdir()) == [folder]
+
+
+@pytest.mark.parametrize("target", ["model", "notes", "notes/config.json", "notes/config.json/below"])
+def test_a_users_files_are_never_replaced(folder, target):
+    (folder / "results.csv").write_text("mine")
+    (folder.parent / "notes").mkdir()
+    (folder.parent / "notes" / "config.json").write_text('{"files": ["config.json"]}')
+    before = contents(folder.parent)
+    with pytest.raises(InputError, match="--output"):
+        save_tiny_model(folder.parent / target)
+    assert contents(folder.parent) == before
+
+
+def test_a_failed_save_keeps_the_earlier_model(folder):
+    def fail(draft):
+        raise OSError("No space left on device")
+
+    before = contents(folder.parent)
+    with pytest.raises(InputError, match="No space"):
+        save_model(tiny_model("ranking"), folder, fail)
+    assert contents(folder.parent) == before
