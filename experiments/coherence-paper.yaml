@@ -29,4 +29,4 @@ data:
     negatives: 2
     every_comma: true
 trainer:
-  max_epochs: 4
+  max_epochs: 3

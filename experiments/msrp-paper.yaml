@@ -16,11 +16,12 @@ model:
       class_path: mgcnn.nn.DirectSim
     pooling:
       class_path: mgcnn.nn.PhrasePooling
-      init_args: {size: 20}
+      init_args: {size: 14}
     head:
       class_path: mgcnn.nn.MFCNN
-    lr: 1.0e-3
-    embedding_lr: 0  # 3,668 pairs are too few to improve the vectors
+      init_args: {dropout: 0.3}
+    lr: 2.0e-3
+    embedding_lr: 0
     average: 0.5
 data:
   class_path: mgcnn.datamodules.MSRP

@@ -16,6 +16,6 @@ model:
 data:
   class_path: mgcnn.datamodules.PlainText
   init_args:
-    batch_size: 64
+    batch_size: 128
 trainer:
   max_epochs: 2

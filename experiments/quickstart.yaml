@@ -1,24 +1,32 @@
-# A small bundled sample of paraphrases, with no download.
+# The `paraphrase` model on a small model-written and model-labelled sample, with no download.
 #   mgcnn fit --config quickstart --output model/
 seed_everything: 0
 experiment: quickstart
 model:
   class_path: mgcnn.training.MatchingModule
   init_args:
-    dim: 50
-    vocab_size: 1000
+    dim: 192
+    vocab_size: 2000
     encoder:
-      class_path: mgcnn.nn.GPCNN
-      init_args: {blocks: 2, width: 5, alpha: 4}
+      class_path: mgcnn.nn.PhraseSums
     match:
-      class_path: mgcnn.nn.DirectSim
+      class_path: mgcnn.nn.Cosine
     pooling:
-      class_path: mgcnn.nn.PhrasePooling
-      init_args: {size: 20}
+      class_path: mgcnn.nn.AlignmentPooling
+      init_args: {dropout: 0.4}
+    channels:
+      - class_path: mgcnn.nn.ExactMatch
     head:
-      class_path: mgcnn.nn.MFCNN
-    lr: 1.0e-3
+      class_path: mgcnn.nn.MLP
+      init_args: {dropout: 0.1}
+    symmetric: true
+    lr: 4.0e-3
+    embedding_lr: 5.0e-4
+    weight_decay: 0.05
+    average: 1.0
 data:
   class_path: mgcnn.datamodules.Quickstart
+  init_args:
+    batch_size: 16
 trainer:
-  max_epochs: 10
+  max_epochs: 30

@@ -36,7 +36,7 @@ class AlignmentPooling(Pooling):
         hidden: The size of a token's judgement.
         exact: Whether exact matches count.
         content: Whether the meaning of what is unmatched counts.
-        dropout: Applied to that meaning, a whole token at a time.
+        dropout: The share of that meaning's dimensions that training drops, the same ones throughout a text.
     """
 
     two_sided = True
@@ -75,14 +75,14 @@ class AlignmentPooling(Pooling):
         best = torch.stack([F.pad(level, (0, tokens))[:, :tokens] for level in levels], dim=2)
         shared = shared * self.exact
 
-        described = self.describe(text.words, text.kinds)
+        kept = F.dropout(torch.ones_like(text.words[:, :1]), self.dropout, self.training)
+        described = self.describe(text.words * kept, text.kinds)
         importance, unmatched, after_break = described.split([1, self.hidden, self.hidden], dim=2)
         evidence = torch.cat([2 * best - 1, shared, text.kinds], dim=2) * real
-        kept = F.dropout(real, self.dropout, self.training) * self.content
         judged = (
             self.judge(windows(evidence, 3, 1, 1))
-            + unmatched * (kept * (1 - best[..., :1]))
-            + after_break * (kept * (1 - shared[..., 1:2]))
+            + unmatched * (self.content * (1 - best[..., :1]))
+            + after_break * (self.content * (1 - shared[..., 1:2]))
         ).relu() * real
 
         weights = importance.float().sigmoid() * real

@@ -72,7 +72,7 @@ class ClauseTask:
         return cls(source, splits, np.load(folder / "neighbours.npy"), saved["training_documents"])
 
     def with_every_comma(self) -> Self:
-        """The same task, with the training documents' sentences divided at each comma as its training split."""
+        """The same task, but trained on the training documents' sentences divided at each comma."""
         key = (_VERSION, documents_fingerprint(self.source), sorted(self.held_out()))
         folder = cached_folder("clauses", key, lambda draft: _build_every_comma(self, draft))
         train = Clauses(**json.loads((folder / "clauses.json").read_bytes()))

@@ -74,6 +74,19 @@ def test_no_document_or_clause_is_in_two_splits(task):
     assert set(task.splits["test"].documents) == set(range(90, 100))
 
 
+def test_every_comma_adds_training_sentences_and_leaves_the_held_out_ones_alone(tmp_path):
+    texts = [list(sentences) for sentences in DOCUMENTS]
+    texts[2].append("In the spring, prices rose a lot, the bank said today.")
+    texts[3].append("As was said, " + texts[92][0])
+    texts[85].append("In the autumn, prices fell a lot, the firm said today.")
+    plain = ClauseTask.build(write_documents(tmp_path / "text", texts))
+    wider = plain.with_every_comma()
+    assert_splits_share_nothing(wider)
+    assert (wider.splits["val"], wider.splits["test"]) == (plain.splits["val"], plain.splits["test"])
+    added = set(wider.splits["train"].second) - set(plain.splits["train"].second)
+    assert added == {"prices rose a lot, the bank said today.", "the bank said today."}
+
+
 def test_the_text_for_pretraining_holds_no_held_out_clause(task):
     assert list(task.training_text()) == DOCUMENTS[:80]
 

@@ -54,6 +54,9 @@ class GPCNN(Encoder):
             Convolution(dim, self.width, before=self.width - 1, after=self.width - 1)
             for _ in range(self.blocks)
         )
+        for convolution in self.convolutions:
+            # Small, so that untrained phrases add little noise to the matches of words.
+            nn.init.normal_(convolution.weight, std=0.17 / (self.width * dim) ** 0.5)
 
     def forward(self, words: Tensor, lengths: Tensor) -> tuple[list[Level], Tensor]:
         levels: list[Level] = []

@@ -88,7 +88,7 @@ def batch_cosine_gradients(
     found: tuple[np.ndarray, np.ndarray],
     gradients: tuple[np.ndarray, np.ndarray],
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Of each side's weighted words, from what `batch_best_cosines` found and the gradients of its cosines."""
+    """Of each side's weighted words, given the `gradients` of the cosines that were `found`."""
     of_a, of_b = np.zeros_like(a[0]), np.zeros_like(b[0])
     lanes = of_a.shape[2]
     for pair in range(len(of_a)):

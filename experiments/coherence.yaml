@@ -1,0 +1,35 @@
+# The `rank` model on clause coherence, built from Reuters-21578.
+#   mgcnn fit --config coherence --output model/
+seed_everything: 0
+experiment: coherence
+vectors: sentence-transformers/all-MiniLM-L6-v2
+model:
+  class_path: mgcnn.training.MatchingModule
+  init_args:
+    dim: 192
+    encoder:
+      class_path: mgcnn.nn.PhraseSums
+    match:
+      class_path: mgcnn.nn.Cosine
+    pooling:
+      class_path: mgcnn.nn.AlignmentPooling
+      init_args: {dropout: 0.4}
+    channels:
+      - class_path: mgcnn.nn.ExactMatch
+      - class_path: mgcnn.nn.Association
+        init_args: {size: 64, dropout: 0.3}
+    head:
+      class_path: mgcnn.nn.MLP
+      init_args: {dropout: 0.1}
+    symmetric: false
+    lr: 4.0e-3
+    embedding_lr: 1.0e-3
+    weight_decay: 0.05
+    average: 1.0
+data:
+  class_path: mgcnn.datamodules.Coherence
+  init_args:
+    batch_size: 32
+    every_comma: true
+trainer:
+  max_epochs: 5

@@ -1,0 +1,34 @@
+# The `similarity` model on the STS Benchmark.
+#   mgcnn fit --config stsb --output model/
+seed_everything: 0
+experiment: stsb
+vectors: sentence-transformers/all-MiniLM-L6-v2
+model:
+  class_path: mgcnn.training.MatchingModule
+  init_args:
+    dim: 192
+    encoder:
+      class_path: mgcnn.nn.PhraseSums
+    match:
+      class_path: mgcnn.nn.Cosine
+    pooling:
+      class_path: mgcnn.nn.AlignmentPooling
+      init_args: {dropout: 0.4}
+    channels:
+      - class_path: mgcnn.nn.ExactMatch
+      - class_path: mgcnn.nn.Association
+        init_args: {size: 16, dropout: 0.5}
+    head:
+      class_path: mgcnn.nn.MLP
+      init_args: {dropout: 0.1}
+    symmetric: true
+    lr: 4.0e-3
+    embedding_lr: 5.0e-4
+    weight_decay: 0.05
+    average: 1.0
+data:
+  class_path: mgcnn.datamodules.STSB
+  init_args:
+    batch_size: 64
+trainer:
+  max_epochs: 30
