@@ -6,23 +6,16 @@ MGCNN_DATA holds msrp/, sick/, stsb/, reuters21578/ and paws/ (PAWS-Wiki's dev.t
 """
 
 import argparse
-import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+from benchmarks.processes import data_folder
 from mgcnn.datamodules import MSRP, SICK, STSB, Coherence, PairDataModule, PairFiles
 
 CORPORA = ("msrp", "sick", "paws", "stsb", "coherence")
 # PAWS stands for a user's own small file: most of its dev set is trained on, and the rest validates.
 PAWS_TRAINING_PAIRS = 7000
-
-
-def data_folder() -> Path:
-    folder = os.environ.get("MGCNN_DATA")
-    if not folder or not Path(folder).is_dir():
-        raise SystemExit("Set MGCNN_DATA to the folder of corpora.")
-    return Path(folder)
 
 
 def write_paws(folder: Path) -> dict[str, Path]:

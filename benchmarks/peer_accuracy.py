@@ -71,9 +71,9 @@ def fine_tune(peer: Peer, data: PairDataModule, epochs: int, lr: float, seed: in
     watched = f"val_{headline(data.task)}"
     best: dict[str, float] = {}
     for epoch, (pairs, groups) in enumerate(training_epochs(peer, data, epochs, rng), start=1):
-        tuner.train_epoch(pairs, groups, rng)
+        trained = sum(tuner.steps(pairs, groups, rng))
         figures, calibration = score_split(peer, data, "val")
-        print(f"epoch {epoch}: {watched} {figures[watched]:.4f}", file=sys.stderr)
+        print(f"epoch {epoch}, {trained:,} pairs: {watched} {figures[watched]:.4f}", file=sys.stderr)
         if not best or figures[watched] > best[watched]:
             best = {"best_epoch": epoch, **figures}
             weights, best_calibration = copy.deepcopy(peer.model.state_dict()), calibration

@@ -3,7 +3,7 @@
 They get what our models get: tokens made once, batches of similar lengths, and the same losses.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -101,8 +101,11 @@ class FineTuner:
         steps = epochs * len(self.sampler)
         self.schedule = get_linear_schedule_with_warmup(self.optimizer, round(WARM_UP_SHARE * steps), steps)
 
-    def train_epoch(self, pairs: EncodedPairs, groups: Groups, rng: np.random.Generator) -> None:
-        """One pass over `groups`, whose rows index `pairs`. Unless ranking, each group is one pair."""
+    def steps(self, pairs: EncodedPairs, groups: Groups, rng: np.random.Generator) -> Iterator[int]:
+        """One pass over `groups`, whose rows index `pairs`, yielding each step's number of pairs.
+
+        Unless ranking, each group is one pair.
+        """
         self.peer.model.train()
         for indices in self.sampler.batches(groups.highest(pairs.lengths[groups.a_rows]), rng):
             batch = groups.select(indices)
@@ -111,6 +114,7 @@ class FineTuner:
             self.optimizer.step()
             self.schedule.step()
             self.optimizer.zero_grad()
+            yield len(batch.targets)
 
     def _loss(self, logits: Tensor, batch: Groups) -> Tensor:
         targets = torch.from_numpy(batch.targets).to(logits.device)
