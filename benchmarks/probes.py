@@ -2,8 +2,8 @@
 
     python -m benchmarks.probes MODEL...
 
-Each of MSRP's test sentences that allows a change is paired with its changed self. The changes are made by rule
-and nobody has labelled them. Nearly all should be rejected, though swapping names in a list changes nothing.
+Each of MSRP's test sentences that allows a change is paired with its changed self. The changes are made by
+rule and nobody has labelled them. Most should be rejected, though swapping names in a list changes nothing.
 """
 
 import argparse

@@ -10,9 +10,9 @@ from mgcnn.text.pieces import RESERVED, split_words
 from mgcnn.text.tokenizer import PAD_ID, WORD_START
 from mgcnn.text.vectors import WordVectors
 
-# DIRECTSIM's kernel has a fixed width, so the vectors' scale matters. At this length it tells
-# related words from unrelated ones.
-MEAN_LENGTH = 3.0
+# DIRECTSIM's kernel has a fixed width, so the vectors' scale matters. With all of this length, it
+# depends on their angle alone, and tells related words from unrelated ones.
+LENGTH = 3.0
 
 
 def reduce_width(vectors: np.ndarray, dim: int) -> np.ndarray:
@@ -23,7 +23,6 @@ def reduce_width(vectors: np.ndarray, dim: int) -> np.ndarray:
         # An axis's sign is arbitrary, and differs between linear algebra libraries.
         axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(dim)])
         centred = centred @ axes
-    centred *= MEAN_LENGTH / (np.linalg.norm(centred, axis=1).mean() or 1.0)
     return np.pad(centred, ((0, 0), (0, dim - centred.shape[1]))).astype(np.float32)
 
 
@@ -51,12 +50,13 @@ class StartingVectors:
     def table(self, pieces: Sequence[str]) -> np.ndarray:
         """One row for each reserved id and each piece. Those the source lacks are random."""
         dim = self._vectors.shape[1]
-        table = np.random.default_rng(0).normal(0, MEAN_LENGTH / dim**0.5, (RESERVED + len(pieces), dim))
+        table = np.random.default_rng(0).standard_normal((RESERVED + len(pieces), dim))
         table[PAD_ID] = 0
         for index, piece in enumerate(pieces, RESERVED):
             if rows := self._find(piece):
-                table[index] = self._vectors[rows].sum(axis=0) / len(rows) ** 0.5
-        return table.astype(np.float32)
+                table[index] = self._vectors[rows].sum(axis=0)
+        norms = np.linalg.norm(table, axis=1, keepdims=True)
+        return (LENGTH * table / np.where(norms > 0, norms, 1)).astype(np.float32)
 
     def _find(self, piece: str) -> list[int]:
         unaccented = "".join(character for character in piece if not unicodedata.combining(character))

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from mgcnn import InputError
 from mgcnn.text.pieces import RESERVED
-from mgcnn.text.starting_vectors import MEAN_LENGTH, StartingVectors, reduce_width
+from mgcnn.text.starting_vectors import LENGTH, StartingVectors, reduce_width
 from mgcnn.text.vectors import WordVectors
 from mgcnn.text.vocabulary import build_vocabulary
 from support.models import SENTENCES, tiny_vocabulary
@@ -13,6 +13,10 @@ from support.models import SENTENCES, tiny_vocabulary
 
 def ids(text, tokenizer=None):
     return (tokenizer or tiny_vocabulary().tokenizer).encode([text]).ids.tolist()
+
+
+def scaled(vector):
+    return LENGTH * np.array(vector) / np.linalg.norm(vector)
 
 
 def build(texts, key, **settings):
@@ -93,14 +97,14 @@ def test_vectors_report_their_coverage_and_may_lend_their_words(tmp_path, caplog
     unseen = ids("glacier", vocabulary.tokenizer)
     assert (len(unseen) == 1) == borrow
     if borrow:
-        np.testing.assert_allclose(vocabulary.table[unseen[0]], reduce_width(np.eye(3), 3)[2])
+        np.testing.assert_allclose(vocabulary.table[unseen[0]], scaled([-1, -1, 2]), rtol=1e-6)
 
 
 def test_a_piece_that_a_token_table_lacks_is_spelled_from_its_parts():
     source = WordVectors(["▁road", "s", "▁cafe"], np.eye(3, dtype=np.float32), subwords=True)
     road, suffix, cafe = reduce_width(source.vectors, 3)
     table = StartingVectors(source, 3).table(["▁roads", "▁cafe\u0301"])
-    np.testing.assert_allclose(table[RESERVED:], [(road + suffix) / 2**0.5, cafe], atol=1e-6)
+    np.testing.assert_allclose(table[RESERVED:], [scaled(road + suffix), scaled(cafe)], atol=1e-6)
 
 
 @pytest.mark.parametrize("dim", [2, 12])
@@ -112,4 +116,3 @@ def test_reducing_keeps_the_distances_of_vectors_that_fit(dim):
         vectors[1:] - vectors[0], axis=1
     )
     assert reduced.shape == (30, dim) and np.ptp(ratios) < 1e-5
-    assert np.linalg.norm(reduced, axis=1).mean() == pytest.approx(MEAN_LENGTH)
