@@ -32,4 +32,4 @@ data:
     batch_size: 32
     every_comma: true
 trainer:
-  max_epochs: 5
+  max_epochs: 4

@@ -12,9 +12,9 @@ grid:
     reuters, frozen: {settings: {init: encoders/reuters, model.freeze_encoder: true}}
     wikipedia, fine-tuned: {settings: {init: encoders/wikipedia}}
     wikipedia, frozen: {settings: {init: encoders/wikipedia, model.freeze_encoder: true}}
-    wikipedia-3-passes, fine-tuned: {settings: {init: encoders/wikipedia-3-passes}}
-    wikipedia-3-passes, frozen: {settings: {init: encoders/wikipedia-3-passes, model.freeze_encoder: true}}
-    wikipedia-hidden-target, fine-tuned: {settings: {init: encoders/wikipedia-hidden-target}}
-    wikipedia-hidden-target, frozen: {settings: {init: encoders/wikipedia-hidden-target, model.freeze_encoder: true}}
+    reuters-4-passes, fine-tuned: {settings: {init: encoders/reuters-4-passes}}
+    reuters-4-passes, frozen: {settings: {init: encoders/reuters-4-passes, model.freeze_encoder: true}}
+    reuters-hidden-target, fine-tuned: {settings: {init: encoders/reuters-hidden-target}}
+    reuters-hidden-target, frozen: {settings: {init: encoders/reuters-hidden-target, model.freeze_encoder: true}}
     wikipedia-no-vectors, fine-tuned: {settings: {init: encoders/wikipedia-no-vectors}}
     wikipedia-no-vectors, frozen: {settings: {init: encoders/wikipedia-no-vectors, model.freeze_encoder: true}}

@@ -3,13 +3,13 @@
 #   mgcnn sweep pretraining && mgcnn compare pretraining
 configs: [pretrain]
 settings:
-  data.train: ${MGCNN_DATA}/wikipedia
+  data.train: clauses/train.txt
   trainer.max_epochs: 1
   output: encoders/${encoder}
 grid:
   encoder:
-    reuters: {settings: {data.train: clauses/train.txt}}
-    wikipedia:
-    wikipedia-hidden-target: {settings: {model.hide_target: true}}
-    wikipedia-no-vectors: {settings: {vectors: null}}
-    wikipedia-3-passes: {settings: {trainer.max_epochs: 3}}
+    reuters:
+    reuters-4-passes: {settings: {trainer.max_epochs: 4}}
+    reuters-hidden-target: {settings: {model.hide_target: true}}
+    wikipedia: {settings: {data.train: "${MGCNN_DATA}/wikipedia"}}
+    wikipedia-no-vectors: {settings: {data.train: "${MGCNN_DATA}/wikipedia", vectors: null}}

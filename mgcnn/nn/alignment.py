@@ -1,5 +1,7 @@
 """Pooling by alignment. Not in the paper."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -10,7 +12,7 @@ from mgcnn.nn.embedding import KINDS
 from mgcnn.nn.exact import LONGEST_RUN, shared_runs
 from mgcnn.nn.masks import lowest
 from mgcnn.nn.match import MatchMatrix
-from mgcnn.nn.phrases import Phrases
+from mgcnn.nn.phrases import Phrases, Words
 from mgcnn.nn.pooling import Pooling
 
 
@@ -61,16 +63,17 @@ class AlignmentPooling(Pooling):
         return self.by_word(words) + kinds @ self.by_kind
 
     def forward(self, matrix: MatchMatrix, a: Phrases, b: Phrases) -> Tensor:
-        return self.pool(best_matches(matrix, a.mask, b.mask), a, b)
+        best = zip((a, b), best_matches(matrix, a.mask, b.mask), strict=True)
+        return self.pool([(values * text.mask).split(text.sizes, dim=1) for text, values in best], a, b)
 
-    def pool(self, best: tuple[Tensor, Tensor], a: Phrases, b: Phrases) -> Tensor:
-        """The rest of `forward`, from each phrase's best match on."""
-        shared = shared_runs(a.texts, b.texts)
+    def pool(self, best: Sequence[Sequence[Tensor]], a: Words, b: Words) -> Tensor:
+        """The rest of `forward`, from each text's best matches, level by level and 0 at padding."""
+        shared = shared_runs(a, b)
         return torch.stack([self._side(*side) for side in zip((a, b), best, shared, strict=True)], dim=1)
 
-    def _side(self, text: Phrases, best: Tensor, shared: Tensor) -> Tensor:
-        tokens, real = text.sizes[0], text.word_mask[..., None].float()
-        *levels, chunk = (best * text.mask).split(text.sizes, dim=1)
+    def _side(self, text: Words, by_level: Sequence[Tensor], shared: Tensor) -> Tensor:
+        tokens, real = text.ids.shape[1], text.word_mask[..., None].float()
+        *levels, chunk = by_level
         # An encoder's level may have more or fewer positions than the text has tokens.
         best = torch.stack([F.pad(level, (0, tokens))[:, :tokens] for level in levels], dim=2)
         shared = shared * self.exact
@@ -87,5 +90,5 @@ class AlignmentPooling(Pooling):
 
         weights = importance.float().sigmoid() * real
         mean_best = (weights * torch.cat([best, best * best], dim=2)).sum(dim=1) / (weights.sum(dim=1) + 1e-6)
-        total = (weights * judged).sum(dim=1) / text.texts.lengths[:, None].sqrt()
+        total = (weights * judged).sum(dim=1) / text.lengths[:, None].sqrt()
         return torch.cat([total, judged.amax(dim=1), 4 * mean_best - 2, 4 * chunk - 2], dim=1)

@@ -6,9 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mgcnn.nn.encoders.base import last_position
 from mgcnn.nn.part import Part
-from mgcnn.nn.phrases import Phrases
+from mgcnn.nn.phrases import Phrases, Words
 
 
 class Channel(Part, ABC):
@@ -58,13 +57,16 @@ class Association(Channel):
         self.summarise = nn.Linear(2 * self.size + 2 * dim, 2 * self.size)
         return self.size
 
-    def forward(self, a: Phrases, b: Phrases) -> Tensor:
+    def forward(self, a: Words, b: Words) -> Tensor:
         (cue_a, response_a), (cue_b, response_b) = self._summary(a), self._summary(b)
         return torch.stack([cue_a * response_b, cue_b * response_a], dim=1)
 
-    def _summary(self, text: Phrases) -> tuple[Tensor, ...]:
-        words, lengths = text.words, text.texts.lengths
+    def _summary(self, text: Words) -> tuple[Tensor, ...]:
+        words, lengths = text.words, text.lengths
         detected = self.detect(words).relu() * text.word_mask[..., None]
         pooled = [detected.amax(dim=1), detected.sum(dim=1) / lengths[:, None]]
-        features = torch.cat([*pooled, words[:, 0], last_position(words, lengths)], dim=1)
+        ends = torch.stack([torch.zeros_like(lengths), lengths - 1], dim=1)[..., None].expand(
+            -1, -1, words.shape[2]
+        )
+        features = torch.cat([*pooled, words.gather(1, ends).flatten(1)], dim=1)
         return self.summarise(F.dropout(features, self.dropout, self.training)).chunk(2, dim=1)

@@ -8,29 +8,25 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from mgcnn.nn import fast
-from mgcnn.nn.batch import Texts
 from mgcnn.nn.channels import Channel
 from mgcnn.nn.embedding import DIGIT
-from mgcnn.nn.masks import length_mask
-from mgcnn.nn.phrases import Phrases
+from mgcnn.nn.phrases import Words
 
 LONGEST_RUN = 4
 
 
-def shared_runs(a: Texts, b: Texts) -> tuple[Tensor, Tensor]:
+def shared_runs(a: Words, b: Words) -> tuple[Tensor, Tensor]:
     """For each text, [pairs, tokens, n]: 1 where the n + 1 tokens that end there are also in the other."""
     lengths = torch.arange(1, LONGEST_RUN + 1, device=a.ids.device)
     runs = _longest_runs(a, b)
     return (runs[0][..., None] >= lengths).float(), (runs[1][..., None] >= lengths).float()
 
 
-def _longest_runs(a: Texts, b: Texts) -> tuple[Tensor, Tensor]:
+def _longest_runs(a: Words, b: Words) -> tuple[Tensor, Tensor]:
     if fast.applies(a.ids):
         both = fast.call(fast.kernels().longest_runs, a.ids, a.lengths, b.ids, b.lengths)
         return both[:, : a.ids.shape[1]], both[:, a.ids.shape[1] :]
-    real = (
-        length_mask(a.lengths, a.ids.shape[1])[:, :, None] & length_mask(b.lengths, b.ids.shape[1])[:, None]
-    )
+    real = a.word_mask[:, :, None] & b.word_mask[:, None]
     runs = equal = ((a.ids[:, :, None] == b.ids[:, None]) & real).float()
     for _ in range(LONGEST_RUN - 1):
         runs = equal * (1 + F.pad(runs, (1, 0, 1, 0))[:, :-1, :-1])
@@ -43,14 +39,14 @@ class ExactMatch(Channel):
     def build(self, dim: int) -> int:
         return 2 * LONGEST_RUN + 4
 
-    def forward(self, a: Phrases, b: Phrases) -> Tensor:
-        shared_a, shared_b = shared_runs(a.texts, b.texts)
+    def forward(self, a: Words, b: Words) -> Tensor:
+        shared_a, shared_b = shared_runs(a, b)
         return torch.stack([_overlap(a, shared_a), _overlap(b, shared_b)], dim=1)
 
 
-def _overlap(text: Phrases, shared: Tensor) -> Tensor:
+def _overlap(text: Words, shared: Tensor) -> Tensor:
     """The constants bring every feature to a similar range."""
-    length, found = text.texts.lengths[:, None].float(), shared.sum(dim=1)
+    length, found = text.lengths[:, None].float(), shared.sum(dim=1)
     n_grams = (length - torch.arange(LONGEST_RUN, device=length.device)).clamp(min=1)
     digits = text.kinds[..., DIGIT]
     digits_found = (digits * shared[..., 0]).sum(dim=1, keepdim=True)

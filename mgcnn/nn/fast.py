@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from mgcnn.nn.match import MatchMatrix
-from mgcnn.nn.phrases import Phrases
+from mgcnn.nn.phrases import Words
 
 _enabled = ContextVar("enabled", default=True)
 
@@ -101,19 +101,18 @@ class _ConvolveAndPool(torch.autograd.Function):
 
 
 def best_cosines_of_sums(
-    a: Phrases, b: Phrases, weights: Callable[[Tensor], Tensor]
-) -> tuple[Tensor, Tensor]:
-    """`best_matches` of the `Cosine` of `PhraseSums`, which weighs the words by `weights`."""
-    sides = [
-        part for text in (a, b) for part in (text.words, weights(text.words).float(), text.texts.lengths)
-    ]
-    return _BestCosinesOfSums.apply(len(a.sizes) - 1, *sides)
+    a: Words, b: Words, weights: Callable[[Tensor], Tensor], levels: int
+) -> list[list[Tensor]]:
+    """Each text's best matches, level by level, by the `Cosine` of `PhraseSums` with these `weights`."""
+    sides = [part for text in (a, b) for part in (text.words, weights(text.words).float(), text.lengths)]
+    found = zip(_BestCosinesOfSums.apply(levels, *sides), (a, b), strict=True)
+    return [best.split([text.ids.shape[1]] * levels + [1], dim=1) for best, text in found]
 
 
 class _BestCosinesOfSums(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, levels: int, *sides: Tensor) -> tuple[Tensor, ...]:
-        context.save_for_backward(*sides)
+        context.dim = sides[0].shape[2]
         a, b = ((kernels().widened(words), *map(_plain, rest)) for words, *rest in (sides[:3], sides[3:]))
         context.inputs = a, b, levels
         context.found = kernels().batch_best_cosines(*context.inputs)
@@ -124,9 +123,13 @@ class _BestCosinesOfSums(torch.autograd.Function):
         of_sides = kernels().batch_cosine_gradients(
             *context.inputs, context.found, tuple(map(_plain, gradients))
         )
-        saved = context.saved_tensors
-        result: list[Tensor | None] = [None]
-        for of_side, words, weights in zip(of_sides, saved[0::3], saved[1::3], strict=True):
-            of_weighted = torch.from_numpy(of_side)[..., : words.shape[2]]
-            result += [of_weighted * weights[..., None], (of_weighted * words).sum(dim=2), None]
-        return tuple(result)
+        of_a, of_a_weights, of_b, of_b_weights = map(torch.from_numpy, of_sides)
+        return (
+            None,
+            of_a[..., : context.dim],
+            of_a_weights,
+            None,
+            of_b[..., : context.dim],
+            of_b_weights,
+            None,
+        )

@@ -10,13 +10,15 @@ from mgcnn.errors import InputError
 from mgcnn.nn import fast
 from mgcnn.nn.alignment import AlignmentPooling
 from mgcnn.nn.batch import Texts
-from mgcnn.nn.channels import Channel
+from mgcnn.nn.channels import Association, Channel
 from mgcnn.nn.embedding import TokenEmbedding
 from mgcnn.nn.encoders.base import Encoder
 from mgcnn.nn.encoders.sums import PhraseSums
+from mgcnn.nn.exact import ExactMatch
 from mgcnn.nn.heads import Head
+from mgcnn.nn.masks import length_mask
 from mgcnn.nn.match import Cosine, MatchFeatures
-from mgcnn.nn.phrases import Phrases
+from mgcnn.nn.phrases import Phrases, Words
 from mgcnn.nn.pooling import Pooling
 
 
@@ -32,12 +34,17 @@ class TextEncoder(nn.Module):
         self.encoder = encoder
         encoder.build(dim)
 
-    def forward(self, texts: Texts) -> Phrases:
+    def embed(self, texts: Texts) -> Words:
         # An empty text counts as one padding token, so that no part has to treat it specially.
-        texts = Texts(texts.ids, texts.lengths.clamp(min=1))
-        words = F.dropout(self.embedding(texts.ids), self.dropout, self.training)
-        kinds = F.embedding(texts.ids, self.embedding.kinds)
-        return Phrases.join(texts, words, kinds, *self.encoder(words, texts.lengths))
+        ids, lengths = texts.ids, texts.lengths.clamp(min=1)
+        words = F.dropout(self.embedding(ids), self.dropout, self.training)
+        return Words(
+            ids, lengths, length_mask(lengths, ids.shape[1]), words, F.embedding(ids, self.embedding.kinds)
+        )
+
+    def forward(self, texts: Texts) -> Phrases:
+        text = self.embed(texts)
+        return Phrases.join(text, *self.encoder(text.words, text.lengths))
 
 
 class Network(nn.Module):
@@ -70,7 +77,8 @@ class Network(nn.Module):
 
     def forward(self, a: Texts, b: Texts, a_index: Tensor | None = None) -> Tensor:
         """Logits [pairs, outputs] of text `a_index[i]` of `a` with text i of `b`."""
-        first, second = self.text(a), self.text(b)
+        encode = self.text.embed if fast.applies(a.ids) and self.sums_and_aligns else self.text
+        first, second = encode(a), encode(b)
         if a_index is not None:
             first = first.select(a_index)
         if self.symmetric and not self.two_sided:
@@ -82,24 +90,27 @@ class Network(nn.Module):
         """Whether swapping the texts only swaps rows of features, so that symmetry needs no second pass."""
         return self.match is None or self.pooling is None or (self.match.symmetric and self.pooling.two_sided)
 
-    def _logits(self, a: Phrases, b: Phrases) -> Tensor:
+    @property
+    def sums_and_aligns(self) -> bool:
+        """Whether these are the recommended parts, which the kernels match without any phrase vector."""
+        # Exact types, because a subclass may compute something else.
+        matching = tuple(map(type, (self.text.encoder, self.match, self.pooling)))
+        channels = set(map(type, self.channels))
+        return matching == (PhraseSums, Cosine, AlignmentPooling) and channels <= {ExactMatch, Association}
+
+    def _logits(self, a: Words, b: Words) -> Tensor:
         pooled = self._pool(a, b)
         extra = [self._unordered(channel(a, b)).flatten(1) for channel in self.channels]
         return self.head(pooled if pooled is None else self._unordered(pooled), extra).float()
 
-    def _pool(self, a: Phrases, b: Phrases) -> Tensor | None:
+    def _pool(self, a: Words, b: Words) -> Tensor | None:
         encoder, match, pooling = self.text.encoder, self.match, self.pooling
         if match is None or pooling is None:
             return None
-        # Exact types, because a subclass may compute something else.
-        if (
-            type(encoder) is PhraseSums
-            and type(match) is Cosine
-            and type(pooling) is AlignmentPooling
-            and fast.applies(a.words)
-        ):
-            return pooling.pool(fast.best_cosines_of_sums(a, b, encoder.weights), a, b)
-        return pooling(match(a.vectors, b.vectors), a, b)
+        if isinstance(a, Phrases) and isinstance(b, Phrases):
+            return pooling(match(a.vectors, b.vectors), a, b)
+        assert isinstance(encoder, PhraseSums) and isinstance(pooling, AlignmentPooling)
+        return pooling.pool(fast.best_cosines_of_sums(a, b, encoder.weights, encoder.longest), a, b)
 
     def _unordered(self, sides: Tensor) -> Tensor:
         if not (self.symmetric and self.two_sided):

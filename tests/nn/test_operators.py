@@ -151,8 +151,9 @@ def test_mfcnn_follows_its_formula():
 
 def test_shared_runs_follow_their_definition():
     a, b = random_texts([1, 30, 9, 40], seed=1), random_texts([40, 30, 1, 25], seed=2)
+    embed = text_encoder(nn.PhraseSums()).embed
     b.ids[1, 3:9] = a.ids[1, 20:26]
-    for own, other, shared in zip((a, b), (b, a), shared_runs(a, b), strict=True):
+    for own, other, shared in zip((a, b), (b, a), shared_runs(embed(a), embed(b)), strict=True):
         assert shared[1, :, -1].sum() >= 3
         for pair, end, length in np.ndindex(4, own.ids.shape[1], LONGEST_RUN):
             tokens = [text.ids[pair, : text.lengths[pair]].tolist() for text in (own, other)]

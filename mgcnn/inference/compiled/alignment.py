@@ -49,13 +49,8 @@ Weights = tuple[Words, _Pooling, _Association, _Head]
 
 def covers(network: Network) -> bool:
     channels = [type(channel) for channel in network.channels]
-    return (
-        type(network.text.encoder) is nn.PhraseSums
-        and type(network.match) is nn.Cosine
-        and type(network.pooling) is nn.AlignmentPooling
-        and channels in ([nn.ExactMatch], [nn.ExactMatch, nn.Association])
-        and type(network.head) is nn.MLP
-    )
+    known_channels = channels in ([nn.ExactMatch], [nn.ExactMatch, nn.Association])
+    return network.sums_and_aligns and known_channels and type(network.head) is nn.MLP
 
 
 def pack(network: Network) -> Weights:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mgcnn.nn.kernels.jit import kernel
-from mgcnn.nn.kernels.lanes import LANES, load, multiply_add, splat, store
+from mgcnn.nn.kernels.lanes import LANES, load, multiply_add, splat, store, total
 from mgcnn.nn.kernels.phrase_sums import Words, best_cosines, encode, step
 
 # Vectors [pairs, tokens, whole lanes], their weights [pairs, tokens] and lengths [pairs].
@@ -67,8 +67,11 @@ def _phrases(words: np.ndarray, weights: np.ndarray, length: int, levels: int) -
 
 
 @kernel
-def _to_words(out: np.ndarray, of_phrases: np.ndarray, length: int, levels: int) -> None:
-    """`_phrases` backwards, as far as the weighted words."""
+def _to_words(
+    out: np.ndarray, of_weights: np.ndarray, of_phrases: np.ndarray, side: Side, pair: int, levels: int
+) -> None:
+    """`_phrases` backwards."""
+    words, weights, length = side[0][pair], side[1][pair], side[2][pair]
     tokens, lanes = out.shape
     for level in range(levels - 1, -1, -1):
         for i in range(length):
@@ -78,6 +81,12 @@ def _to_words(out: np.ndarray, of_phrases: np.ndarray, length: int, levels: int)
                 _add(out, i, 1.0, of_phrases, levels * tokens, lanes)
             if 0 <= i + step(level) < length:
                 _add(out, i + step(level), 1.0, of_phrases, level * tokens + i, lanes)
+    for i in range(length):
+        along = splat(0.0)
+        for at in range(i * lanes, (i + 1) * lanes, LANES):
+            along = multiply_add(load(out, at), load(words, at), along)
+            store(out, at, load(out, at) * splat(weights[i]))
+        of_weights[i] = total(along)
 
 
 @kernel
@@ -87,10 +96,10 @@ def batch_cosine_gradients(
     levels: int,
     found: tuple[np.ndarray, np.ndarray],
     gradients: tuple[np.ndarray, np.ndarray],
-) -> tuple[np.ndarray, np.ndarray]:
-    """Of each side's weighted words, given the `gradients` of the cosines that were `found`."""
+) -> tuple[np.ndarray, ...]:
+    """Of each side's vectors and weights, given the `gradients` of the cosines that were `found`."""
     of_a, of_b = np.zeros_like(a[0]), np.zeros_like(b[0])
-    lanes = of_a.shape[2]
+    of_a_weights, of_b_weights, lanes = np.zeros_like(a[1]), np.zeros_like(b[1]), of_a.shape[2]
     for pair in range(len(of_a)):
         phrases = (
             _phrases(a[0][pair], a[1][pair], a[2][pair], levels),
@@ -114,6 +123,6 @@ def batch_cosine_gradients(
                     _add(of_own, p, along * scale * scale, own, p, lanes)
                     _add(of_other, q, across, own, p, lanes)
                     _add(of_other, q, along * other_scale * other_scale, other, q, lanes)
-        _to_words(of_a[pair], of_phrases[0], a[2][pair], levels)
-        _to_words(of_b[pair], of_phrases[1], b[2][pair], levels)
-    return of_a, of_b
+        _to_words(of_a[pair], of_a_weights[pair], of_phrases[0], a, pair, levels)
+        _to_words(of_b[pair], of_b_weights[pair], of_phrases[1], b, pair, levels)
+    return of_a, of_a_weights, of_b, of_b_weights
