@@ -55,7 +55,7 @@ def _export(key: str, folder: Path) -> None:
         (),
         folder / "plain.onnx",
         kwargs={name: example[name] for name in _INPUTS},
-        input_names=_INPUTS,
+        input_names=list(_INPUTS),
         dynamic_axes={name: {0: "pairs", 1: "tokens"} for name in _INPUTS},
         dynamo=False,  # ONNX Runtime's fusions look for this exporter's patterns
     )
