@@ -59,7 +59,8 @@ def _export(key: str, folder: Path) -> None:
         dynamic_axes={name: {0: "pairs", 1: "tokens"} for name in _INPUTS},
         dynamo=False,  # ONNX Runtime's fusions look for this exporter's patterns
     )
-    optimize_model(str(folder / "plain.onnx"), "bert").save_model_to_file(str(folder / "fused.onnx"))
+    sizes = peer.model.config.num_attention_heads, peer.model.config.hidden_size
+    optimize_model(str(folder / "plain.onnx"), "bert", *sizes).save_model_to_file(str(folder / "fused.onnx"))
     quantize_dynamic(
         folder / "fused.onnx",
         folder / "int8.onnx",
