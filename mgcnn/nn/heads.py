@@ -73,6 +73,7 @@ class MFCNN(Head):
         """[pairs, rows, columns] -> [pairs, channels, fewer rows, fewer columns]"""
         maps = pooled[:, None]
         for convolution in self.convolutions:
+            assert isinstance(convolution, nn.Conv2d) and convolution.bias is not None
             if fast.applies(maps) and maps.shape[2] == maps.shape[3]:
                 maps = fast.convolve_and_pool(maps, convolution.weight, convolution.bias, self.pool)
             else:

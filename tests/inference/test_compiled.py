@@ -22,6 +22,8 @@ MODELS = {
         "pooling": nn.GridPooling(5),
         "head": nn.MFCNN(3),
     },
+    "nothing pooled away": {"dim": 3, "encoder": nn.GPCNN(5, 4, 10**12)},
+    "width one": {"dim": 1, "encoder": nn.GPCNN(3, 1, 1), "pooling": nn.PhrasePooling(1)},
     "recommended": recommended_parts(dim=128, symmetric=True, pooling=nn.AlignmentPooling(), head=nn.MLP()),
     "association": recommended_parts(dim=13, kind="classes", channels=[nn.ExactMatch(), nn.Association(5)]),
     "words only": recommended_parts(encoder=nn.PhraseSums(1), pooling=nn.AlignmentPooling(9, exact=False)),

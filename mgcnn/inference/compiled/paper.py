@@ -71,20 +71,25 @@ def pack(network: Network) -> tuple[_Encoder, _Match, _Head]:
     assert isinstance(match, nn.DirectSim | nn.IndirectSim)
     assert isinstance(pooling, nn.GridPooling | nn.PhrasePooling)
     dim, words = network.text.dim, network.text.embedding.table()
-    filters = torch.stack([block.weight.T.reshape(-1, dim, dim) for block in encoder.convolutions])
-    gaussian = isinstance(match, nn.DirectSim)
+    filters = torch.stack(
+        [weight.T.reshape(-1, dim, dim) for weight in _each(encoder.convolutions, "weight")]
+    )
+    if isinstance(match, nn.DirectSim):
+        transform, setting = torch.eye(dim), float(match.beta)
+    else:
+        transform, setting = match.transform, match.bias.item()
     return (
         _Encoder(
             widened(words),
             widened(torch.einsum("vi,tio->vto", words, filters[0])),
             widened(filters),
-            widened(torch.stack([block.bias for block in encoder.convolutions])),
+            widened(torch.stack(_each(encoder.convolutions, "bias"))),
             encoder.alpha,
         ),
         _Match(
-            gaussian,
-            widened((torch.eye(dim) if gaussian else match.transform)[None]),
-            float(match.beta if gaussian else match.bias),
+            isinstance(match, nn.DirectSim),
+            widened(transform[None]),
+            setting,
             isinstance(pooling, nn.GridPooling),
             pooling.size,
         ),
@@ -92,22 +97,23 @@ def pack(network: Network) -> tuple[_Encoder, _Match, _Head]:
     )
 
 
+def _each(blocks: torch.nn.ModuleList, name: str) -> list[torch.Tensor]:
+    return [block.get_parameter(name) for block in blocks]
+
+
 def _pack_head(head: nn.MFCNN) -> _Head:
     """Channels go last, in whole lanes."""
     spare = -head.channels % LANES
     filters = [
-        np.pad(
-            widened(block.weight.permute(2, 3, 1, 0)),
-            [(0, 0), (0, 0), (0, spare if index else 0), (0, 0)],
-        )
-        for index, block in enumerate(head.convolutions)
+        np.pad(widened(weight.permute(2, 3, 1, 0)), [(0, 0), (0, 0), (0, spare if index else 0), (0, 0)])
+        for index, weight in enumerate(_each(head.convolutions, "weight"))
     ]
     inner = head.inner.weight.view(head.hidden, head.channels, -1).permute(2, 1, 0)
     by_cell = np.pad(widened(inner), [(0, 0), (0, spare), (0, 0)])
     return _Head(
         np.concatenate([block.ravel() for block in filters]),
         np.array([len(block) for block in filters]),
-        widened(torch.stack([block.bias for block in head.convolutions])),
+        widened(torch.stack(_each(head.convolutions, "bias"))),
         head.pool,
         by_cell.reshape(-1, by_cell.shape[2]),
         widened(head.inner.bias - head.inner.weight.sum(dim=1) / 2),  # the head centres its input
@@ -133,7 +139,7 @@ def logits(
             a, a_count = _phrases(encoder, ids[offsets[first] : offsets[first + 1]])
             if not match.gaussian:
                 words, a = a, np.empty_like(a)
-                product(a, words, a_count, lanes, match.transform, np.zeros(lanes, np.float32), np.int64(0))
+                product(a, words, a_count, lanes, match.transform, np.zeros(lanes, np.float32), lanes)
         b, b_count = _phrases(encoder, ids[offsets[second] : offsets[second + 1]])
         matrix = _match(a, a_count, b, b_count, dim, match.gaussian)
         if match.grid:
@@ -155,7 +161,9 @@ def _phrases(encoder: _Encoder, ids: np.ndarray) -> tuple[np.ndarray, int]:
     """A text's g-phrases as flat rows, and their number."""
     blocks, width, _, lanes = encoder.filters.shape
     length = max(1, len(ids))
-    phrases = np.zeros(((blocks + 1) * (length + encoder.alpha + width) + 2 * TILE) * lanes, np.float32)
+    # However large alpha is, a block keeps no more values than it has.
+    widest_level = length + min(encoder.alpha, blocks * width) + width
+    phrases = np.zeros(((blocks + 1) * widest_level + 2 * TILE) * lanes, np.float32)
     start, count = length, length + width - 1
     for at in range(0, count * lanes, lanes):
         for lane in range(0, lanes, LANES):
@@ -216,7 +224,7 @@ def _match(a: np.ndarray, rows: int, b: np.ndarray, columns: int, dim: int, gaus
         for column in range(columns):
             bias[column] = _half_square(b, column, lanes)
     matrix = np.empty(whole(rows) * width, np.float32)
-    product(matrix, a, rows, lanes, right.reshape(1, dim, width), bias, np.int64(0))
+    product(matrix, a, rows, lanes, right.reshape(1, dim, width), bias, lanes)
     if gaussian:
         for row in range(rows):
             half_square = splat(_half_square(a, row, lanes))

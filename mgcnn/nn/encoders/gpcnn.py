@@ -50,11 +50,10 @@ class GPCNN(Encoder):
         return [f"block {block}" for block in range(1, self.blocks + 1)]
 
     def build(self, dim: int) -> None:
-        self.convolutions = nn.ModuleList(
-            Convolution(dim, self.width, before=self.width - 1, after=self.width - 1)
-            for _ in range(self.blocks)
-        )
-        for convolution in self.convolutions:
+        reach = self.width - 1
+        convolutions = [Convolution(dim, self.width, before=reach, after=reach) for _ in range(self.blocks)]
+        self.convolutions = nn.ModuleList(convolutions)
+        for convolution in convolutions:
             # Small, so that untrained phrases add little noise to the matches of words.
             nn.init.normal_(convolution.weight, std=0.17 / (self.width * dim) ** 0.5)
 

@@ -115,7 +115,7 @@ def batch_cosine_gradients(
             )
             best, other_best, gradient = found[side], found[1 - side], gradients[side]
             for p in range(len(own)):
-                q = np.int64(best[1, pair, p])
+                q = int(best[1, pair, p])
                 cosine, scale, other_scale = best[0, pair, p], best[2, pair, p], other_best[2, pair, q]
                 if scale:  # padding has none
                     across, along = gradient[pair, p] * scale * other_scale, -gradient[pair, p] * cosine

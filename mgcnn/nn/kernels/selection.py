@@ -69,6 +69,13 @@ def grid_cells(matrix: np.ndarray, row_mask: np.ndarray, column_mask: np.ndarray
 
 
 @kernel
+def _transpose_columns(out: np.ndarray, matrix: np.ndarray, columns: np.ndarray) -> None:
+    for column in columns:
+        for row in range(len(matrix)):
+            out[column, row] = matrix[row, column]
+
+
+@kernel
 def _top_rows(matrix: np.ndarray, rows: np.ndarray, depth: int) -> np.ndarray:
     """[depth, columns]: which of `rows` hold each column's largest values, best first."""
     width = matrix.shape[1]
@@ -96,9 +103,7 @@ def phrase_cells(matrix: np.ndarray, row_mask: np.ndarray, column_mask: np.ndarr
     share = (size * size + 1) // 2
     for pair in range(pairs):
         rows, columns = np.flatnonzero(row_mask[pair]), np.flatnonzero(column_mask[pair])
-        for column in columns:
-            for row in range(height):
-                transposed[column, row] = matrix[pair, row, column]
+        _transpose_columns(transposed, matrix[pair], columns)
         # Only as deep as the result reaches.
         of_rows = _top_rows(transposed, columns, min(len(columns), -(-share // len(rows))))
         of_columns = _top_rows(matrix[pair], rows, min(len(rows), -(-share // len(columns))))
@@ -121,9 +126,7 @@ def best_cells(matrix: np.ndarray, row_mask: np.ndarray, column_mask: np.ndarray
     transposed = np.empty((width, height), np.float32)
     for pair in range(pairs):
         rows, columns = np.flatnonzero(row_mask[pair]), np.flatnonzero(column_mask[pair])
-        for column in columns:
-            for row in range(height):
-                transposed[column, row] = matrix[pair, row, column]
+        _transpose_columns(transposed, matrix[pair], columns)
         of_rows, of_columns = _top_rows(transposed, columns, 1)[0], _top_rows(matrix[pair], rows, 1)[0]
         for row in rows:
             result[pair, row] = row * width + of_rows[row]
