@@ -35,6 +35,11 @@ class TextEncoder(nn.Module):
         encoder.build(dim)
 
     def embed(self, texts: Texts) -> Words:
+        if (dtype := self.embedding.delta.dtype) != torch.float32:
+            raise InputError(
+                f"the weights must stay in float32, but are {dtype}. "
+                "Set --trainer.precision to 32-true, bf16-mixed or 16-mixed."
+            )
         # An empty text counts as one padding token, so that no part has to treat it specially.
         ids, lengths = texts.ids, texts.lengths.clamp(min=1)
         words = F.dropout(self.embedding(ids), self.dropout, self.training)

@@ -116,6 +116,7 @@ def test_a_shared_first_text_gives_the_same_scores(parts):
         (lambda: tiny_network(pooling=None), "both match and pooling"),
         (lambda: tiny_network(match=None, pooling=None, channels=[nn.ExactMatch()]), "use the head MLP"),
         (lambda: tiny_network(head=nn.MFCNN(pool=50)), "nothing is left"),
+        (lambda: tiny_network().bfloat16()(A, B), "must stay in float32"),
     ],
 )
 def test_impossible_settings_are_named(make, message):
