@@ -21,7 +21,6 @@ logger = logging.getLogger(__name__)
 
 _CHUNK_ROWS = 4096
 _CHUNK_CHARACTERS = 1 << 23
-_CLASSIFIERS = ("binary", "classes")
 _DELIMITERS = {"csv": ",", "tsv": "\t"}
 
 _Scored = tuple[list[str], dict[str, Any]]  # a row's cells and its results
@@ -53,7 +52,7 @@ def run(argv: list[str]) -> None:
 
 
 def _write_table(matcher: Matcher, table: Table, delimiter: str) -> None:
-    fields = ["score", "label"] if matcher.task.kind in _CLASSIFIERS else ["score"]
+    fields = ["score", "label"] if matcher.task.labels else ["score"]
     header = table.names()
     writer = DelimitedWriter(arguments.standard_output(), delimiter)
     writer.write(header + [unused_name(field, header) for field in fields])
@@ -89,8 +88,7 @@ def _results(matcher: Matcher, pairs: list[tuple[str, str]]) -> list[dict[str, A
     task = matcher.task
     outputs = (task, matcher.calibration, matcher.logits(pairs))
     results = [{"score": score} for score in decision.scores(*outputs).tolist()]
-    if task.kind in _CLASSIFIERS:
-        labels = [task.label(index) for index in range(len(task.classes))]
+    if labels := task.labels:
         for result, index in zip(results, decision.class_indices(*outputs).tolist(), strict=True):
             result["label"] = labels[index]
     if task.kind == "classes":

@@ -79,7 +79,7 @@ def load_model(folder: str | os.PathLike[str], *, trust_code: bool = False) -> S
     try:
         config = _read_config(folder)
         with torch.random.fork_rng(devices=[]):  # loading must not disturb the caller's random numbers
-            network = assemble(config["network"], trust_code)
+            network = assemble(config["network"], trust_code).float()  # whatever the default dtype
         task = None if config["task"] is None else Task.from_dict(config["task"])
         calibration = Calibration(**{name: float(value) for name, value in config["calibration"].items()})
         max_tokens, checksums = int(config["max_tokens"]), dict(config["sha256"])

@@ -57,7 +57,7 @@ class Matcher:
 
     def predict(self, pairs: Iterable[tuple[str, str]]) -> list[str | int]:
         """A classifier's labels, spelled as in its training file."""
-        if not self.task.classes:
+        if not self.task.labels:
             raise InputError(f"a {self.task.kind} model has no labels to predict. Use score or rank.")
         return self._labels(self.logits(pairs))
 
@@ -75,7 +75,7 @@ class Matcher:
         """Which phrases of one text matched which of the other, and which words were left over."""
         logits = self.logits([(text_a, text_b)])
         score = float(decision.scores(self.task, self.calibration, logits)[0])
-        label = self._labels(logits)[0] if self.task.classes else None
+        label = self._labels(logits)[0] if self.task.labels else None
         return explain(self._network, self._tokenizer, text_a, text_b, score=score, label=label)
 
     def logits(self, pairs: Iterable[tuple[str, str]]) -> np.ndarray:
@@ -87,7 +87,7 @@ class Matcher:
         return logits
 
     def _labels(self, logits: np.ndarray) -> list[str | int]:
-        labels = [self.task.label(index) for index in range(len(self.task.classes))]
+        labels = self.task.labels
         return [labels[index] for index in decision.class_indices(self.task, self.calibration, logits)]
 
 

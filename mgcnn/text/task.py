@@ -74,6 +74,11 @@ class Task:
         plain = _INTEGER.fullmatch(name) and all(map(_INTEGER.fullmatch, self.classes))
         return int(name) if plain else name
 
+    @property
+    def labels(self) -> list[str | int]:
+        """What a classifier predicts. A ranker predicts none, though its relevances may have names."""
+        return [] if self.kind == "ranking" else [self.label(index) for index in range(len(self.classes))]
+
     def to_dict(self) -> dict[str, Any]:
         return asdict(self) | {"classes": list(self.classes)}
 

@@ -8,6 +8,7 @@ import torch
 from mgcnn import InputError, Matcher, nn
 from mgcnn.inference.decision import Calibration
 from mgcnn.nn import fast
+from mgcnn.text.task import Task
 from support.models import SENTENCES, random_pairs, recommended_parts, save_tiny_model, shaken, tiny_model
 
 PAIRS = random_pairs(30)
@@ -46,6 +47,26 @@ def test_rank_puts_the_best_first_and_keeps_the_order_of_equals():
     ranked = ranker.rank("the road", iter(candidates))
     scores = ranker.score([("the road", text) for text in candidates])
     assert ranked == [(i, candidates[i], scores[i]) for i in sorted(range(7), key=lambda i: -scores[i])]
+
+
+def test_a_ranker_whose_relevances_have_names_predicts_no_label():
+    model = tiny_model("ranking")
+    model.task = Task("ranking", ("irrelevant", "relevant"))
+    assert Matcher(model).explain("the road", "a road").label is None
+    with pytest.raises(InputError, match="no labels to predict"):
+        Matcher(model).predict(PAIRS)
+
+
+def test_the_callers_default_dtype_and_autocast_leave_scores_alone(tmp_path):
+    folder = save_tiny_model(tmp_path / "model", **recommended_parts())
+    torch.set_default_dtype(torch.bfloat16)
+    try:
+        loaded = Matcher.load(folder)
+    finally:
+        torch.set_default_dtype(torch.float32)
+    with torch.autocast("cpu"):
+        scores = loaded.score(PAIRS)
+    assert np.array_equal(scores, Matcher.load(folder).score(PAIRS))
 
 
 @pytest.mark.parametrize("parts", [dict, lambda: {"encoder": nn.LSTM()}])

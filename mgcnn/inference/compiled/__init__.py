@@ -15,7 +15,7 @@ def compile_network(network: Network) -> Callable[[Tokens, np.ndarray], np.ndarr
     family = next((family for family in (alignment, paper) if family.covers(network)), None)
     if family is None:
         return None
-    with torch.no_grad():
+    with torch.no_grad(), torch.autocast("cpu", enabled=False):
         weights = family.pack(network)
 
     def logits(tokens: Tokens, pairs: np.ndarray) -> np.ndarray:
