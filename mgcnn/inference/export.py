@@ -16,6 +16,7 @@ from mgcnn.inference.outputs import replace_folder, require_replaceable
 from mgcnn.nn import fast
 from mgcnn.nn.batch import Texts
 from mgcnn.nn.network import Network
+from mgcnn.text.display import printable
 
 FORMAT_VERSION = 1
 GRAPH, SETTINGS = "model.onnx", "export.json"
@@ -50,12 +51,19 @@ def export_model(model: SavedModel, folder: Path) -> None:
     settings = {
         "format_version": FORMAT_VERSION,
         "task": model.task.kind,
-        "labels": [model.task.label(index) for index in range(len(model.task.classes))],
+        "labels": model.task.labels,
         "threshold": model.calibration.threshold,
         "max_tokens": model.tokenizer.max_tokens,
         "files": [GRAPH, TOKENIZER, SETTINGS],
     }
-    program = _trace(_Scoring(model).eval())
+    try:
+        program = _trace(_Scoring(model).eval())
+    except torch.onnx.OnnxExporterError as error:
+        reason = printable(str(error.__cause__ or error).strip().partition("\n")[0][:200])
+        raise InputError(
+            f"torch can't turn this model's parts into ONNX ({reason}). "
+            "Score it with mgcnn, or train with the parts of a bundled config."
+        ) from error
 
     def fill(draft: Path) -> None:
         program.save(draft / GRAPH, external_data=False)

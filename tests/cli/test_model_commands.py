@@ -1,4 +1,4 @@
-"""score, evaluate and rank."""
+"""The commands that use a saved model."""
 
 import csv
 import io
@@ -6,6 +6,7 @@ import json
 import sys
 
 import pytest
+import torch
 
 from mgcnn.cli import main, score
 from mgcnn.inference.matcher import Matcher
@@ -122,3 +123,16 @@ def test_rank_needs_candidates(models, mgcnn, tmp_path, capsys):
     with pytest.raises(SystemExit, match="2"):
         mgcnn("rank", models["ranking"], "query", write(tmp_path, "\n"))
     assert "nothing to rank" in capsys.readouterr().err
+
+
+def test_a_model_that_torch_cannot_export_gets_a_message(models, tmp_path, monkeypatch, capsys):
+    pytest.importorskip("onnxscript")
+
+    def fail(*args, **kwargs):
+        raise torch.onnx.OnnxExporterError("a long report") from ValueError("no such operator\nand more")
+
+    monkeypatch.setattr(torch.onnx, "export", fail)
+    with pytest.raises(SystemExit, match="2"):
+        main(["export", str(models["binary"]), "--output", str(tmp_path / "exported")])
+    assert "into ONNX (no such operator)." in capsys.readouterr().err
+    assert not (tmp_path / "exported").exists()
