@@ -14,6 +14,7 @@ from mgcnn.text.tokenizer import Tokenizer
 
 # Of equally good matches, such as a shared phrase and each of its words, the longest is reported.
 _BONUS_A_WORD = 1e-3
+_DECIMALS = 4  # strengths that agree so far are equally good, and then the earlier is reported
 
 
 class Match(NamedTuple):
@@ -83,20 +84,29 @@ class _Side:
         self._word_spans, self.word_of_token = tokenizer.words(text)
         self.words = [text[start:end] for start, end in self._word_spans]
 
-        self.spans: dict[int, tuple[int, int]] = {}  # of the phrases that are made of whole words
+        # What can be matched: every word, then the phrases that are made of whole words.
+        first_tokens = np.unique(self.word_of_token, return_index=True)[1].tolist()
+        spans = {row: (word, word + 1) for word, row in enumerate(first_tokens)}
         self.blurred: set[int] = set()
-        starts = {0, length, *(np.flatnonzero(np.diff(self.word_of_token)) + 1).tolist()}
+        starts = {*first_tokens, length}
         positions = np.concatenate([np.arange(size) for size in phrases.sizes])[real]
-        for row, (level, position) in enumerate(
-            zip(self.levels[:-1].tolist(), positions.tolist(), strict=False)
-        ):
-            span = (
-                network.text.encoder.span(level - 1, position, length) if level else (position, position + 1)
-            )
+        for row, (level, position) in enumerate(zip(self.levels.tolist(), positions.tolist(), strict=True)):
+            if not 0 < level < len(phrases.sizes) - 1:
+                continue
+            span = network.text.encoder.span(level - 1, position, length)
             if span is None:
                 self.blurred.add(level)
-            elif level and span[1] - span[0] > 1 and starts.issuperset(span):
-                self.spans[row] = self.word_of_token[span[0]], self.word_of_token[span[1] - 1] + 1
+            elif span[1] - span[0] > 1 and starts.issuperset(span):
+                spans[row] = self.word_of_token[span[0]], self.word_of_token[span[1] - 1] + 1
+        self.rows, self.spans = list(spans), list(spans.values())
+        self.starts, self.ends = np.array(self.spans, dtype=int).reshape(-1, 2).T
+
+    def words_in_pieces(self) -> np.ndarray:
+        """The words of several tokens, which have no vector of their own."""
+        return np.flatnonzero(np.bincount(self.word_of_token) > 1)
+
+    def overlapping(self, span: tuple[int, int]) -> np.ndarray:
+        return (self.starts < span[1]) & (span[0] < self.ends)
 
     def phrase(self, span: tuple[int, int]) -> str:
         return self._text[self._word_spans[span[0]][0] : self._word_spans[span[1] - 1][1]]
@@ -118,7 +128,7 @@ def explain(
     matrix = cells.squash(cells.raw())[0].cpu().numpy()
     names = ["word", *network.text.encoder.level_names(), "whole text"]
     word_matrix = _word_matrix(matrix, a, b)
-    matches = _choose(_candidates(matrix, word_matrix, a, b, names, network.match.matched_above), a, b)
+    matches = _matches(matrix, word_matrix, a, b, names, network.match.matched_above)
     levels = range(len(names))
     by_level = [[matrix[a.levels == i][:, b.levels == j].max(axis=1).mean() for j in levels] for i in levels]
     return Explanation(
@@ -151,58 +161,26 @@ def _word_matrix(matrix: np.ndarray, a: _Side, b: _Side) -> np.ndarray:
     return (forwards + one_way(tokens.T, b.word_of_token, a.word_of_token).T) / 2
 
 
-def _candidates(
+def _matches(
     matrix: np.ndarray, word_matrix: np.ndarray, a: _Side, b: _Side, names: list[str], least: float
 ) -> list[Match]:
-    """Each word's and each traceable phrase's matches of at least `least`, at most its three best."""
-    # A word of one token is also matched against the other text's phrases.
-    spans_a, spans_b = (
-        side.spans
-        | {
-            row: (word, word + 1)
-            for row, word in enumerate(side.word_of_token)
-            if side.word_of_token.count(word) == 1
-        }
-        for side in (a, b)
-    )
+    """The strongest matches of at least `least` that share no word."""
+    if not word_matrix.size:
+        return []
+    strengths = matrix[np.ix_(a.rows, b.rows)]
+    strengths[a.words_in_pieces()] = strengths[:, b.words_in_pieces()] = -np.inf
+    strengths[: len(a.words), : len(b.words)] = word_matrix
+    merits = np.minimum.outer(a.ends - a.starts, b.ends - b.starts) * _BONUS_A_WORD
+    merits = np.where(strengths >= least, merits + strengths.round(_DECIMALS), -np.inf)
 
-    def match(
-        span_a: tuple[int, int], span_b: tuple[int, int], levels: tuple[int, int], strength: float
-    ) -> Match:
-        phrases = a.phrase(span_a), b.phrase(span_b)
-        return Match(*phrases, span_a, span_b, names[levels[0]], names[levels[1]], float(strength))
-
-    def best(strengths: np.ndarray) -> list[int]:
-        return [
-            column
-            for column in np.argsort(-strengths, kind="stable")[:3].tolist()
-            if strengths[column] >= least
-        ]
-
-    found = [
-        match((i, i + 1), (j, j + 1), (0, 0), strengths[j])
-        for i, strengths in enumerate(word_matrix)
-        for j in best(strengths)
-    ]
-    columns = list(spans_b)
-    for row, span in spans_a.items():
-        for column in (columns[place] for place in best(matrix[row, columns])):
-            found.append(match(span, spans_b[column], (a.levels[row], b.levels[column]), matrix[row, column]))
-    return found
-
-
-def _choose(candidates: list[Match], a: _Side, b: _Side) -> list[Match]:
-    """The strongest matches that share no word."""
-
-    def merit(match: Match) -> float:
-        shorter = min(end - start for start, end in (match.span_a, match.span_b))
-        return match.strength + _BONUS_A_WORD * shorter
-
-    taken_a, taken_b = np.zeros(len(a.words), bool), np.zeros(len(b.words), bool)
-    chosen = []
-    for match in sorted(candidates, key=merit, reverse=True):
-        in_a, in_b = slice(*match.span_a), slice(*match.span_b)
-        if not (taken_a[in_a].any() or taken_b[in_b].any()):
-            taken_a[in_a] = taken_b[in_b] = True
-            chosen.append(match)
-    return sorted(chosen, key=lambda match: match.span_a)
+    chosen: list[Match] = []
+    while True:
+        i, j = divmod(int(merits.argmax()), len(b.rows))
+        if merits[i, j] == -np.inf:
+            return sorted(chosen, key=lambda match: match.span_a)
+        span_a, span_b = a.spans[i], b.spans[j]
+        levels = names[a.levels[a.rows[i]]], names[b.levels[b.rows[j]]]
+        chosen.append(
+            Match(a.phrase(span_a), b.phrase(span_b), span_a, span_b, *levels, float(strengths[i, j]))
+        )
+        merits[a.overlapping(span_a)] = merits[:, b.overlapping(span_b)] = -np.inf

@@ -65,14 +65,16 @@ class Tokenizer:
         pieces = self._processor.encode(text, out_type=str)[: self.max_tokens]
         word_of_token = (np.cumsum([piece.startswith(WORD_START) for piece in pieces]) - 1).tolist()
         spans: list[tuple[int, int]] = []
-        in_word = False
+        count, in_word = len(set(word_of_token)), False
         for index, character in enumerate(text):
+            if len(spans) > count:  # the rest was cut
+                break
             # Characters are normalised one by one. Between letters, their spaces aren't trimmed.
             for normal in self._processor.normalize(f"a{character}a")[2:-1]:
                 if normal != WORD_START:
                     spans.append((spans.pop()[0] if in_word else index, index + 1))
                 in_word = normal != WORD_START
-        return spans[: len(set(word_of_token))], word_of_token
+        return spans[:count], word_of_token
 
 
 def stands_alone(character: str) -> bool:

@@ -47,6 +47,15 @@ def test_a_word_matches_a_phrase_and_the_rest_is_listed(vocabulary):
     assert found.word_matrix.shape == (5, 6) and found.word_matrix[4, 5] == pytest.approx(1)
 
 
+@pytest.mark.parametrize("longest", [1, 3])
+def test_a_word_that_recurs_is_matched_every_time_and_in_order(vocabulary, longest):
+    matcher = Matcher(model(vocabulary, **recommended_parts(encoder=nn.PhraseSums(longest))))
+    text = "the rain the snow the sun closed the road " * 6
+    found = matcher.explain(text, text)
+    assert found.unmatched_a == found.unmatched_b == []
+    assert all(match.span_a == match.span_b for match in found.matches)
+
+
 def test_phrases_after_k_max_pooling_are_not_given_a_span(vocabulary):
     found = Matcher(model(vocabulary, encoder=nn.GPCNN(3))).explain("heavy rain closed the road", "the road")
     assert found.blurred == ["block 2", "block 3"] and "Not listed: block 2, block 3" in str(found)
