@@ -55,10 +55,6 @@ class TextDataModule(LightningDataModule, ABC):
     def summary(self) -> dict[str, str | int]:
         """Sizes and fingerprints of the splits, for the record of a run."""
 
-    @property
-    def has_test(self) -> bool:
-        return False
-
     def setup(self, stage: str | None = None) -> None:
         if not self._is_read:
             with _logging_on_rank_zero():

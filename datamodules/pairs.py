@@ -129,10 +129,6 @@ class PairDataModule(TextDataModule):
                 "Training skips them." if name == "train" else "They can't tell one model from another.",
             )
 
-    @property
-    def has_test(self) -> bool:
-        return "test" in self.splits
-
     def training_texts(self) -> Iterable[str]:
         # Each text once: a query repeated for all its candidates would skew the vocabulary.
         train = self.splits["train"]
@@ -169,7 +165,7 @@ class PairDataModule(TextDataModule):
 
     def test_dataloader(self) -> EvaluationLoader[PairBatch]:
         self.setup()
-        if not self.has_test:
+        if "test" not in self.splits:
             raise InputError("There is no labelled test data. For your own files, name it with --data.test.")
         return self._split_loader("test")
 

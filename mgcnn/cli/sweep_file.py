@@ -104,8 +104,15 @@ def _recipe(
     configs = [resolve_config(_expand(name, names)) for variant in variants for name in variant.configs]
     options = [_expand(f"--{key}={value}", names) for key, value in settings.items()]
     options += [_expand(override, names) for override in overrides]
-    arguments = [*(f"--config={config}" for config in configs), *options]
-    return arguments, digest([_load_yaml(config) for config in configs], options)
+    contents = [_load_yaml(config) for config in configs]
+    arguments = [*(f"--config={config}" for config in configs), *_inherited_output(contents, names), *options]
+    return arguments, digest(contents, options)
+
+
+def _inherited_output(configs: list[Any], names: dict[str, str]) -> list[str]:
+    """A config's own `output` as an option, so that it is expanded and checked like a setting."""
+    outputs = [config["output"] for config in configs if isinstance(config, dict) and "output" in config]
+    return [_expand(f"--output={outputs[-1]}", names)] if outputs and outputs[-1] else []
 
 
 def _axis(name: str, values: object) -> list[_Variant]:

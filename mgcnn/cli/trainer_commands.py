@@ -47,10 +47,6 @@ def measure(command: str, argv: list[str]) -> None:
             )
         with _running(trainer):
             data.setup()
-            if command == "test" and not data.has_test:
-                raise InputError(
-                    "there is no labelled test data. For your own files, name it with --data.test."
-                )
             if ckpt_path:
                 module.adopt_checkpoint(data, read_checkpoint(ckpt_path))
             else:

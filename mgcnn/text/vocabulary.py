@@ -72,7 +72,7 @@ def _write_vocabulary(
     if starting and borrow:
         scores = {piece: _score_by_length(piece) for piece in [*starting.pieces, *scores]}
 
-    counts = _count_tokens(Tokenizer(with_pieces(model, scores.items())), texts())
+    counts = count_tokens(Tokenizer(with_pieces(model, scores.items())), texts())
     order = np.argsort(-counts[RESERVED:], kind="stable")
     counts[RESERVED:] = counts[RESERVED:][order]
     unordered = list(scores)
@@ -104,7 +104,7 @@ def _even_sample(texts: Iterable[str]) -> list[str]:
     return sample
 
 
-def _count_tokens(tokenizer: Tokenizer, texts: Iterable[str]) -> np.ndarray:
+def count_tokens(tokenizer: Tokenizer, texts: Iterable[str]) -> np.ndarray:
     counts = np.zeros(tokenizer.vocab_size, dtype=np.int64)
     remaining = iter(texts)
     while chunk := list(islice(remaining, 4096)):

@@ -58,9 +58,8 @@ class _FrameScorer:
         rows = texts.fillna("").to_numpy().tolist()
         logits = self._matcher.logits((str(a), str(b)) for a, b in rows)
         result = pd.DataFrame({"score": decision.scores(task, calibration, logits)}, index=frame.index)
-        if _has_labels(task):
-            indices = decision.class_indices(task, calibration, logits)
-            result["label"] = [task.label(index) for index in indices.tolist()]
+        if labels := task.labels:
+            result["label"] = [labels[index] for index in decision.class_indices(task, calibration, logits)]
         return result
 
     def get_raw_model(self) -> Matcher:
@@ -72,14 +71,10 @@ def _load_pyfunc(folder: str) -> _FrameScorer:
     return _FrameScorer(Matcher.load(folder))
 
 
-def _has_labels(task: Task) -> bool:
-    return task.kind in ("binary", "classes")
-
-
 def _signature(task: Task) -> ModelSignature:
     outputs = [ColSpec("double", "score")]
-    if _has_labels(task):
-        outputs.append(ColSpec("long" if isinstance(task.label(0), int) else "string", "label"))
+    if task.labels:
+        outputs.append(ColSpec("long" if isinstance(task.labels[0], int) else "string", "label"))
     return ModelSignature(Schema([ColSpec("string", name) for name in _TEXTS]), Schema([*outputs]))
 
 

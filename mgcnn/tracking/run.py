@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import re
+import secrets
 import shutil
 import tempfile
 import time
@@ -44,6 +45,8 @@ class Run:
     def start(cls, experiment: str, name: str | None, tags: dict[str, str]) -> Self:
         """Tags in the environment, as JSON in MGCNN_RUN_TAGS, are added: a sweep nests its runs so."""
         tags = {**tags, **json.loads(os.environ.get(TAGS_VARIABLE, "{}"))}
+        # MLflow would draw a name from the seeded generator, and so give every run the same one.
+        name = name or tags.get("mlflow.runName") or f"{experiment}-{secrets.token_hex(3)}"
         client = open_client()
         with store_errors():
             run = client.create_run(experiment_id(client, experiment), tags=tags, run_name=name)
@@ -71,16 +74,16 @@ class Run:
         self._send(partial(self._client.log_batch, self.id, tags=batch))
 
     def log_text(self, text: str, name: str) -> None:
-        self._send(partial(self._client.log_text, self.id, text, name))
+        self._send(partial(self._upload, self._client.log_text, text, name))
 
     def log_folder(self, path: Path, name: str) -> None:
         """The caller may delete the folder as soon as this returns."""
-        self._send(partial(self._client.log_artifacts, self.id, str(path), name))
+        self._send(partial(self._upload, self._client.log_artifacts, str(path), name))
         if self._offline:
             self._unsent.pop()
             self._copies.append(copy := tempfile.TemporaryDirectory(prefix="mgcnn-"))
             shutil.copytree(path, copy.name, dirs_exist_ok=True)
-            self._unsent.append(partial(self._client.log_artifacts, self.id, copy.name, name))
+            self._unsent.append(partial(self._upload, self._client.log_artifacts, copy.name, name))
 
     def flush(self) -> None:
         metrics, self._metrics = self._metrics, []
@@ -105,6 +108,14 @@ class Run:
             free = f"{key}.{number}"
         self._params[free] = value
         return free
+
+    def _upload(self, upload: Callable[[str, str, str], object], source: str, name: str) -> None:
+        """Files go to a folder or a bucket of their own, which can fail while the store works."""
+        try:
+            upload(self.id, source, name)
+        except Exception as error:
+            self._client.get_run(self.id)  # raises if the store itself is away, so that the files wait too
+            logger.warning("MLflow could not keep %s with this run's files: %s", name, brief(error))
 
     def _send(self, request: Callable[[], object]) -> None:
         self._unsent.append(request)

@@ -1,6 +1,7 @@
 """Lightning's checkpoints, made whole, safe to read, and exact about where training stood."""
 
 import logging
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -38,12 +39,19 @@ class AtomicCheckpointIO(TorchCheckpointIO):
 
     def save_checkpoint(self, checkpoint: Checkpoint, path: str | Path, storage_options: Any = None) -> None:
         draft = Path(f"{path}.draft")
-        draft.parent.mkdir(parents=True, exist_ok=True)
         try:
+            draft.parent.mkdir(parents=True, exist_ok=True)
             torch.save(checkpoint, draft)
             draft.replace(path)
+        except (OSError, RuntimeError) as error:  # torch's writer reports a full disk as the latter
+            reason = str(error).partition("\n")[0]
+            raise InputError(
+                f"cannot write the checkpoint {path} ({reason}). Free some space, or run from a folder that "
+                "can be written."
+            ) from error
         finally:
-            draft.unlink(missing_ok=True)
+            with suppress(OSError):
+                draft.unlink()
 
 
 def position(trainer: Trainer) -> dict[str, int]:

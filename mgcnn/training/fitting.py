@@ -83,7 +83,11 @@ class Fit:
             raise InputError(
                 f"--monitor {config['monitor']} is not measured. Choose from: {', '.join(names)}."
             )
-        self._best = KeepBest(config["monitor"] or module.default_monitor, config["patience"])
+        self._best = KeepBest(
+            config["monitor"] or module.default_monitor,
+            config["patience"],
+            data.summary().get("val_fingerprint"),
+        )
         if not checkpoint:
             return {}
         saved = checkpoint[checkpoints.KEY]

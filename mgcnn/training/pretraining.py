@@ -1,8 +1,6 @@
 """Pretraining the text encoder on plain text."""
 
 import math
-from collections.abc import Iterable
-from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +12,7 @@ from mgcnn.errors import InputError
 from mgcnn.inference.folder import SavedModel
 from mgcnn.nn.batch import TextBatch, Texts
 from mgcnn.nn.network import TextEncoder
+from mgcnn.text.vocabulary import count_tokens
 from mgcnn.training.base import TextModule, at_least
 from mgcnn.training.nce import NoiseContrast
 from mgcnn.training.transfer import copy_weights
@@ -66,14 +65,7 @@ class PretrainingModule(TextModule):
 
     def start_from(self, start: SavedModel, data: "TextDataModule") -> None:
         copy_weights(start.network, self.network, str(self.init), same_task=False)
-        self.nce = NoiseContrast(self._count_tokens(data.training_texts()), self.dim)
-
-    def _count_tokens(self, texts: Iterable[str]) -> np.ndarray:
-        counts = np.zeros(self.tokenizer.vocab_size, dtype=np.int64)
-        remaining = iter(texts)
-        while chunk := list(islice(remaining, 4096)):
-            counts += np.bincount(self.tokenizer.encode(chunk).ids, minlength=len(counts))
-        return counts
+        self.nce = NoiseContrast(count_tokens(self.tokenizer, data.training_texts()), self.dim)
 
     def adopt_init(self, data: "TextDataModule") -> None:
         raise InputError(

@@ -1,5 +1,6 @@
 """Choosing the best epoch on validation data, and stopping when no better one comes."""
 
+import logging
 from typing import Any, cast
 
 from lightning.pytorch import LightningModule, Trainer
@@ -8,15 +9,19 @@ from torch import Tensor
 from mgcnn.training.base import TextModule
 from mgcnn.training.callback import LeanCallback
 
+log = logging.getLogger(__name__)
+
 _LOWER_IS_BETTER = ("loss", "error", "rmse")
+_STATE = ("weights", "figures", "epoch", "waited")
 
 
 class KeepBest(LeanCallback):
     """Holds the best weights itself, so that one checkpoint is all that a resumed run needs."""
 
-    def __init__(self, monitor: str, patience: int | None) -> None:
+    def __init__(self, monitor: str, patience: int | None, fingerprint: object) -> None:
         self.monitor = monitor
         self.patience = patience
+        self._fingerprint = fingerprint  # of the validation data
         self.weights: dict[str, Tensor] | None = None
         self.figures: dict[str, float] = {}
         self.epoch = 0  # counted from 1
@@ -38,11 +43,27 @@ class KeepBest(LeanCallback):
             self.waited += 1
             self._stop_if_stale(trainer)
 
+    def on_fit_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if self._is_stale:
+            log.info(
+                "Stopped early: %s was best in epoch %d. To train on, raise --patience above %d.",
+                self.monitor,
+                self.epoch,
+                self.waited,
+            )
+
     def state_dict(self) -> dict[str, Any]:
-        return {"weights": self.weights, "figures": self.figures, "epoch": self.epoch, "waited": self.waited}
+        return {"fingerprint": self._fingerprint} | {name: getattr(self, name) for name in _STATE}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        vars(self).update(state_dict)
+        if state_dict.get("fingerprint") == self._fingerprint:
+            vars(self).update({name: state_dict[name] for name in _STATE})
+        else:
+            log.warning("The validation data has changed, so the best epoch is chosen afresh from here on.")
+
+    @property
+    def _is_stale(self) -> bool:
+        return self.patience is not None and self.waited >= self.patience
 
     def _improves(self, figures: dict[str, float]) -> bool:
         if self.weights is None:
@@ -56,5 +77,5 @@ class KeepBest(LeanCallback):
 
     def _stop_if_stale(self, trainer: Trainer) -> None:
         # Every rank has the same figures, so all of them stop together.
-        if self.patience is not None and self.waited >= self.patience:
+        if self._is_stale:
             trainer.should_stop = True

@@ -54,7 +54,7 @@ def test_missing_splits_name_their_flags(tmp_path):
     with pytest.raises(InputError, match=r"--data\.train"):
         PairFiles().setup()
     data = ready(PairFiles(write_csv(tmp_path / "pairs.csv", varied_rows(20))))
-    assert not data.has_test
+    assert "test" not in data.splits
     with pytest.raises(InputError, match=r"--data\.test"):
         data.test_dataloader()
 

@@ -1,4 +1,5 @@
 import json
+import random
 import shutil
 import socket
 from pathlib import Path
@@ -43,12 +44,37 @@ def test_no_parameter_is_cut_or_lost(client, warnings):
     assert warnings() == []
 
 
+def test_runs_with_one_seed_get_different_names(client):
+    names = set()
+    for _ in range(2):
+        random.seed(0)
+        names.add(client.get_run(Run.start("trial", None, {}).id).info.run_name)
+    assert len(names) == 2
+
+
 def test_a_refused_record_does_not_hold_up_the_rest(client, warnings):
     run = Run.start("trial", None, {})
     run.set_tags({"../outside": "x"})
     run.set_tags({"fine": "x"})
     assert client.get_run(run.id).data.tags["fine"] == "x"
     assert len(warnings()) == 1
+
+
+def test_files_that_cannot_be_kept_do_not_cost_the_records(client, tmp_path, warnings):
+    (tmp_path / "in the way").write_text("")
+    (tmp_path / "model").mkdir()
+    client.create_experiment("moved", str(tmp_path / "in the way" / "artifacts"))
+    run = Run.start("moved", None, {})
+    run.log_text("a: 1", "config.yaml")
+    run.log_folder(tmp_path / "model", "model")
+    run.log_metrics({"val_loss": 0.5})
+    run.finish("FINISHED")
+
+    stored = client.get_run(run.id)
+    assert (stored.info.status, stored.data.metrics) == ("FINISHED", {"val_loss": 0.5})
+    assert [warning.split(" with ")[0] for warning in warnings()] == [
+        f"MLflow could not keep {name}" for name in ("config.yaml", "model")
+    ]
 
 
 class Unreliable:

@@ -104,3 +104,14 @@ def test_mistakes_name_the_file_and_the_cure(read, text, message):
 def test_every_bundled_sweep_can_be_read(monkeypatch):
     monkeypatch.setenv("MGCNN_DATA", "corpora")
     assert all(read_sweep(path).trials for path in bundled_sweeps().values())
+
+
+def test_an_output_in_a_config_is_checked_like_a_setting(tmp_path):
+    config, sweep = tmp_path / "mine.yaml", tmp_path / "seeds.yaml"
+    sweep.write_text(f"configs: [{config}]\nseeds: [0, 1]")
+    config.write_text("output: model")
+    with pytest.raises(InputError, match="overwrite each other"):
+        read_sweep(sweep)
+    assert [trial.output for trial in read_sweep(sweep, ["--output=null"]).trials] == [None, None]
+    config.write_text("output: model-${seed}")
+    assert [trial.output.name for trial in read_sweep(sweep).trials] == ["model-0", "model-1"]

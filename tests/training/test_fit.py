@@ -204,6 +204,16 @@ def test_measuring_needs_something_to_measure(config, capsys):
     assert "name a config first" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize(
+    ("task", "more", "cure"),
+    [("binary", ["--data.test", "null"], "--data.test"), ("pretraining", [], "mgcnn validate")],
+)
+def test_missing_test_data_gets_a_cure_that_suits_the_task(config, capsys, task, more, cure):
+    fit(config(task), "model", "--trainer.max_steps", 1, *more)
+    assert mgcnn("test", "--ckpt_path", checkpoint_here()) == 2
+    assert cure in capsys.readouterr().err.splitlines()[-1]
+
+
 def test_print_config_gives_a_config_that_runs(config, capsys):
     assert mgcnn("fit", "--config", config("binary"), "--model.lr", 0.5, "--print_config") == 0
     Path("mine.yaml").write_text(capsys.readouterr().out)

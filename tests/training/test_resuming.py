@@ -83,6 +83,35 @@ def test_patience_is_remembered(config, capsys):
     ]
 
 
+def test_a_run_out_of_patience_says_how_to_train_on(config, capsys):
+    fit(config("binary"), "model", "--model.lr", 0, "--patience", 1)
+    resume = ["fit", "--ckpt_path", checkpoint_here(), "--trainer.max_epochs", 3]
+    capsys.readouterr()
+    assert mgcnn(*resume) == 0
+    assert "raise --patience above 1" in capsys.readouterr().err
+    assert mgcnn(*resume, "--patience", 2) == 0
+    assert "epoch  3" in capsys.readouterr().err
+
+
+def test_figures_on_other_validation_data_are_not_compared(config, capsys):
+    fit(config("binary"), "model", "--model.lr", 0, "--trainer.max_epochs", 1)
+    first = checkpoint_here()
+    # With fixed weights, one of the two files has the higher loss.
+    rows = config("binary").with_name("binary-val.jsonl").read_text().splitlines()
+    for label in ("yes", "no"):
+        Path("other.jsonl").write_text("\n".join(row for row in rows if f'"label": "{label}"' in row))
+        assert mgcnn("fit", "--ckpt_path", first, "--data.val", "other.jsonl", "--trainer.max_epochs", 2) == 0
+        assert "validation data has changed" in capsys.readouterr().err
+        assert figures("model")["best_epoch"] == 2
+
+
+def test_a_checkpoint_that_cannot_be_written_is_a_short_error(config, capsys):
+    Path("mlruns").mkdir()
+    Path("mlruns/checkpoints").write_text("in the way")
+    assert mgcnn("fit", "--config", config("binary")) == 2
+    assert "cannot write the checkpoint" in capsys.readouterr().err
+
+
 def test_the_command_line_wins_over_the_checkpoint(config, capsys):
     fit(config("binary"), "first", "--trainer.max_steps", 8)
     first = checkpoint_here()
