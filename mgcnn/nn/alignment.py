@@ -8,6 +8,7 @@ from torch.nn import functional as F
 
 from mgcnn.nn import fast
 from mgcnn.nn.convolution import windows
+from mgcnn.nn.dropout import dropout
 from mgcnn.nn.embedding import KINDS
 from mgcnn.nn.exact import LONGEST_RUN, shared_runs
 from mgcnn.nn.masks import lowest
@@ -38,7 +39,7 @@ class AlignmentPooling(Pooling):
         hidden: The size of a token's judgement.
         exact: Whether exact matches count.
         content: Whether the meaning of what is unmatched counts.
-        dropout: The share of that meaning's dimensions that training drops, the same ones throughout a text.
+        dropout: The share of that meaning's dimensions that training drops.
     """
 
     two_sided = True
@@ -58,9 +59,9 @@ class AlignmentPooling(Pooling):
         self.judge = nn.Linear(3 * (levels - 1 + LONGEST_RUN + KINDS), self.hidden)
         return 2, 2 * self.hidden + 2 * (levels - 1) + 1
 
-    def describe(self, words: Tensor, kinds: Tensor) -> Tensor:
+    def describe(self, by_word: Tensor, kinds: Tensor) -> Tensor:
         """A token's importance, then its meaning when unmatched, then its meaning after a break."""
-        return self.by_word(words) + kinds @ self.by_kind
+        return by_word + kinds @ self.by_kind
 
     def forward(self, matrix: MatchMatrix, a: Phrases, b: Phrases) -> Tensor:
         best = zip((a, b), best_matches(matrix, a.mask, b.mask), strict=True)
@@ -68,18 +69,18 @@ class AlignmentPooling(Pooling):
 
     def pool(self, best: Sequence[Sequence[Tensor]], a: Words, b: Words) -> Tensor:
         """The rest of `forward`, from each text's best matches, level by level and 0 at padding."""
-        shared = shared_runs(a, b)
-        return torch.stack([self._side(*side) for side in zip((a, b), best, shared, strict=True)], dim=1)
+        meanings = a.map_words(b, lambda words: self.by_word(dropout(words, self.dropout, self.training)))
+        sides = zip((a, b), meanings, best, shared_runs(a, b), strict=True)
+        return torch.stack([self._side(*side) for side in sides], dim=1)
 
-    def _side(self, text: Words, by_level: Sequence[Tensor], shared: Tensor) -> Tensor:
+    def _side(self, text: Words, meanings: Tensor, by_level: Sequence[Tensor], shared: Tensor) -> Tensor:
         tokens, real = text.ids.shape[1], text.word_mask[..., None].float()
         *levels, chunk = by_level
         # An encoder's level may have more or fewer positions than the text has tokens.
         best = torch.stack([F.pad(level, (0, tokens))[:, :tokens] for level in levels], dim=2)
         shared = shared * self.exact
 
-        kept = F.dropout(torch.ones_like(text.words[:, :1]), self.dropout, self.training)
-        described = self.describe(text.words * kept, text.kinds)
+        described = self.describe(meanings, text.kinds)
         importance, unmatched, after_break = described.split([1, self.hidden, self.hidden], dim=2)
         evidence = torch.cat([2 * best - 1, shared, text.kinds], dim=2) * real
         judged = (

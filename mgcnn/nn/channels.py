@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
+from mgcnn.nn.dropout import dropout
 from mgcnn.nn.part import Part
 from mgcnn.nn.phrases import Phrases, Words
 
@@ -58,15 +58,13 @@ class Association(Channel):
         return self.size
 
     def forward(self, a: Words, b: Words) -> Tensor:
-        (cue_a, response_a), (cue_b, response_b) = self._summary(a), self._summary(b)
+        detected = a.map_words(b, lambda words: self.detect(words).relu())
+        (cue_a, response_a), (cue_b, response_b) = map(self._summary, (a, b), detected)
         return torch.stack([cue_a * response_b, cue_b * response_a], dim=1)
 
-    def _summary(self, text: Words) -> tuple[Tensor, ...]:
-        words, lengths = text.words, text.lengths
-        detected = self.detect(words).relu() * text.word_mask[..., None]
+    def _summary(self, text: Words, detected: Tensor) -> tuple[Tensor, ...]:
+        lengths, detected = text.lengths, detected * text.word_mask[..., None]
         pooled = [detected.amax(dim=1), detected.sum(dim=1) / lengths[:, None]]
-        ends = torch.stack([torch.zeros_like(lengths), lengths - 1], dim=1)[..., None].expand(
-            -1, -1, words.shape[2]
-        )
-        features = torch.cat([*pooled, words.gather(1, ends).flatten(1)], dim=1)
-        return self.summarise(F.dropout(features, self.dropout, self.training)).chunk(2, dim=1)
+        ends = text.words_at(torch.stack([torch.zeros_like(lengths), lengths - 1], dim=1))
+        features = torch.cat([*pooled, ends.flatten(1)], dim=1)
+        return self.summarise(dropout(features, self.dropout, self.training)).chunk(2, dim=1)

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from mgcnn.nn.match import MatchMatrix
-from mgcnn.nn.phrases import Words
+from mgcnn.nn.phrases import DistinctWords
 
 _enabled = ContextVar("enabled", default=True)
 
@@ -101,35 +101,27 @@ class _ConvolveAndPool(torch.autograd.Function):
 
 
 def best_cosines_of_sums(
-    a: Words, b: Words, weights: Callable[[Tensor], Tensor], levels: int
+    a: DistinctWords, b: DistinctWords, weights: Tensor, levels: int
 ) -> list[list[Tensor]]:
     """Each text's best matches, level by level, by the `Cosine` of `PhraseSums` with these `weights`."""
-    sides = [part for text in (a, b) for part in (text.words, weights(text.words).float(), text.lengths)]
-    found = zip(_BestCosinesOfSums.apply(levels, *sides), (a, b), strict=True)
+    found = zip(_BestCosinesOfSums.apply(a.table, weights.float(), levels, a, b), (a, b), strict=True)
     return [best.split([text.ids.shape[1]] * levels + [1], dim=1) for best, text in found]
 
 
 class _BestCosinesOfSums(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, levels: int, *sides: Tensor) -> tuple[Tensor, ...]:
-        context.dim = sides[0].shape[2]
-        a, b = ((kernels().widened(words), *map(_plain, rest)) for words, *rest in (sides[:3], sides[3:]))
-        context.inputs = a, b, levels
+    def forward(
+        context: Any, table: Tensor, weights: Tensor, levels: int, *texts: DistinctWords
+    ) -> tuple[Tensor, ...]:
+        context.dim = table.shape[1]
+        words = kernels().Words(kernels().widened(table), _plain(weights), levels)
+        context.inputs = words, *((_plain(text.rows.int()), _plain(text.lengths)) for text in texts)
         context.found = kernels().batch_best_cosines(*context.inputs)
         return tuple(torch.from_numpy(found[0]) for found in context.found)
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        of_sides = kernels().batch_cosine_gradients(
+        of_table, of_weights = kernels().batch_cosine_gradients(
             *context.inputs, context.found, tuple(map(_plain, gradients))
         )
-        of_a, of_a_weights, of_b, of_b_weights = map(torch.from_numpy, of_sides)
-        return (
-            None,
-            of_a[..., : context.dim],
-            of_a_weights,
-            None,
-            of_b[..., : context.dim],
-            of_b_weights,
-            None,
-        )
+        return torch.from_numpy(of_table)[:, : context.dim], torch.from_numpy(of_weights), None, None, None

@@ -11,6 +11,7 @@ from mgcnn.nn import fast
 from mgcnn.nn.alignment import AlignmentPooling
 from mgcnn.nn.batch import Texts
 from mgcnn.nn.channels import Association, Channel
+from mgcnn.nn.dropout import dropout
 from mgcnn.nn.embedding import TokenEmbedding
 from mgcnn.nn.encoders.base import Encoder
 from mgcnn.nn.encoders.sums import PhraseSums
@@ -18,7 +19,7 @@ from mgcnn.nn.exact import ExactMatch
 from mgcnn.nn.heads import Head
 from mgcnn.nn.masks import length_mask
 from mgcnn.nn.match import Cosine, MatchFeatures
-from mgcnn.nn.phrases import Phrases, Words
+from mgcnn.nn.phrases import DistinctWords, Phrases, Words
 from mgcnn.nn.pooling import Pooling
 
 
@@ -34,22 +35,32 @@ class TextEncoder(nn.Module):
         self.encoder = encoder
         encoder.build(dim)
 
-    def embed(self, texts: Texts) -> Words:
+    def forward(self, texts: Texts) -> Phrases:
+        tokens, words = self._tokens(texts), self._vectors(texts.ids)
+        return Phrases.join(tokens, words, *self.encoder(words, tokens["lengths"]))
+
+    def distinct_words(self, a: Texts, b: Texts) -> tuple[DistinctWords, DistinctWords]:
+        """For a CPU only, since a GPU would have to say how many there are."""
+        ids, rows = torch.cat([a.ids.flatten(), b.ids.flatten()]).unique(return_inverse=True)
+        table, count = self._vectors(ids), a.ids.numel()
+        return (
+            DistinctWords(**self._tokens(a), table=table, rows=rows[:count].view_as(a.ids)),
+            DistinctWords(**self._tokens(b), table=table, rows=rows[count:].view_as(b.ids)),
+        )
+
+    def _tokens(self, texts: Texts) -> dict[str, Tensor]:
+        # An empty text counts as one padding token, so that no part has to treat it specially.
+        ids, lengths = texts.ids, texts.lengths.clamp(min=1)
+        mask, kinds = length_mask(lengths, ids.shape[1]), F.embedding(ids, self.embedding.kinds)
+        return {"ids": ids, "lengths": lengths, "word_mask": mask, "kinds": kinds}
+
+    def _vectors(self, ids: Tensor) -> Tensor:
         if (dtype := self.embedding.delta.dtype) != torch.float32:
             raise InputError(
                 f"the weights must stay in float32, but are {dtype}. "
                 "Set --trainer.precision to 32-true, bf16-mixed or 16-mixed."
             )
-        # An empty text counts as one padding token, so that no part has to treat it specially.
-        ids, lengths = texts.ids, texts.lengths.clamp(min=1)
-        words = F.dropout(self.embedding(ids), self.dropout, self.training)
-        return Words(
-            ids, lengths, length_mask(lengths, ids.shape[1]), words, F.embedding(ids, self.embedding.kinds)
-        )
-
-    def forward(self, texts: Texts) -> Phrases:
-        text = self.embed(texts)
-        return Phrases.join(text, *self.encoder(text.words, text.lengths))
+        return dropout(self.embedding(ids), self.dropout, self.training)
 
 
 class Network(nn.Module):
@@ -82,8 +93,8 @@ class Network(nn.Module):
 
     def forward(self, a: Texts, b: Texts, a_index: Tensor | None = None) -> Tensor:
         """Logits [pairs, outputs] of text `a_index[i]` of `a` with text i of `b`."""
-        encode = self.text.embed if fast.applies(a.ids) and self.sums_and_aligns else self.text
-        first, second = encode(a), encode(b)
+        quick = fast.applies(a.ids) and self.sums_and_aligns
+        first, second = self.text.distinct_words(a, b) if quick else (self.text(a), self.text(b))
         if a_index is not None:
             first = first.select(a_index)
         if self.symmetric and not self.two_sided:
@@ -115,7 +126,8 @@ class Network(nn.Module):
         if isinstance(a, Phrases) and isinstance(b, Phrases):
             return pooling(match(a.vectors, b.vectors), a, b)
         assert isinstance(encoder, PhraseSums) and isinstance(pooling, AlignmentPooling)
-        return pooling.pool(fast.best_cosines_of_sums(a, b, encoder.weights, encoder.longest), a, b)
+        assert isinstance(a, DistinctWords) and isinstance(b, DistinctWords)
+        return pooling.pool(fast.best_cosines_of_sums(a, b, encoder.weights(a.table), encoder.longest), a, b)
 
     def _unordered(self, sides: Tensor) -> Tensor:
         if not (self.symmetric and self.two_sided):

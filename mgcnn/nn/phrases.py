@@ -1,28 +1,41 @@
 """A batch of texts as word vectors, and as phrase vectors."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from mgcnn.nn.masks import length_mask
 
 # One granularity: its vectors [texts, positions, dim] and each text's true number of them [texts].
 Level = tuple[Tensor, Tensor]
+# Treats each word vector on its own: [..., dim] -> [..., n]
+WordFunction = Callable[[Tensor], Tensor]
 
 
 @dataclass
-class Words:
+class Words(ABC):
     ids: Tensor  # [texts, tokens]
     lengths: Tensor  # [texts], each at least 1
     word_mask: Tensor  # [texts, tokens]
-    words: Tensor  # [texts, tokens, dim], zero at padding
     kinds: Tensor  # [texts, tokens, KINDS]
 
-    def select(self, rows: Tensor) -> Self:
+    @abstractmethod
+    def map_words(self, other: Self, function: WordFunction) -> tuple[Tensor, Tensor]:
+        """`function` of the words of these texts and of their partners, each [texts, tokens, n]."""
+
+    @abstractmethod
+    def words_at(self, positions: Tensor) -> Tensor:
+        """[texts, n] -> [texts, n, dim]"""
+
+    def select(self, texts: Tensor) -> Self:
         tensors = {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}
-        return replace(self, **{name: tensor.index_select(0, rows) for name, tensor in tensors.items()})
+        tensors.pop("table", None)  # which all texts share
+        return replace(self, **{name: tensor.index_select(0, texts) for name, tensor in tensors.items()})
 
 
 @dataclass
@@ -32,15 +45,18 @@ class Phrases(Words):
     Each level is padded on its own, so `mask` has holes.
     """
 
+    words: Tensor  # [texts, tokens, dim], zero at padding
     vectors: Tensor  # [texts, phrases, dim]
     mask: Tensor  # [texts, phrases]
     sizes: list[int]  # the padded size of each level
 
     @classmethod
-    def join(cls, text: Words, levels: list[Level], chunk: Tensor) -> Self:
-        levels = [(text.words, text.lengths), *levels, (chunk[:, None], torch.ones_like(text.lengths))]
+    def join(cls, tokens: dict[str, Tensor], words: Tensor, levels: list[Level], chunk: Tensor) -> Self:
+        lengths = tokens["lengths"]
+        levels = [(words, lengths), *levels, (chunk[:, None], torch.ones_like(lengths))]
         return cls(
-            **vars(text),
+            **tokens,
+            words=words,
             vectors=torch.cat([vectors.float() for vectors, _ in levels], dim=1),
             mask=torch.cat([length_mask(counts, vectors.shape[1]) for vectors, counts in levels], dim=1),
             sizes=[vectors.shape[1] for vectors, _ in levels],
@@ -49,3 +65,24 @@ class Phrases(Words):
     @property
     def chunk(self) -> Tensor:
         return self.vectors[:, -1]
+
+    def map_words(self, other: Self, function: WordFunction) -> tuple[Tensor, Tensor]:
+        return function(self.words), function(other.words)
+
+    def words_at(self, positions: Tensor) -> Tensor:
+        return self.words.gather(1, positions[..., None].expand(-1, -1, self.words.shape[2]))
+
+
+@dataclass
+class DistinctWords(Words):
+    """The fast path's form. Most of a batch's tokens repeat, so both sides share one vector for each."""
+
+    table: Tensor  # [distinct tokens, dim]
+    rows: Tensor  # [texts, tokens], of `table`
+
+    def map_words(self, other: Self, function: WordFunction) -> tuple[Tensor, Tensor]:
+        values = function(self.table)
+        return F.embedding(self.rows, values), F.embedding(other.rows, values)
+
+    def words_at(self, positions: Tensor) -> Tensor:
+        return F.embedding(self.rows.gather(1, positions), self.table)

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 
 from mgcnn import nn
 from mgcnn.nn.alignment import best_matches
+from mgcnn.nn.dropout import dropout
 from mgcnn.nn.encoders.gpcnn import dynamic_k, k_max
 from mgcnn.nn.exact import LONGEST_RUN, shared_runs
 from mgcnn.nn.network import TextEncoder
@@ -151,9 +152,9 @@ def test_mfcnn_follows_its_formula():
 
 def test_shared_runs_follow_their_definition():
     a, b = random_texts([1, 30, 9, 40], seed=1), random_texts([40, 30, 1, 25], seed=2)
-    embed = text_encoder(nn.PhraseSums()).embed
+    encode = text_encoder(nn.PhraseSums())
     b.ids[1, 3:9] = a.ids[1, 20:26]
-    for own, other, shared in zip((a, b), (b, a), shared_runs(embed(a), embed(b)), strict=True):
+    for own, other, shared in zip((a, b), (b, a), shared_runs(encode(a), encode(b)), strict=True):
         assert shared[1, :, -1].sum() >= 3
         for pair, end, length in np.ndindex(4, own.ids.shape[1], LONGEST_RUN):
             tokens = [text.ids[pair, : text.lengths[pair]].tolist() for text in (own, other)]
@@ -170,6 +171,16 @@ def test_phrase_sums_add_up_the_tokens_that_their_spans_name():
         torch.testing.assert_close(
             phrases.vectors[0, 9 * (level + 1) + position], weighted[start:end].sum(dim=0)
         )
+
+
+@pytest.mark.parametrize("share", [0.1, 0.5, 0.9])
+def test_dropout_drops_its_share_and_keeps_the_mean(share, either_path):
+    torch.manual_seed(0)
+    values = torch.ones(25_001, 4)[:, :3]
+    dropped = dropout(values, share, training=True)
+    assert_allclose((dropped == 0).float().mean(dim=0), share, atol=0.01)
+    assert_allclose(dropped.unique(), [0, 1 / (1 - share)], rtol=1e-6)
+    assert torch.equal(dropout(values, share, training=False), values)
 
 
 def test_the_tcn_cannot_see_the_future():

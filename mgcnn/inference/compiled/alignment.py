@@ -59,7 +59,7 @@ def pack(network: Network) -> Weights:
     assert isinstance(encoder, nn.PhraseSums) and isinstance(head, nn.MLP)
     assert isinstance(pooling, nn.AlignmentPooling)
     words, kinds = network.text.embedding.table(), network.text.embedding.kinds
-    described = pooling.describe(words, kinds)
+    described = pooling.describe(pooling.by_word(words), kinds)
     packed_pooling = _Pooling(
         kinds.numpy(),
         described[:, 0].sigmoid().numpy(),

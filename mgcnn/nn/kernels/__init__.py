@@ -2,6 +2,7 @@
 
 from mgcnn.nn.kernels.feature_maps import convolve_and_pool, pooled_gradients
 from mgcnn.nn.kernels.linear import widened
+from mgcnn.nn.kernels.phrase_sums import Words
 from mgcnn.nn.kernels.phrase_sums_batch import batch_best_cosines, batch_cosine_gradients
 from mgcnn.nn.kernels.selection import (
     best_cells,
@@ -13,6 +14,7 @@ from mgcnn.nn.kernels.selection import (
 )
 
 __all__ = [
+    "Words",
     "batch_best_cosines",
     "batch_cosine_gradients",
     "best_cells",

@@ -6,22 +6,21 @@ from mgcnn.nn.kernels.jit import kernel
 from mgcnn.nn.kernels.lanes import LANES, load, multiply_add, splat, store, total
 from mgcnn.nn.kernels.phrase_sums import Words, best_cosines, encode, step
 
-# Vectors [pairs, tokens, whole lanes], their weights [pairs, tokens] and lengths [pairs].
-Side = tuple[np.ndarray, np.ndarray, np.ndarray]
+# Each token's row of the words [pairs, tokens], and lengths [pairs].
+Side = tuple[np.ndarray, np.ndarray]
 
 
 @kernel
-def batch_best_cosines(a: Side, b: Side, levels: int) -> tuple[np.ndarray, np.ndarray]:
+def batch_best_cosines(words: Words, a: Side, b: Side) -> tuple[np.ndarray, np.ndarray]:
     """For each side, [3, pairs, phrases]: a phrase's best cosine, the phrase it is with, and 1 / its norm.
 
     Phrases are numbered as in `Phrases.vectors`.
     """
-    (pairs, a_tokens), b_tokens = a[1].shape, b[1].shape[1]
+    (pairs, a_tokens), b_tokens, levels = a[0].shape, b[0].shape[1], words.levels
     of_a = np.zeros((3, pairs, levels * a_tokens + 1), np.float32)
     of_b = np.zeros((3, pairs, levels * b_tokens + 1), np.float32)
     for pair in range(pairs):
-        text_a = encode(Words(a[0][pair], a[1][pair], levels), np.arange(a[2][pair]).astype(np.int32))
-        text_b = encode(Words(b[0][pair], b[1][pair], levels), np.arange(b[2][pair]).astype(np.int32))
+        text_a, text_b = encode(words, a[0][pair, : a[1][pair]]), encode(words, b[0][pair, : b[1][pair]])
         best_a, best_b = best_cosines(text_a, text_b)
         _record(of_a, pair, best_a, text_a.scales, text_a.length, b_tokens)
         _record(of_b, pair, best_b, text_b.scales, text_b.length, a_tokens)
@@ -52,11 +51,11 @@ def _add(out: np.ndarray, row: int, factor: float, source: np.ndarray, source_ro
 
 
 @kernel
-def _phrases(words: np.ndarray, weights: np.ndarray, length: int, levels: int) -> np.ndarray:
-    tokens, lanes = words.shape
+def _phrases(words: Words, rows: np.ndarray, length: int) -> np.ndarray:
+    tokens, lanes, levels = len(rows), words.vectors.shape[1], words.levels
     phrases = np.zeros((levels * tokens + 1, lanes), np.float32)
     for i in range(length):
-        _add(phrases, i, weights[i], words, i, lanes)
+        _add(phrases, i, words.weights[rows[i]], words.vectors, rows[i], lanes)
         _add(phrases, levels * tokens, 1.0, phrases, i, lanes)
     for level in range(1, levels):
         for i in range(length):
@@ -67,44 +66,44 @@ def _phrases(words: np.ndarray, weights: np.ndarray, length: int, levels: int) -
 
 
 @kernel
-def _to_words(
-    out: np.ndarray, of_weights: np.ndarray, of_phrases: np.ndarray, side: Side, pair: int, levels: int
-) -> None:
-    """`_phrases` backwards."""
-    words, weights, length = side[0][pair], side[1][pair], side[2][pair]
-    tokens, lanes = out.shape
+def _to_words(out: np.ndarray, of_phrases: np.ndarray, rows: np.ndarray, length: int, levels: int) -> None:
+    """`_phrases` backwards, as far as the weighted words."""
+    tokens, lanes = len(rows), out.shape[1]
     for level in range(levels - 1, -1, -1):
         for i in range(length):
             if level:
                 _add(of_phrases, (level - 1) * tokens + i, 1.0, of_phrases, level * tokens + i, lanes)
             else:
-                _add(out, i, 1.0, of_phrases, levels * tokens, lanes)
+                _add(out, rows[i], 1.0, of_phrases, levels * tokens, lanes)
             if 0 <= i + step(level) < length:
-                _add(out, i + step(level), 1.0, of_phrases, level * tokens + i, lanes)
-    for i in range(length):
+                _add(out, rows[i + step(level)], 1.0, of_phrases, level * tokens + i, lanes)
+
+
+@kernel
+def _unweight(gradients: np.ndarray, words: Words) -> np.ndarray:
+    """Turns the weighted words' `gradients` into the words' own, and returns those of the weights."""
+    of_weights, lanes = np.empty_like(words.weights), gradients.shape[1]
+    for row in range(len(gradients)):
         along = splat(0.0)
-        for at in range(i * lanes, (i + 1) * lanes, LANES):
-            along = multiply_add(load(out, at), load(words, at), along)
-            store(out, at, load(out, at) * splat(weights[i]))
-        of_weights[i] = total(along)
+        for at in range(row * lanes, (row + 1) * lanes, LANES):
+            along = multiply_add(load(gradients, at), load(words.vectors, at), along)
+            store(gradients, at, load(gradients, at) * splat(words.weights[row]))
+        of_weights[row] = total(along)
+    return of_weights
 
 
 @kernel
 def batch_cosine_gradients(
+    words: Words,
     a: Side,
     b: Side,
-    levels: int,
     found: tuple[np.ndarray, np.ndarray],
     gradients: tuple[np.ndarray, np.ndarray],
-) -> tuple[np.ndarray, ...]:
-    """Of each side's vectors and weights, given the `gradients` of the cosines that were `found`."""
-    of_a, of_b = np.zeros_like(a[0]), np.zeros_like(b[0])
-    of_a_weights, of_b_weights, lanes = np.zeros_like(a[1]), np.zeros_like(b[1]), of_a.shape[2]
-    for pair in range(len(of_a)):
-        phrases = (
-            _phrases(a[0][pair], a[1][pair], a[2][pair], levels),
-            _phrases(b[0][pair], b[1][pair], b[2][pair], levels),
-        )
+) -> tuple[np.ndarray, np.ndarray]:
+    """Of the words' vectors and weights, given the `gradients` of the cosines that were `found`."""
+    of_words, lanes = np.zeros_like(words.vectors), words.vectors.shape[1]
+    for pair in range(len(a[0])):
+        phrases = _phrases(words, a[0][pair], a[1][pair]), _phrases(words, b[0][pair], b[1][pair])
         of_phrases = np.zeros_like(phrases[0]), np.zeros_like(phrases[1])
         for side in range(2):
             own, other, of_own, of_other = (
@@ -123,6 +122,6 @@ def batch_cosine_gradients(
                     _add(of_own, p, along * scale * scale, own, p, lanes)
                     _add(of_other, q, across, own, p, lanes)
                     _add(of_other, q, along * other_scale * other_scale, other, q, lanes)
-        _to_words(of_a[pair], of_a_weights[pair], of_phrases[0], a, pair, levels)
-        _to_words(of_b[pair], of_b_weights[pair], of_phrases[1], b, pair, levels)
-    return of_a, of_a_weights, of_b, of_b_weights
+        _to_words(of_words, of_phrases[0], a[0][pair], a[1][pair], words.levels)
+        _to_words(of_words, of_phrases[1], b[0][pair], b[1][pair], words.levels)
+    return of_words, _unweight(of_words, words)
