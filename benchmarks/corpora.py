@@ -45,7 +45,7 @@ def _datamodule(name: str, scratch: Path) -> PairDataModule:
         paths = write_paws(scratch)
         return PairFiles(str(paths["train"]), str(paths["val"]), str(paths["test"]))
     if name == "coherence":
-        return Coherence(str(data_folder() / "reuters21578"))
+        return Coherence(str(data_folder() / "reuters21578"), every_comma=True)
     named: dict[str, Callable[[str], PairDataModule]] = {"msrp": MSRP, "sick": SICK, "stsb": STSB}
     return named[name](str(data_folder() / name))
 
