@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from mgcnn import Matcher, nn
-from mgcnn.inference.compiled import compile_network
+from mgcnn.inference.compiled import compile_network, gpcnn
 from mgcnn.nn import fast
 from support.models import random_pairs, recommended_parts, shaken, tiny_model
 
@@ -55,6 +55,16 @@ def test_a_score_is_exactly_the_same_alone_in_a_batch_and_on_threads(matcher):
     finally:
         torch.set_num_threads(threads)
     assert np.isfinite(alone).all() and np.array_equal(together, np.tile(alone, (3, 1)))
+
+
+@pytest.mark.parametrize("k", [1, 4, 10, 11])
+def test_k_max_keeps_the_earlier_of_equal_values(k):
+    values = np.random.default_rng(k).integers(4, size=(14, 16)).astype(np.float32)
+    kept = np.zeros((k + 1, 16), np.float32)
+    gpcnn.k_max(kept.reshape(-1), values.reshape(-1), 11, 16, k)
+    earliest_best = np.sort(np.argsort(-values[:11], axis=0, kind="stable")[:k], axis=0)
+    assert np.array_equal(kept[:k], np.take_along_axis(values, earliest_best, axis=0))
+    assert not kept[k].any()
 
 
 def test_a_subclass_of_a_part_runs_its_own_code():

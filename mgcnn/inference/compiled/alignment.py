@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from mgcnn import nn
+from mgcnn.inference.compiled.texts import text_ids
 from mgcnn.nn.embedding import DIGIT, KINDS
 from mgcnn.nn.exact import LONGEST_RUN
 from mgcnn.nn.kernels.jit import kernel
@@ -93,9 +94,9 @@ def logits(
     features = np.empty((2, len(head.inner) // 2), np.float32)
     for pair in range(len(pairs)):
         if pair == 0 or pairs[pair, 0] != pairs[pair - 1, 0]:
-            ids_a = _text(ids, offsets, pairs[pair, 0])
+            ids_a = text_ids(ids, offsets, pairs[pair, 0])
             a, summary_a = encode(words, ids_a), _summary(association, words, ids_a)
-        ids_b = _text(ids, offsets, pairs[pair, 1])
+        ids_b = text_ids(ids, offsets, pairs[pair, 1])
         b, summary_b = encode(words, ids_b), _summary(association, words, ids_b)
 
         best_a, best_b = best_cosines(a, b)
@@ -109,12 +110,6 @@ def logits(
             features[0, used + _OVERLAP_FEATURES + k] = summary_a[k] * summary_b[association.size + k]
             features[1, used + _OVERLAP_FEATURES + k] = summary_b[k] * summary_a[association.size + k]
         _head(out[pair], head, features)
-
-
-@kernel
-def _text(ids: np.ndarray, offsets: np.ndarray, number: int) -> np.ndarray:
-    start, end = offsets[number], offsets[number + 1]
-    return ids[start:end] if end > start else np.zeros(1, ids.dtype)
 
 
 @kernel

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 
 from mgcnn import nn
+from mgcnn.inference.compiled.gpcnn import Encoder, encode, pack_encoder
+from mgcnn.inference.compiled.texts import text_ids
 from mgcnn.nn.kernels.feature_maps import convolve_and_pool
 from mgcnn.nn.kernels.jit import kernel
 from mgcnn.nn.kernels.lanes import (
     LANES,
-    at_least,
-    greater,
     load,
     maximum,
     minimum,
@@ -21,17 +21,9 @@ from mgcnn.nn.kernels.lanes import (
     store,
     total,
 )
-from mgcnn.nn.kernels.linear import TILE, affine, product, sigmoid, tanh, transpose, whole, widened
+from mgcnn.nn.kernels.linear import affine, product, sigmoid, tanh, transpose, whole, widened
 from mgcnn.nn.kernels.selection import pool_bounds
 from mgcnn.nn.network import Network
-
-
-class _Encoder(NamedTuple):
-    words: np.ndarray  # [vocabulary, lanes of dim]
-    first_block: np.ndarray  # [vocabulary, width, lanes of dim]: each token's product with each tap
-    filters: np.ndarray  # [blocks, width, dim, lanes of dim]
-    biases: np.ndarray  # [blocks, lanes of dim]
-    alpha: int
 
 
 class _Match(NamedTuple):
@@ -64,28 +56,18 @@ def covers(network: Network) -> bool:
     )
 
 
-def pack(network: Network) -> tuple[_Encoder, _Match, _Head]:
+def pack(network: Network) -> tuple[Encoder, _Match, _Head]:
     """The network's weights, laid out for `logits`."""
     encoder, match, pooling, head = network.text.encoder, network.match, network.pooling, network.head
     assert isinstance(encoder, nn.GPCNN) and isinstance(head, nn.MFCNN)
     assert isinstance(match, nn.DirectSim | nn.IndirectSim)
     assert isinstance(pooling, nn.GridPooling | nn.PhrasePooling)
-    dim, words = network.text.dim, network.text.embedding.table()
-    filters = torch.stack(
-        [weight.T.reshape(-1, dim, dim) for weight in _each(encoder.convolutions, "weight")]
-    )
     if isinstance(match, nn.DirectSim):
-        transform, setting = torch.eye(dim), float(match.beta)
+        transform, setting = torch.eye(network.text.dim), float(match.beta)
     else:
         transform, setting = match.transform, match.bias.item()
     return (
-        _Encoder(
-            widened(words),
-            widened(torch.einsum("vi,tio->vto", words, filters[0])),
-            widened(filters),
-            widened(torch.stack(_each(encoder.convolutions, "bias"))),
-            encoder.alpha,
-        ),
+        pack_encoder(encoder, network.text.embedding.table()),
         _Match(
             isinstance(match, nn.DirectSim),
             widened(transform[None]),
@@ -97,23 +79,19 @@ def pack(network: Network) -> tuple[_Encoder, _Match, _Head]:
     )
 
 
-def _each(blocks: torch.nn.ModuleList, name: str) -> list[torch.Tensor]:
-    return [block.get_parameter(name) for block in blocks]
-
-
 def _pack_head(head: nn.MFCNN) -> _Head:
     """Channels go last, in whole lanes."""
     spare = -head.channels % LANES
     filters = [
         np.pad(widened(weight.permute(2, 3, 1, 0)), [(0, 0), (0, 0), (0, spare if index else 0), (0, 0)])
-        for index, weight in enumerate(_each(head.convolutions, "weight"))
+        for index, weight in enumerate(block.get_parameter("weight") for block in head.convolutions)
     ]
     inner = head.inner.weight.view(head.hidden, head.channels, -1).permute(2, 1, 0)
     by_cell = np.pad(widened(inner), [(0, 0), (0, spare), (0, 0)])
     return _Head(
         np.concatenate([block.ravel() for block in filters]),
         np.array([len(block) for block in filters]),
-        widened(torch.stack(_each(head.convolutions, "bias"))),
+        widened(torch.stack([block.get_parameter("bias") for block in head.convolutions])),
         head.pool,
         by_cell.reshape(-1, by_cell.shape[2]),
         widened(head.inner.bias - head.inner.weight.sum(dim=1) / 2),  # the head centres its input
@@ -124,7 +102,7 @@ def _pack_head(head: nn.MFCNN) -> _Head:
 
 @kernel
 def logits(
-    weights: tuple[_Encoder, _Match, _Head],
+    weights: tuple[Encoder, _Match, _Head],
     ids: np.ndarray,
     offsets: np.ndarray,
     pairs: np.ndarray,
@@ -132,15 +110,15 @@ def logits(
 ) -> None:
     """Fill `out` for `pairs` [pairs, 2] of text numbers. A repeated first text is encoded once."""
     encoder, match, head = weights
-    dim, lanes = encoder.filters.shape[2:]
+    dim, lanes = encoder.filters.shape[2], encoder.words.shape[1]
     for pair in range(len(pairs)):
         first, second = pairs[pair, 0], pairs[pair, 1]
         if pair == 0 or first != pairs[pair - 1, 0]:
-            a, a_count = _phrases(encoder, ids[offsets[first] : offsets[first + 1]])
+            a, a_count = encode(encoder, text_ids(ids, offsets, first))
             if not match.gaussian:
                 words, a = a, np.empty_like(a)
                 product(a, words, a_count, lanes, match.transform, np.zeros(lanes, np.float32), lanes)
-        b, b_count = _phrases(encoder, ids[offsets[second] : offsets[second + 1]])
+        b, b_count = encode(encoder, text_ids(ids, offsets, second))
         matrix = _match(a, a_count, b, b_count, dim, match.gaussian)
         if match.grid:
             pooled = _grid(matrix, a_count, b_count, match.size)
@@ -157,74 +135,17 @@ def logits(
 
 
 @kernel
-def _phrases(encoder: _Encoder, ids: np.ndarray) -> tuple[np.ndarray, int]:
-    """A text's g-phrases as flat rows, and their number."""
-    blocks, width, _, lanes = encoder.filters.shape
-    length = max(1, len(ids))
-    # However large alpha is, a block keeps no more values than it has.
-    widest_level = length + min(encoder.alpha, blocks * width) + width
-    phrases = np.zeros(((blocks + 1) * widest_level + 2 * TILE) * lanes, np.float32)
-    start, count = length, length + width - 1
-    for at in range(0, count * lanes, lanes):
-        for lane in range(0, lanes, LANES):
-            store(phrases, start * lanes + at + lane, load(encoder.biases, lane))
-    for position in range(len(ids)):
-        for lane in range(0, lanes, LANES):
-            store(phrases, position * lanes + lane, load(encoder.words, ids[position] * lanes + lane))
-            for tap in range(width):
-                at = (start + position + width - 1 - tap) * lanes + lane
-                part = load(encoder.first_block, (ids[position] * width + tap) * lanes + lane)
-                store(phrases, at, load(phrases, at) + part)
-    tanh(phrases[start * lanes :], count * lanes)
-
-    for block in range(1, blocks):
-        k = min(count, max(encoder.alpha, ((blocks - block) * length + blocks - 1) // blocks))
-        padded = np.zeros((k + 2 * width + TILE) * lanes, np.float32)
-        _k_max(padded[(width - 1) * lanes :], phrases[start * lanes :], count, lanes, k)
-        start, count = start + count, k + width - 1
-        level = phrases[start * lanes :]
-        product(level, padded, count, lanes, encoder.filters[block], encoder.biases[block], lanes)
-        tanh(level, count * lanes)
-
-    for lane in range(0, lanes, LANES):
-        chunk = splat(-1.0)
-        for position in range(start, start + count):
-            chunk = maximum(chunk, load(phrases, position * lanes + lane))
-        store(phrases, (start + count) * lanes + lane, chunk)
-    return phrases, start + count + 1
-
-
-@kernel
-def _k_max(out: np.ndarray, values: np.ndarray, count: int, lanes: int, k: int) -> None:
-    kept = np.empty(count * lanes, np.float32)
-    for position in range(count):
-        for lane in range(0, lanes, LANES):
-            own, rank, later_rank = load(values, position * lanes + lane), splat(0.0), splat(0.0)
-            for earlier in range(position):
-                rank = rank + at_least(load(values, earlier * lanes + lane), own)
-            for later in range(position + 1, count):
-                later_rank = later_rank + greater(load(values, later * lanes + lane), own)
-            store(kept, position * lanes + lane, greater(splat(k), rank + later_rank))
-    for lane in range(lanes):
-        # Always writing, and moving on only after a kept value, avoids a branch that can't be predicted.
-        slot = np.uint64(lane)
-        for at in range(np.uint64(lane), np.uint64(count * lanes), np.uint64(lanes)):
-            out[slot] = values[at]
-            slot = min(slot + np.uint64(kept[at] > 0) * np.uint64(lanes), np.uint64(k * lanes + lane))
-        out[slot] = 0
-
-
-@kernel
 def _match(a: np.ndarray, rows: int, b: np.ndarray, columns: int, dim: int, gaussian: bool) -> np.ndarray:
     """The raw match matrix, as flat rows of whole lanes."""
     lanes, width = whole(dim), whole(columns)
-    right, bias = np.zeros(dim * width, np.float32), np.zeros(width, np.float32)
+    right, bias = np.empty(lanes * width, np.float32), np.zeros(width, np.float32)
     transpose(right, width, b, lanes, columns, dim)
     if gaussian:
         for column in range(columns):
             bias[column] = _half_square(b, column, lanes)
     matrix = np.empty(whole(rows) * width, np.float32)
-    product(matrix, a, rows, lanes, right.reshape(1, dim, width), bias, lanes)
+    matrix[rows * width :] = 0
+    product(matrix, a, rows, lanes, right[: dim * width].reshape(1, dim, width), bias, lanes)
     if gaussian:
         for row in range(rows):
             half_square = splat(_half_square(a, row, lanes))
@@ -263,7 +184,7 @@ def _grid(matrix: np.ndarray, rows: int, columns: int, size: int) -> np.ndarray:
 
 @kernel
 def _best_first(matrix: np.ndarray, rows: int, columns: int, size: int) -> np.ndarray:
-    transposed = np.zeros(columns * whole(rows), np.float32)
+    transposed = np.empty(whole(columns) * whole(rows), np.float32)
     transpose(transposed, whole(rows), matrix, whole(columns), rows, columns)
     pooled = np.empty(size * size, np.float32)
     _fill_every_other(pooled, transposed, columns, rows)
@@ -273,17 +194,20 @@ def _best_first(matrix: np.ndarray, rows: int, columns: int, size: int) -> np.nd
 
 @kernel
 def _fill_every_other(out: np.ndarray, matrix: np.ndarray, rows: int, columns: int) -> None:
-    """With each column's largest value, then each column's second largest, and so on."""
+    """With each column's largest value, then each column's second largest, and so on. It uses `matrix` up."""
     width = whole(columns)
     depth = min(rows, len(out) // 2 // columns + 1)
-    top = np.full(depth * width, -np.inf, np.float32)
-    for row in range(rows):
+    top = np.empty((depth + 1) * width, np.float32)
+    for place in range(0, depth, 2):
         for lane in range(0, width, LANES):
-            carried = load(matrix, row * width + lane)
-            for place in range(depth):
-                held = load(top, place * width + lane)
-                store(top, place * width + lane, maximum(held, carried))
-                carried = minimum(held, carried)
+            first = second = splat(-np.inf)
+            for at in range(lane, rows * width, width):
+                value = load(matrix, at)
+                first, value = maximum(first, value), minimum(first, value)
+                store(matrix, at, minimum(second, value))
+                second = maximum(second, value)
+            store(top, place * width + lane, first)
+            store(top, (place + 1) * width + lane, second)
     column, place = 0, 0
     for cell in range(0, len(out), 2):
         out[cell] = top[place * width + column]

@@ -104,6 +104,25 @@ def total(_: Any, value: Any) -> Any:
     return types.float32(_lanes), generate
 
 
+def _shuffle(first: list[int], second: list[int]) -> Any:
+    @intrinsic
+    def operation(_: Any, a: Any, b: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            masks = (ir.Constant(ir.VectorType(ir.IntType(32), LANES), mask) for mask in (first, second))
+            halves = [builder.shuffle_vector(*arguments, mask) for mask in masks]
+            return context.make_tuple(builder, signature.return_type, halves)
+
+        return types.UniTuple(_lanes, 2)(_lanes, _lanes), generate
+
+    return operation
+
+
+# The three steps of a transposition. Each gives two vectors, with lanes of `a` (0 to 7) and `b` (8 to 15).
+interleave_ones = _shuffle([0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15])
+interleave_twos = _shuffle([0, 1, 8, 9, 4, 5, 12, 13], [2, 3, 10, 11, 6, 7, 14, 15])
+interleave_fours = _shuffle([0, 1, 2, 3, 8, 9, 10, 11], [4, 5, 6, 7, 12, 13, 14, 15])
+
+
 def _binary(emit: Callable[[Any, Any, Any], Any]) -> Any:
     @intrinsic
     def operation(_: Any, a: Any, b: Any) -> Any:

@@ -5,7 +5,19 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from mgcnn.nn.kernels.jit import kernel
-from mgcnn.nn.kernels.lanes import LANES, load, maximum, minimum, multiply_add, splat, spread, store
+from mgcnn.nn.kernels.lanes import (
+    LANES,
+    interleave_fours,
+    interleave_ones,
+    interleave_twos,
+    load,
+    maximum,
+    minimum,
+    multiply_add,
+    splat,
+    spread,
+    store,
+)
 
 TILE = 8  # rows that `product` works on together
 
@@ -32,7 +44,28 @@ def product(
     may overlap, so a convolution needs no copy. Both buffers must have room for whole tiles of rows.
     """
     runs, depth, columns = right.shape
-    for column in range(0, columns, LANES):
+    paired = columns - columns % (2 * LANES)
+    for column in range(0, paired, 2 * LANES):
+        for row in range(0, rows, TILE // 2):
+            s0 = s1 = s2 = s3 = load(bias, column)
+            t0 = t1 = t2 = t3 = load(bias, column + LANES)
+            for run in range(runs):
+                at = row * stride + run * jump
+                for k in range(depth):
+                    place = (run * depth + k) * columns + column
+                    first, second = load(right, place), load(right, place + LANES)
+                    x = spread(left, at + k)
+                    s0, t0 = multiply_add(x, first, s0), multiply_add(x, second, t0)
+                    x = spread(left, at + k + stride)
+                    s1, t1 = multiply_add(x, first, s1), multiply_add(x, second, t1)
+                    x = spread(left, at + k + 2 * stride)
+                    s2, t2 = multiply_add(x, first, s2), multiply_add(x, second, t2)
+                    x = spread(left, at + k + 3 * stride)
+                    s3, t3 = multiply_add(x, first, s3), multiply_add(x, second, t3)
+            for line, (s, t) in enumerate(((s0, t0), (s1, t1), (s2, t2), (s3, t3))):
+                store(out, (row + line) * columns + column, s)
+                store(out, (row + line) * columns + column + LANES, t)
+    for column in range(paired, columns, LANES):
         for row in range(0, rows, TILE):
             s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = load(bias, column)
             for run in range(runs):
@@ -74,10 +107,20 @@ def affine(out: np.ndarray, vector: np.ndarray, weights: np.ndarray, bias: np.nd
 def transpose(
     out: np.ndarray, out_stride: int, source: np.ndarray, stride: int, rows: int, columns: int
 ) -> None:
-    # Unsigned indices spare Numba its test for negative ones.
-    for row in range(rows):
-        for column in range(columns):
-            out[np.uint64(column * out_stride + row)] = source[np.uint64(row * stride + column)]
+    """In whole tiles, for which both buffers must have room."""
+    for row in range(0, rows, LANES):
+        for column in range(0, columns, LANES):
+            at = row * stride + column
+            a0, a1 = interleave_ones(load(source, at), load(source, at + stride))
+            a2, a3 = interleave_ones(load(source, at + 2 * stride), load(source, at + 3 * stride))
+            a4, a5 = interleave_ones(load(source, at + 4 * stride), load(source, at + 5 * stride))
+            a6, a7 = interleave_ones(load(source, at + 6 * stride), load(source, at + 7 * stride))
+            upper = interleave_twos(a0, a2) + interleave_twos(a1, a3)
+            lower = interleave_twos(a4, a6) + interleave_twos(a5, a7)
+            for line in range(4):
+                near, far = interleave_fours(upper[line], lower[line])
+                store(out, (column + line) * out_stride + row, near)
+                store(out, (column + line + 4) * out_stride + row, far)
 
 
 @kernel

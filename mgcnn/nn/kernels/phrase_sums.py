@@ -79,7 +79,7 @@ def best_cosines(a: Text, b: Text) -> tuple[np.ndarray, np.ndarray]:
     product(
         products[margin:], a.words.reshape(-1), a.length, lanes, right, np.zeros(b_width, np.float32), lanes
     )
-    mirrored = np.zeros(2 * margin + b.length * a_width, np.float32)
+    mirrored = np.zeros(2 * margin + whole(b.length) * a_width, np.float32)
     transpose(mirrored[margin:], a_width, products[margin:], b_width, a.length, b.length)
     return _best_of_columns(mirrored, a_width, b, a), _best_of_columns(products, b_width, a, b)
 
