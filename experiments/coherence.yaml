@@ -17,7 +17,7 @@ model:
     channels:
       - class_path: mgcnn.nn.ExactMatch
       - class_path: mgcnn.nn.Association
-        init_args: {size: 64, dropout: 0.3}
+        init_args: {size: 64, dropout: 0.1}
     head:
       class_path: mgcnn.nn.MLP
       init_args: {dropout: 0.1}
@@ -29,7 +29,8 @@ model:
 data:
   class_path: mgcnn.datamodules.Coherence
   init_args:
-    batch_size: 32
+    batch_size: 64
+    negatives: 2
     every_comma: true
 trainer:
-  max_epochs: 4
+  max_epochs: 6

@@ -7,6 +7,7 @@ model:
   class_path: mgcnn.training.MatchingModule
   init_args:
     dim: 192
+    dropout: 0.2
     encoder:
       class_path: mgcnn.nn.PhraseSums
     match:
@@ -17,7 +18,7 @@ model:
     channels:
       - class_path: mgcnn.nn.ExactMatch
       - class_path: mgcnn.nn.Association
-        init_args: {size: 64, dropout: 0.3}
+        init_args: {size: 64, dropout: 0.1}
     head:
       class_path: mgcnn.nn.MLP
       init_args: {dropout: 0.1}
@@ -30,6 +31,6 @@ data:
   class_path: mgcnn.datamodules.PairFiles
   init_args:
     task: ranking
-    batch_size: 16
+    batch_size: 32
 trainer:
   max_epochs: 30

@@ -11,6 +11,7 @@ grid:
     nothing:
     words only: {settings: {model.encoder.longest: 1}}
     no exact matches or channels: {settings: {model.pooling.exact: false, model.channels: []}}
+    no Association: {settings: {model.channels: [{class_path: mgcnn.nn.ExactMatch}]}}
     no content of unmatched words: {settings: {model.pooling.content: false}}
     64 dimensions: {settings: {model.dim: 64}}
     learned pieces only: {settings: {model.borrow_vocabulary: false}}

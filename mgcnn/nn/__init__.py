@@ -1,7 +1,8 @@
 """The model's parts, in plain PyTorch: tensors in, tensors out."""
 
 from mgcnn.nn.alignment import AlignmentPooling
-from mgcnn.nn.channels import Association, Channel, SentenceVectors
+from mgcnn.nn.association import Association
+from mgcnn.nn.channels import Channel, SentenceVectors
 from mgcnn.nn.encoders.base import Encoder
 from mgcnn.nn.encoders.cnn import CNN
 from mgcnn.nn.encoders.gpcnn import GPCNN

@@ -9,8 +9,9 @@ from torch.nn import functional as F
 from mgcnn.errors import InputError
 from mgcnn.nn import fast
 from mgcnn.nn.alignment import AlignmentPooling
+from mgcnn.nn.association import Association
 from mgcnn.nn.batch import Texts
-from mgcnn.nn.channels import Association, Channel
+from mgcnn.nn.channels import Channel
 from mgcnn.nn.dropout import dropout
 from mgcnn.nn.embedding import TokenEmbedding
 from mgcnn.nn.encoders.base import Encoder
@@ -93,10 +94,15 @@ class Network(nn.Module):
 
     def forward(self, a: Texts, b: Texts, a_index: Tensor | None = None) -> Tensor:
         """Logits [pairs, outputs] of text `a_index[i]` of `a` with text i of `b`."""
+        return self.compare(*self.encode(a, b, a_index))
+
+    def encode(self, a: Texts, b: Texts, a_index: Tensor | None = None) -> tuple[Words, Words]:
+        """Each pair's first and second text."""
         quick = fast.applies(a.ids) and self.sums_and_aligns
         first, second = self.text.distinct_words(a, b) if quick else (self.text(a), self.text(b))
-        if a_index is not None:
-            first = first.select(a_index)
+        return first if a_index is None else first.select(a_index), second
+
+    def compare(self, first: Words, second: Words) -> Tensor:
         if self.symmetric and not self.two_sided:
             return (self._logits(first, second) + self._logits(second, first)) / 2
         return self._logits(first, second)

@@ -28,10 +28,6 @@ class Words(ABC):
     def map_words(self, other: Self, function: WordFunction) -> tuple[Tensor, Tensor]:
         """`function` of the words of these texts and of their partners, each [texts, tokens, n]."""
 
-    @abstractmethod
-    def words_at(self, positions: Tensor) -> Tensor:
-        """[texts, n] -> [texts, n, dim]"""
-
     def select(self, texts: Tensor) -> Self:
         tensors = {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}
         tensors.pop("table", None)  # which all texts share
@@ -69,9 +65,6 @@ class Phrases(Words):
     def map_words(self, other: Self, function: WordFunction) -> tuple[Tensor, Tensor]:
         return function(self.words), function(other.words)
 
-    def words_at(self, positions: Tensor) -> Tensor:
-        return self.words.gather(1, positions[..., None].expand(-1, -1, self.words.shape[2]))
-
 
 @dataclass
 class DistinctWords(Words):
@@ -83,6 +76,3 @@ class DistinctWords(Words):
     def map_words(self, other: Self, function: WordFunction) -> tuple[Tensor, Tensor]:
         values = function(self.table)
         return F.embedding(self.rows, values), F.embedding(other.rows, values)
-
-    def words_at(self, positions: Tensor) -> Tensor:
-        return F.embedding(self.rows.gather(1, positions), self.table)

@@ -11,6 +11,8 @@ from mgcnn.text.task import TaskKind
 
 RankingLoss = Literal["softmax", "hinge"]
 
+_COSINE_SHARPNESS = 12.0  # a softmax over plain cosines could never be sure
+
 
 def pair_losses(
     logits: Tensor, targets: Tensor, groups: Tensor | None, kind: TaskKind, ranking_loss: RankingLoss
@@ -24,6 +26,17 @@ def pair_losses(
         return F.binary_cross_entropy_with_logits(scores, targets, reduction="none")
     loss = group_hinge if ranking_loss == "hinge" else group_softmax
     return loss(scores[groups], targets[groups], groups >= 0)
+
+
+def best_candidates(targets: Tensor, groups: Tensor) -> Tensor:
+    """[groups]: the position in the batch of each group's most relevant candidate."""
+    relevance = targets[groups].masked_fill(groups < 0, -torch.inf)
+    return groups.gather(1, relevance.argmax(dim=1, keepdim=True))[:, 0]
+
+
+def in_batch_losses(cosines: Tensor) -> Tensor:
+    """[groups, groups] -> [groups]: each query must pick its own answer from those of all the groups."""
+    return -(_COSINE_SHARPNESS * cosines.float()).log_softmax(dim=1).diagonal()
 
 
 def group_blocks(group_ids: Tensor) -> Iterator[Tensor]:

@@ -10,14 +10,14 @@ from mgcnn.errors import InputError
 from mgcnn.evaluation import metrics
 from mgcnn.inference.decision import Calibration
 from mgcnn.inference.folder import SavedModel
-from mgcnn.nn import Channel, Head, MatchFeatures, Pooling
+from mgcnn.nn import Association, Channel, Head, MatchFeatures, Pooling
 from mgcnn.nn.batch import PairBatch, Texts
 from mgcnn.nn.network import Network, TextEncoder
 from mgcnn.text.task import Task
 from mgcnn.training import checkpoints
 from mgcnn.training.base import TextModule
 from mgcnn.training.checkpoints import Checkpoint
-from mgcnn.training.losses import RankingLoss, group_blocks, pair_losses
+from mgcnn.training.losses import RankingLoss, best_candidates, group_blocks, in_batch_losses, pair_losses
 from mgcnn.training.transfer import copy_weights
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ class MatchingModule(TextModule):
         symmetric: Whether swapping the texts leaves the score as it is.
         freeze_encoder: Keep the word vectors and the encoder as they start.
         ranking_loss: Over each group, when the task is ranking.
+        in_batch_negatives: In ranking, `Association` also learns from the answers of a batch's other groups.
     """
 
     unit = "pairs"
@@ -51,6 +52,7 @@ class MatchingModule(TextModule):
         symmetric: bool = False,
         freeze_encoder: bool = False,
         ranking_loss: RankingLoss = "softmax",
+        in_batch_negatives: bool = True,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -63,6 +65,7 @@ class MatchingModule(TextModule):
         self.symmetric = symmetric
         self.freeze_encoder = freeze_encoder
         self.ranking_loss = ranking_loss
+        self.in_batch_negatives = in_batch_negatives
         self._calibration = Calibration()
 
     @property
@@ -127,8 +130,16 @@ class MatchingModule(TextModule):
         return self.network(texts, texts)
 
     def training_step(self, batch: PairBatch) -> Tensor:
-        logits = self.network(batch.a, batch.b, batch.a_index)
-        return pair_losses(logits, batch.targets, batch.groups, self.task.kind, self.ranking_loss).mean()
+        first, second = self.network.encode(batch.a, batch.b, batch.a_index)
+        logits = self.network.compare(first, second)
+        losses = pair_losses(logits, batch.targets, batch.groups, self.task.kind, self.ranking_loss)
+        for channel in self.network.channels:
+            if isinstance(channel, Association) and batch.groups is not None and self.in_batch_negatives:
+                best = best_candidates(batch.targets, batch.groups)
+                losses = losses + in_batch_losses(
+                    channel.all_cosines(first.select(best), second.select(best))
+                )
+        return losses.mean()
 
     def evaluate_batch(self, batch: PairBatch) -> Tensor:
         return self.network(batch.a, batch.b, batch.a_index)

@@ -101,6 +101,12 @@ def test_no_step_needs_a_value_on_the_host(parts):
     assert logits.shape == (7, 1)
 
 
+def test_all_of_associations_cosines_hold_those_of_the_pairs():
+    channel = nn.Association(4)
+    texts = shaken(tiny_network(**recommended_parts(channels=[channel]))).encode(A, B)
+    torch.testing.assert_close(4 * channel.all_cosines(*texts).diagonal(), channel(*texts)[:, 0, 0])
+
+
 @pytest.mark.parametrize("parts", [dict, recommended_parts])
 def test_a_shared_first_text_gives_the_same_scores(parts):
     network, index = shaken(tiny_network(**parts())), torch.tensor([5, 5, 5, 6, 6, 0, 1])

@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 import torch
 
-from mgcnn.nn import GPCNN
-from mgcnn.nn.batch import TextBatch, Texts
+from mgcnn.nn import GPCNN, Association
+from mgcnn.nn.batch import PairBatch, TextBatch, Texts
 from mgcnn.nn.network import TextEncoder
-from mgcnn.training import PretrainingModule
+from mgcnn.training import MatchingModule, PretrainingModule
 from mgcnn.training.averaging import WeightAverage
 from mgcnn.training.base import linear_schedule
-from mgcnn.training.losses import group_blocks, pair_losses
+from mgcnn.training.losses import best_candidates, group_blocks, in_batch_losses, pair_losses
 from mgcnn.training.nce import NoiseContrast
+from support.models import TASKS, random_texts, recommended_parts, shaken, tiny_network
 
 
 def sigmoid(x):
@@ -61,6 +62,32 @@ def test_padding_gets_no_gradient_and_bf16_gives_an_fp32_loss(ranking_loss):
     assert loss.dtype == torch.float32
     assert logits.grad[:3].isfinite().all()
     assert logits.grad[5:].eq(0).all()  # -1, the padding, indexes the last pair
+
+
+def test_the_best_candidate_is_never_padding():
+    targets = torch.tensor([0.0, 2.0, 1.0, 0.0, 1.0, 0.0, 3.0])  # -1, the padding, indexes the 3
+    assert best_candidates(targets, torch.tensor(GROUPS)).tolist() == [1, 4, 6]
+
+
+def test_each_query_picks_its_answer_from_the_batch():
+    cosines = torch.tensor([[0.5, 0.25], [0.0, -0.5]])
+    assert in_batch_losses(cosines).tolist() == pytest.approx([-log(sigmoid(3)), -log(sigmoid(-6))])
+
+
+def test_in_batch_negatives_add_their_loss_for_the_best_candidates():
+    channel = Association(4)
+    network = shaken(tiny_network(**recommended_parts(channels=[channel])))
+    a, b = random_texts([3, 5], seed=1), random_texts([4, 2, 6, 3], seed=2)
+    index, groups = torch.tensor([0, 0, 1, 1]), torch.tensor([[0, 1], [2, 3]])
+    batch = PairBatch(a, b, torch.tensor([0.0, 1.0, 1.0, 0.0]), torch.arange(4), index, groups)
+
+    def loss(in_batch_negatives):
+        module = MatchingModule(encoder=GPCNN(), head=network.head, in_batch_negatives=in_batch_negatives)
+        module.network, module.task = network, TASKS["ranking"]
+        return module.training_step(batch)
+
+    cosines = channel.all_cosines(network.text(a), network.text(b))[:, [1, 2]]
+    torch.testing.assert_close(loss(True) - loss(False), in_batch_losses(cosines).mean())
 
 
 def test_blocks_hold_each_group_once():

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from mgcnn import nn
+from mgcnn.inference.compiled.association import Summariser, associate, pack_summariser, summarise
 from mgcnn.inference.compiled.texts import text_ids
 from mgcnn.nn.embedding import DIGIT, KINDS
 from mgcnn.nn.exact import LONGEST_RUN
@@ -30,13 +31,6 @@ class _Pooling(NamedTuple):
     exact: bool
 
 
-class _Association(NamedTuple):
-    size: int  # 0 if the model has no such channel
-    detected: np.ndarray  # [vocabulary, lanes of size]
-    summarise: np.ndarray
-    summarise_bias: np.ndarray
-
-
 class _Head(NamedTuple):
     symmetric: bool
     inner: np.ndarray  # [2 * features of a side, lanes of (hidden + outputs)]: with the linear path
@@ -45,7 +39,7 @@ class _Head(NamedTuple):
     outer_bias: np.ndarray
 
 
-Weights = tuple[Words, _Pooling, _Association, _Head]
+Weights = tuple[Words, _Pooling, Summariser, _Head]
 
 
 def covers(network: Network) -> bool:
@@ -70,13 +64,11 @@ def pack(network: Network) -> Weights:
         pooling.hidden,
         pooling.exact,
     )
-    association = _Association(0, *(np.empty(shape, np.float32) for shape in ((0, 0), (0, 0), 0)))
-    if isinstance(last := network.channels[-1], nn.Association):
-        tables = last.detect(words).relu(), last.summarise.weight.T, last.summarise.bias
-        association = _Association(last.size, *map(widened, tables))
+    last = network.channels[-1]
+    association = pack_summariser(last if isinstance(last, nn.Association) else None, words)
 
     # The head reads each part's two sides in turn. Here all of one side comes first.
-    sizes = [2 * pooling.hidden + 2 * encoder.longest + 1, _OVERLAP_FEATURES, association.size]
+    sizes = [2 * pooling.hidden + 2 * encoder.longest + 1, _OVERLAP_FEATURES, min(association.size, 1)]
     blocks = torch.cat([head.inner.weight, head.direct.weight]).T.split([2 * size for size in sizes])
     inner = torch.cat([block.tensor_split(2)[side] for side in (0, 1) for block in blocks])
     inner_bias = torch.cat([head.inner.bias, torch.zeros(network.outputs)])
@@ -95,9 +87,9 @@ def logits(
     for pair in range(len(pairs)):
         if pair == 0 or pairs[pair, 0] != pairs[pair - 1, 0]:
             ids_a = text_ids(ids, offsets, pairs[pair, 0])
-            a, summary_a = encode(words, ids_a), _summary(association, words, ids_a)
+            a, summary_a = encode(words, ids_a), summarise(association, ids_a)
         ids_b = text_ids(ids, offsets, pairs[pair, 1])
-        b, summary_b = encode(words, ids_b), _summary(association, words, ids_b)
+        b, summary_b = encode(words, ids_b), summarise(association, ids_b)
 
         best_a, best_b = best_cosines(a, b)
         runs_a, runs_b = np.zeros(len(ids_a), np.int32), np.zeros(len(ids_b), np.int32)
@@ -106,9 +98,9 @@ def logits(
         _pool(features[1], pooling, ids_b, best_b[0], runs_b)
         _overlap(features[0, used:], pooling.kinds, ids_a, runs_a)
         _overlap(features[1, used:], pooling.kinds, ids_b, runs_b)
-        for k in range(association.size):
-            features[0, used + _OVERLAP_FEATURES + k] = summary_a[k] * summary_b[association.size + k]
-            features[1, used + _OVERLAP_FEATURES + k] = summary_b[k] * summary_a[association.size + k]
+        if association.size:
+            features[0, -1] = associate(summary_a, summary_b, association.size)
+            features[1, -1] = associate(summary_b, summary_a, association.size)
         _head(out[pair], head, features)
 
 
@@ -170,30 +162,6 @@ def _overlap(out: np.ndarray, kinds: np.ndarray, ids: np.ndarray, runs: np.ndarr
     rest = out[2 * LONGEST_RUN :]
     rest[0], rest[1] = math.log(length) - 3, math.log1p(digits_found)
     rest[2], rest[3] = math.log1p(digits_missing), min(digits_missing, 1.0)
-
-
-@kernel
-def _summary(association: _Association, words: Words, ids: np.ndarray) -> np.ndarray:
-    """A text as `Association`'s cue, then as its response."""
-    size, summary = association.size, np.empty_like(association.summarise_bias)
-    if size:
-        features = np.zeros(len(association.summarise), np.float32)
-        dim, share = len(features) // 2 - size, np.float32(1 / len(ids))
-        largest, mean, first, last = (
-            features,
-            features[size:],
-            features[2 * size :],
-            features[2 * size + dim :],
-        )
-        for token in ids:
-            for k in range(size):
-                largest[k] = max(largest[k], association.detected[token, k])
-            for k in range(size):
-                mean[k] += share * association.detected[token, k]
-        for k in range(dim):
-            first[k], last[k] = words.vectors[ids[0], k], words.vectors[ids[-1], k]
-        affine(summary, features, association.summarise, association.summarise_bias)
-    return summary
 
 
 @kernel
