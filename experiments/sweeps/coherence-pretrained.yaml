@@ -12,3 +12,5 @@ grid:
     reuters, frozen: {settings: {init: encoders/reuters, model.freeze_encoder: true}}
     reuters-4-passes, fine-tuned: {settings: {init: encoders/reuters-4-passes}}
     reuters-4-passes, frozen: {settings: {init: encoders/reuters-4-passes, model.freeze_encoder: true}}
+    reuters-fixed-words, fine-tuned: {settings: {init: encoders/reuters-fixed-words}}
+    reuters-fixed-words, frozen: {settings: {init: encoders/reuters-fixed-words, model.freeze_encoder: true}}

@@ -18,3 +18,5 @@ grid:
     reuters-hidden-target, frozen: {settings: {init: encoders/reuters-hidden-target, model.freeze_encoder: true}}
     wikipedia-no-vectors, fine-tuned: {settings: {init: encoders/wikipedia-no-vectors}}
     wikipedia-no-vectors, frozen: {settings: {init: encoders/wikipedia-no-vectors, model.freeze_encoder: true}}
+    reuters-fixed-words, fine-tuned: {settings: {init: encoders/reuters-fixed-words}}
+    reuters-fixed-words, frozen: {settings: {init: encoders/reuters-fixed-words, model.freeze_encoder: true}}

@@ -11,5 +11,6 @@ grid:
     reuters:
     reuters-4-passes: {settings: {trainer.max_epochs: 4}}
     reuters-hidden-target: {settings: {model.hide_target: true}}
+    reuters-fixed-words: {settings: {model.embedding_lr: 0}}
     wikipedia: {settings: {data.train: "${MGCNN_DATA}/wikipedia"}}
     wikipedia-no-vectors: {settings: {data.train: "${MGCNN_DATA}/wikipedia", vectors: null}}
