@@ -102,6 +102,7 @@ def test_text_without_empty_lines_comes_in_bounded_documents(tmp_path, line):
         ("text.tar.gz", b"not an archive", "can't be read"),
         ("text.jsonl", b'{"text": "a"}\n{"body": "b"}', "line 2"),
     ],
+    ids=["binary", "cut gzip", "no archive", "no text key"],  # gzip's bytes hold the time
 )
 def test_a_broken_file_is_explained(tmp_path, name, content, message):
     with pytest.raises(InputError, match=f"{name}.*{message}"):
