@@ -2,13 +2,11 @@
 
 import csv
 import json
-import os
 import sqlite3
 import sys
 import tarfile
 from contextlib import closing
 from pathlib import Path
-from unittest import mock
 
 import mlflow.db
 import mlflow.pyfunc
@@ -31,8 +29,6 @@ def released_files(tmp_path, monkeypatch):
         archive.extractall(tmp_path, filter="data")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", ["mgcnn"])
-    with mock.patch.dict(os.environ):  # seeding writes to the environment
-        yield
 
 
 @pytest.mark.parametrize("folder", ["paper", "recommended"])

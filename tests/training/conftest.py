@@ -1,7 +1,5 @@
 import functools
-import os
 import sys
-from unittest import mock
 
 import pytest
 
@@ -18,8 +16,7 @@ def store(tmp_path_factory):
 def empty_folder(tmp_path, monkeypatch, store):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", ["mgcnn"])
-    with mock.patch.dict(os.environ, MLFLOW_TRACKING_URI=store):  # seeding writes to the environment too
-        yield
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", store)
 
 
 @pytest.fixture(scope="session")
