@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from mgcnn.nn.channels import Channel
 from mgcnn.nn.dropout import dropout
-from mgcnn.nn.match import TINY_SQUARE
+from mgcnn.nn.match import unit
 from mgcnn.nn.phrases import Words
 
 POOLS = 6  # the maximum, then those of `_pool_weights`
@@ -55,8 +55,7 @@ class Association(Channel):
         largest = (detected * text.word_mask[..., None]).max(dim=1).values
         pooled = torch.cat([largest, (_pool_weights(text) @ detected).flatten(1)], dim=1)
         hidden = self.inner(dropout(pooled, self.dropout, self.training)).relu()
-        summaries = self.outer(hidden).float().unflatten(1, (2, self.size))
-        return summaries * (summaries.square().sum(dim=2, keepdim=True) + TINY_SQUARE).rsqrt()
+        return unit(self.outer(hidden).float().unflatten(1, (2, self.size)))
 
 
 def _pool_weights(text: Words) -> Tensor:

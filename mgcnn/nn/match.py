@@ -119,11 +119,11 @@ class Cosine(MatchFeatures):
     matched_above = 0.4
 
     def factors(self, a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
-        return _unit(a), _unit(b)
+        return unit(a), unit(b)
 
     def squash(self, raw: Tensor) -> Tensor:
         return raw
 
 
-def _unit(vectors: Tensor) -> Tensor:
-    return vectors * ((vectors * vectors).sum(dim=-1, keepdim=True) + TINY_SQUARE).rsqrt()
+def unit(vectors: Tensor) -> Tensor:
+    return vectors * (vectors.square().sum(dim=-1, keepdim=True) + TINY_SQUARE).rsqrt()

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import torch
 from torch import Tensor
@@ -23,15 +23,19 @@ class Words(ABC):
     lengths: Tensor  # [texts], each at least 1
     word_mask: Tensor  # [texts, tokens]
     kinds: Tensor  # [texts, tokens, KINDS]
+    _shared: ClassVar[tuple[str, ...]] = ()  # tensors that are not one row a text
 
     @abstractmethod
     def map_words(self, other: Self, function: WordFunction) -> tuple[Tensor, Tensor]:
         """`function` of the words of these texts and of their partners, each [texts, tokens, n]."""
 
     def select(self, texts: Tensor) -> Self:
-        tensors = {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}
-        tensors.pop("table", None)  # which all texts share
-        return replace(self, **{name: tensor.index_select(0, texts) for name, tensor in tensors.items()})
+        selected = {
+            name: value.index_select(0, texts)
+            for name, value in vars(self).items()
+            if isinstance(value, Tensor) and name not in self._shared
+        }
+        return replace(self, **selected)
 
 
 @dataclass
@@ -72,6 +76,7 @@ class DistinctWords(Words):
 
     table: Tensor  # [distinct tokens, dim]
     rows: Tensor  # [texts, tokens], of `table`
+    _shared = ("table",)
 
     def map_words(self, other: Self, function: WordFunction) -> tuple[Tensor, Tensor]:
         values = function(self.table)

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from mgcnn.nn import Association
@@ -27,14 +28,10 @@ def pack_summariser(channel: Association | None, words: Tensor) -> Summariser:
     if channel is None:
         matrix, vector = np.empty((0, 0), np.float32), np.empty(0, np.float32)
         return Summariser(0, matrix, matrix, vector, matrix, vector)
-    by_pool = widened(channel.inner.weight.unflatten(1, (POOLS, -1)))
-    inner = by_pool.reshape(len(by_pool), -1).T
-    return Summariser(
-        channel.size,
-        widened(channel.detect(words).relu()),
-        np.ascontiguousarray(np.pad(inner, [(0, 0), (0, -len(by_pool) % LANES)])),
-        *map(widened, (channel.inner.bias, channel.outer.weight.T, channel.outer.bias)),
-    )
+    inner, outer = channel.inner, channel.outer
+    by_pool = torch.from_numpy(widened(inner.weight.unflatten(1, (POOLS, -1))))
+    tables = channel.detect(words).relu(), by_pool.flatten(1).T, inner.bias, outer.weight.T, outer.bias
+    return Summariser(channel.size, *map(widened, tables))
 
 
 @kernel
