@@ -4,8 +4,8 @@ import numpy as np
 
 from benchmarks.corpora import load_corpus
 from benchmarks.processes import print_table
-from mgcnn.datamodules.sampler import BucketSampler, Shard
-from mgcnn.text.vocabulary import build_vocabulary
+from mgcnn.datamodules.batching.sampler import BucketSampler, Shard
+from mgcnn.vocabulary.building import build_vocabulary
 
 _VECTORS = "sentence-transformers/all-MiniLM-L6-v2"
 

@@ -18,8 +18,8 @@ import torch
 
 from benchmarks.corpora import CORPORA, load_corpus
 from benchmarks.peers import PEERS, EncodedPairs, FineTuner, Peer
+from mgcnn.data.groups import Groups
 from mgcnn.datamodules import PairDataModule
-from mgcnn.datamodules.groups import Groups
 from mgcnn.evaluation.calibration import calibrate
 from mgcnn.evaluation.metrics import headline, measure
 from mgcnn.inference.decision import Calibration

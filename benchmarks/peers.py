@@ -12,10 +12,10 @@ from torch import Tensor
 from torch.nn import functional
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, get_linear_schedule_with_warmup
 
-from mgcnn.datamodules.groups import Groups
-from mgcnn.datamodules.sampler import BucketSampler, Shard
+from mgcnn.data.groups import Groups
+from mgcnn.datamodules.batching.sampler import BucketSampler, Shard
 from mgcnn.nn.batch import Texts
-from mgcnn.text.task import Task
+from mgcnn.task import Task
 
 SCORING_BATCH_SIZE = 32
 WARM_UP_SHARE = 0.1

@@ -56,8 +56,8 @@ def _fine_tuning(name: str, device: str, pairs: Pairs) -> float:
     import numpy as np
 
     from benchmarks.peers import FineTuner, Peer
-    from mgcnn.datamodules.groups import Groups
-    from mgcnn.text.task import Task
+    from mgcnn.data.groups import Groups
+    from mgcnn.task import Task
 
     task, rng = Task("binary", ("0", "1")), np.random.default_rng(0)
     peer = Peer(name, task, device)

@@ -1,14 +1,14 @@
 """LightningDataModules: each is named in a config by `class_path: mgcnn.datamodules.NAME`."""
 
 from mgcnn.datamodules.base import TextDataModule
-from mgcnn.datamodules.coherence import Coherence
-from mgcnn.datamodules.msrp import MSRP
+from mgcnn.datamodules.corpora.coherence import Coherence
+from mgcnn.datamodules.corpora.msrp import MSRP
+from mgcnn.datamodules.corpora.quickstart import Quickstart
+from mgcnn.datamodules.corpora.sick import SICK
+from mgcnn.datamodules.corpora.stsb import STSB
 from mgcnn.datamodules.pair_files import PairFiles
 from mgcnn.datamodules.pairs import PairDataModule
-from mgcnn.datamodules.plain_text import PlainText
-from mgcnn.datamodules.quickstart import Quickstart
-from mgcnn.datamodules.sick import SICK
-from mgcnn.datamodules.stsb import STSB
+from mgcnn.datamodules.plain_text.module import PlainText
 
 __all__ = [
     "MSRP",

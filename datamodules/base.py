@@ -13,10 +13,10 @@ from lightning.pytorch import LightningDataModule
 from lightning.pytorch.utilities import rank_zero_only
 from lightning_utilities.core.apply_func import apply_to_collection
 
-from mgcnn.datamodules.loader import Batch, EvaluationLoader, Items, TrainingLoader
-from mgcnn.datamodules.sampler import BucketSampler, Shard
+from mgcnn.datamodules.batching.loader import Batch, EvaluationLoader, Items, TrainingLoader
+from mgcnn.datamodules.batching.sampler import BucketSampler, Shard
 from mgcnn.errors import InputError
-from mgcnn.text.tokenizer import Tokenizer
+from mgcnn.vocabulary.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
 

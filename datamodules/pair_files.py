@@ -1,9 +1,9 @@
 """The user's own labelled pairs."""
 
+from mgcnn.data.pairs import Columns, Pairs, read_pairs
 from mgcnn.datamodules.pairs import PairDataModule
 from mgcnn.errors import InputError
-from mgcnn.text.pairs import Columns, Pairs, read_pairs
-from mgcnn.text.task import TaskKind
+from mgcnn.task import TaskKind
 
 
 class PairFiles(PairDataModule):

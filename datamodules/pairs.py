@@ -7,18 +7,18 @@ from itertools import chain
 
 import numpy as np
 
+from mgcnn.data.audit import audit
+from mgcnn.data.batching import TOKEN_BUDGET
+from mgcnn.data.groups import Groups
+from mgcnn.data.holdout import hold_out
+from mgcnn.data.pairs import Pairs
 from mgcnn.datamodules.base import TextDataModule
-from mgcnn.datamodules.collate import TokenisedPairs
-from mgcnn.datamodules.groups import Groups
-from mgcnn.datamodules.holdout import hold_out
-from mgcnn.datamodules.loader import EvaluationLoader, TrainingLoader
+from mgcnn.datamodules.batching.collate import TokenisedPairs
+from mgcnn.datamodules.batching.loader import EvaluationLoader, TrainingLoader
 from mgcnn.errors import InputError
 from mgcnn.nn.batch import PairBatch
-from mgcnn.text.audit import audit
-from mgcnn.text.batching import TOKEN_BUDGET
-from mgcnn.text.pairs import Pairs
-from mgcnn.text.task import Task, TaskKind
-from mgcnn.text.tokenizer import Tokenizer
+from mgcnn.task import Task, TaskKind
+from mgcnn.vocabulary.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ import io
 import sys
 from typing import TYPE_CHECKING, TextIO
 
-from mgcnn.text.tables.columns import Columns, Role
-from mgcnn.text.tables.writing import json_line
+from mgcnn.files.tables.columns import Columns, Role
+from mgcnn.files.writing import json_line
 
 if TYPE_CHECKING:
     from mgcnn.inference.matcher import Matcher

@@ -21,8 +21,8 @@ def run(argv: list[str]) -> None:
     if args.seed < 0:
         parser.error("--seed can't be negative")
 
-    from mgcnn.text.clauses import ClauseTask
-    from mgcnn.text.clauses_files import check_output, write_clause_files
+    from mgcnn.data.clauses.construction import ClauseTask
+    from mgcnn.data.clauses.files import check_output, write_clause_files
 
     output = args.output.expanduser()
     if output.resolve().is_relative_to(Path(args.path).expanduser().resolve()):

@@ -28,14 +28,14 @@ def run(argv: list[str]) -> None:
     if args.plot and args.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"--plot {args.plot}: the name must end in .png, .svg or .pdf.")
 
-    from mgcnn.tracking.comparison import compare
-    from mgcnn.tracking.table import as_csv, as_markdown
+    from mgcnn.sweeps.comparison import compare
+    from mgcnn.sweeps.table import as_csv, as_markdown
 
     table = compare(args.experiment, [name for names in args.metrics for name in names.split(",") if name])
     print(as_csv(table) if args.format == "csv" else as_markdown(table), end="")
     if args.plot:
         from mgcnn.evaluation.plots import save
-        from mgcnn.tracking.table_plot import plot_table
+        from mgcnn.sweeps.plot import plot_table
 
         try:
             args.plot.parent.mkdir(parents=True, exist_ok=True)

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from mgcnn.cli.bundled import bundled_configs, bundled_sweeps, resolve
+from mgcnn.configs import bundled_configs, bundled_sweeps, resolve
 
 
 def run(argv: list[str]) -> None:

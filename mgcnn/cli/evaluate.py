@@ -15,8 +15,8 @@ def run(argv: list[str]) -> None:
     arguments.add_column_arguments(parser, "text_a", "text_b", "label", "group")
     args = parser.parse_args(argv)
 
+    from mgcnn.data.pairs import read_pairs
     from mgcnn.evaluation.metrics import evaluate
-    from mgcnn.text.pairs import read_pairs
 
     matcher = arguments.load_matcher(args)
     figures = evaluate(matcher, read_pairs(args.file, arguments.chosen_columns(args), matcher.task.kind))

@@ -4,7 +4,7 @@ import argparse
 
 from mgcnn.cli import arguments
 from mgcnn.errors import InputError
-from mgcnn.text.tables import open_lines
+from mgcnn.files.tables import open_lines
 
 
 def run(argv: list[str]) -> None:

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from mgcnn.cli import arguments
-from mgcnn.text.display import counted
-from mgcnn.text.tables import Table, open_table
-from mgcnn.text.tables.records import Tally
-from mgcnn.text.tables.writing import DelimitedWriter, json_line, unused_name
+from mgcnn.files.display import counted
+from mgcnn.files.tables import Table, open_table
+from mgcnn.files.tables.records import CountedWarning
+from mgcnn.files.writing import DelimitedWriter, json_line, unused_name
 
 if TYPE_CHECKING:
     from mgcnn.inference.matcher import Matcher
@@ -61,7 +61,9 @@ def _write_table(matcher: Matcher, table: Table, delimiter: str) -> None:
 
 
 def _score(matcher: Matcher, table: Table) -> Iterator[_Scored]:
-    empty = Tally(table.source, "scored {} with an empty text, starting here. Such scores mean little.")
+    empty = CountedWarning(
+        table.source, "scored {} with an empty text, starting here. Such scores mean little."
+    )
     rows: list[list[str]] = []
     pairs: list[tuple[str, str]] = []
     size = total = 0

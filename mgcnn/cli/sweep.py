@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mgcnn.cache import digest
-from mgcnn.cli.bundled import bundled_sweeps, resolve
-from mgcnn.cli.sweep_file import Sweep, Trial, read_sweep
-from mgcnn.cli.sweep_jobs import Job, run_jobs
-from mgcnn.tracking.places import Place
+from mgcnn.configs import bundled_sweeps, resolve
+from mgcnn.sweeps.file import Sweep, Trial, read_sweep
+from mgcnn.sweeps.jobs import Job, run_jobs
+from mgcnn.sweeps.positions import SweepPosition
 
 if TYPE_CHECKING:
-    from mgcnn.tracking.sweeps import SweepRecord
+    from mgcnn.sweeps.record import SweepRecord
 
 logger = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ def run(argv: list[str]) -> None:
     path = resolve(args.sweep, bundled_sweeps(), "sweep")
     sweep = read_sweep(path, overrides)
 
-    from mgcnn.tracking.sweeps import SweepRecord
+    from mgcnn.sweeps.record import SweepRecord
 
     record = SweepRecord(sweep.experiment, sweep.name)
     finished = record.finished()
@@ -63,8 +63,8 @@ def run(argv: list[str]) -> None:
 
 
 def _run_trials(sweep: Sweep, trials: list[Trial], record: "SweepRecord", path: Path, at_once: int) -> None:
+    from mgcnn.sweeps.record import child_environment
     from mgcnn.tracking.store import runs_folder
-    from mgcnn.tracking.sweeps import child_environment
 
     logs = runs_folder() / "sweeps" / sweep.name
     logs.mkdir(parents=True, exist_ok=True)
@@ -106,7 +106,7 @@ def _termination_as_interrupt() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
 
 
-def _log_name(place: Place) -> str:
+def _log_name(place: SweepPosition) -> str:
     readable = re.sub(r"[^\w.]+", "-", " ".join(place.cell.values()))[:50].strip("-.")
     return "-".join(filter(None, [readable, f"seed{place.seed}", f"{digest(place.cell)[:6]}.log"]))
 

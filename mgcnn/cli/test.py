@@ -1,10 +1,10 @@
 """`mgcnn test`: measure a model or checkpoint on a config's test data."""
 
-from mgcnn.cli.trainer_imports import lasting_imports
+from mgcnn.cli.trainer.imports import lasting_imports
 
 
 def run(argv: list[str]) -> None:
     with lasting_imports():
-        from mgcnn.cli.trainer_commands import measure
+        from mgcnn.cli.trainer.commands import measure
 
     measure("test", argv)

@@ -1,10 +1,10 @@
 """`mgcnn validate`: measure a model or checkpoint on a config's validation data."""
 
-from mgcnn.cli.trainer_imports import lasting_imports
+from mgcnn.cli.trainer.imports import lasting_imports
 
 
 def run(argv: list[str]) -> None:
     with lasting_imports():
-        from mgcnn.cli.trainer_commands import measure
+        from mgcnn.cli.trainer.commands import measure
 
     measure("validate", argv)

@@ -9,14 +9,14 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from mgcnn.data.pairs import Pairs
 from mgcnn.evaluation.calibration import RARE_SHARE, calibrate
 from mgcnn.evaluation.metrics import headline, measure, true_classes
 from mgcnn.evaluation.names import BASELINES
 from mgcnn.evaluation.overlap import common_words, overlap_features
 from mgcnn.evaluation.ranking import measure_ranking, relevant_rows
 from mgcnn.inference.decision import Calibration
-from mgcnn.text.pairs import Pairs
-from mgcnn.text.task import Task
+from mgcnn.task import Task
 
 _MAX_FITTED_PAIRS = 20_000
 _KEPT_METRICS = ("accuracy", "f1", "auroc", "p_at_1", "mrr", "map", "spearman", "pearson")

@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from mgcnn.inference.decision import Calibration, probabilities
-from mgcnn.text.task import Task
+from mgcnn.task import Task
 
 # Deviations of a Gaussian prior on (log scale, shift), which holds a small sample near "change nothing".
 _PRIOR = np.array([1.0, 2.0])

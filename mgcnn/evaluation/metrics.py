@@ -9,12 +9,12 @@ from torch import Tensor
 from torch.nn import functional as F
 from torchmetrics.functional import classification, regression
 
+from mgcnn.data.pairs import Pairs
 from mgcnn.evaluation.names import HEADLINES
 from mgcnn.evaluation.ranking import measure_ranking, relevant_rows
 from mgcnn.inference.decision import Calibration, class_indices, scores
 from mgcnn.inference.matcher import Matcher
-from mgcnn.text.pairs import Pairs
-from mgcnn.text.task import Task
+from mgcnn.task import Task
 
 logger = logging.getLogger(__name__)
 

@@ -74,7 +74,7 @@ def rank_histogram(ranks: np.ndarray) -> Figure:
     counts = np.bincount(np.minimum(ranks, _LAST_RANK))[1:]
     names = [f"{rank}+" if rank == _LAST_RANK else str(rank) for rank in range(1, len(counts) + 1)]
     axes.bar_label(axes.bar(names, counts))
-    axes.set(title="Ranking", xlabel="Place of the first relevant candidate", ylabel="Groups")
+    axes.set(title="Ranking", xlabel="SweepPosition of the first relevant candidate", ylabel="Groups")
     return figure
 
 

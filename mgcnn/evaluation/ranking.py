@@ -19,7 +19,7 @@ def ranks(scores: np.ndarray, relevant: np.ndarray, groups: np.ndarray) -> np.nd
     """Each candidate's place in its group, from 1. In a tie, the relevant candidates come last."""
     order = np.lexsort((relevant, -scores, groups))
     places = np.empty(len(order), dtype=np.int64)
-    places[order] = _places(groups[order])
+    places[order] = _positions_in_group(groups[order])
     return places
 
 
@@ -32,7 +32,7 @@ def measure_ranking(scores: np.ndarray, labels: np.ndarray, groups: np.ndarray) 
     _, group = np.unique(groups[relevant], return_inverse=True)
     order = np.lexsort((rank, group))
     rank, group = rank[order], group[order]
-    found = _places(group)
+    found = _positions_in_group(group)
     first = rank[found == 1]
     return {
         "p_at_1": float(np.mean(first == 1)),
@@ -41,6 +41,6 @@ def measure_ranking(scores: np.ndarray, labels: np.ndarray, groups: np.ndarray) 
     }
 
 
-def _places(sorted_groups: np.ndarray) -> np.ndarray:
+def _positions_in_group(sorted_groups: np.ndarray) -> np.ndarray:
     """1, 2, 3, ... starting again with each group."""
     return np.arange(1, len(sorted_groups) + 1) - np.searchsorted(sorted_groups, sorted_groups)

@@ -6,13 +6,13 @@ import numpy as np
 import torch
 from torchmetrics.functional.classification import binary_precision_recall_curve, multiclass_confusion_matrix
 
+from mgcnn.data.pairs import Pairs
 from mgcnn.evaluation import plots
 from mgcnn.evaluation.metrics import measure, true_classes
 from mgcnn.evaluation.ranking import ranks, relevant_rows
+from mgcnn.files.writing import DelimitedWriter
 from mgcnn.inference.decision import Calibration, class_indices, probabilities, scores
-from mgcnn.text.pairs import Pairs
-from mgcnn.text.tables.writing import DelimitedWriter
-from mgcnn.text.task import Task
+from mgcnn.task import Task
 
 _LISTED_ERRORS = 50
 

@@ -12,7 +12,7 @@ from mgcnn.nn.network import Network, TextEncoder
 from mgcnn.nn.part import Part
 
 if TYPE_CHECKING:
-    from mgcnn.text.vocabulary import Vocabulary
+    from mgcnn.vocabulary.building import Vocabulary
 
 _OUR_PARTS = {
     f"mgcnn.nn.{name}": member

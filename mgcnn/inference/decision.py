@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mgcnn.text.task import Task
+from mgcnn.task import Task
 
 
 @dataclass(frozen=True)

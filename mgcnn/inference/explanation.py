@@ -7,10 +7,10 @@ import numpy as np
 import torch
 
 from mgcnn.errors import InputError
+from mgcnn.files.display import printable
 from mgcnn.nn.batch import Texts
 from mgcnn.nn.network import Network
-from mgcnn.text.display import printable
-from mgcnn.text.tokenizer import Tokenizer
+from mgcnn.vocabulary.tokenizer import Tokenizer
 
 # Of equally good matches, such as a shared phrase and each of its words, the longest is reported.
 _BONUS_A_WORD = 1e-3

@@ -11,12 +11,12 @@ import torch
 from torch import Tensor, nn
 
 from mgcnn.errors import InputError
+from mgcnn.files.display import printable
+from mgcnn.files.folders import replace_folder, require_replaceable
 from mgcnn.inference.folder import TOKENIZER, SavedModel, write_json
-from mgcnn.inference.outputs import replace_folder, require_replaceable
 from mgcnn.nn import fast
 from mgcnn.nn.batch import Texts
 from mgcnn.nn.network import Network
-from mgcnn.text.display import printable
 
 FORMAT_VERSION = 1
 GRAPH, SETTINGS = "model.onnx", "export.json"

@@ -14,12 +14,12 @@ import torch
 
 from mgcnn import __version__
 from mgcnn.errors import InputError
+from mgcnn.files.folders import replace_folder, require_replaceable
 from mgcnn.inference.assembly import assemble, describe
 from mgcnn.inference.decision import Calibration
-from mgcnn.inference.outputs import replace_folder, require_replaceable
 from mgcnn.nn.network import Network, TextEncoder
-from mgcnn.text.task import Task
-from mgcnn.text.tokenizer import Tokenizer
+from mgcnn.task import Task
+from mgcnn.vocabulary.tokenizer import Tokenizer
 
 FORMAT_VERSION = 1
 CONFIG, WEIGHTS, TOKENIZER, METRICS = "config.json", "model.safetensors", "tokenizer.model", "metrics.json"

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from mgcnn.errors import InputError
+from mgcnn.files.display import printable
 from mgcnn.inference.explanation import Explanation
-from mgcnn.text.display import printable
 
 _CELL_INCHES = 0.28
 _LARGEST_INCHES = 40

@@ -9,12 +9,12 @@ import numpy as np
 import torch
 
 from mgcnn.errors import InputError
+from mgcnn.files.display import counted
 from mgcnn.inference import decision
 from mgcnn.inference.explanation import Explanation, explain
 from mgcnn.inference.folder import SavedModel, load_model
 from mgcnn.inference.scorer import Scorer
 from mgcnn.nn.network import Network
-from mgcnn.text.display import counted
 
 logger = logging.getLogger(__name__)
 

@@ -8,12 +8,12 @@ from itertools import islice, pairwise
 import numpy as np
 import torch
 
+from mgcnn.data.batching import budget_batches
 from mgcnn.errors import InputError
 from mgcnn.nn import fast
 from mgcnn.nn.batch import Texts
 from mgcnn.nn.network import Network
-from mgcnn.text.batching import budget_batches
-from mgcnn.text.tokenizer import Tokenizer, Tokens
+from mgcnn.vocabulary.tokenizer import Tokenizer, Tokens
 
 Pair = tuple[str, str]
 # From tokens and [pairs, 2] numbers of texts, to [pairs, outputs].
@@ -35,7 +35,7 @@ class Scorer:
 
     @cached_property
     def _compiled(self) -> Engine | None:
-        from mgcnn.inference.compiled import compile_network
+        from mgcnn.kernels.scoring import compile_network
 
         return compile_network(self._network)
 

@@ -37,7 +37,7 @@ def applies(tensor: Tensor) -> bool:
 
 
 def kernels() -> Any:
-    from mgcnn.nn import kernels
+    from mgcnn.kernels import training as kernels
 
     return kernels
 
@@ -81,9 +81,9 @@ def convolve_and_pool(maps: Tensor, weight: Tensor, bias: Tensor, pool: int) -> 
 class _ConvolveAndPool(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, maps: Tensor, weight: Tensor, bias: Tensor, pool: int) -> Tensor:
-        filters = kernels().widened(weight.permute(2, 3, 1, 0).flatten(1, 2))
+        filters = kernels().pad_to_vectors(weight.permute(2, 3, 1, 0).flatten(1, 2))
         pooled, context.origins = kernels().convolve_and_pool(
-            _plain(maps), filters, kernels().widened(bias), pool
+            _plain(maps), filters, kernels().pad_to_vectors(bias), pool
         )
         context.save_for_backward(maps, weight)
         return torch.from_numpy(pooled)[..., : len(weight)].clone()
@@ -92,7 +92,7 @@ class _ConvolveAndPool(torch.autograd.Function):
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
         maps, weight = context.saved_tensors
         _, channels, size, _ = weight.shape
-        filters = kernels().widened(weight.permute(0, 2, 3, 1).flatten(2))
+        filters = kernels().pad_to_vectors(weight.permute(0, 2, 3, 1).flatten(2))
         of_maps, of_filters = kernels().pooled_gradients(
             _plain(maps), filters, context.origins, _plain(gradient)
         )
@@ -114,7 +114,7 @@ class _BestCosinesOfSums(torch.autograd.Function):
         context: Any, table: Tensor, weights: Tensor, levels: int, *texts: DistinctWords
     ) -> tuple[Tensor, ...]:
         context.dim = table.shape[1]
-        words = kernels().Words(kernels().widened(table), _plain(weights), levels)
+        words = kernels().Words(kernels().pad_to_vectors(table), _plain(weights), levels)
         context.inputs = words, *((_plain(text.rows.int()), _plain(text.lengths)) for text in texts)
         context.found = kernels().batch_best_cosines(*context.inputs)
         return tuple(torch.from_numpy(found[0]) for found in context.found)

@@ -17,7 +17,7 @@ from mgcnn import __version__
 from mgcnn.inference import decision
 from mgcnn.inference.folder import CONFIG
 from mgcnn.inference.matcher import Matcher
-from mgcnn.text.task import Task
+from mgcnn.task import Task
 
 logger = logging.getLogger(__name__)
 

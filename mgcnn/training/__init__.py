@@ -1,6 +1,6 @@
 """The Lightning layer. Its modules wrap the plain networks of `mgcnn.nn`."""
 
 from mgcnn.training.matching import MatchingModule
-from mgcnn.training.pretraining import PretrainingModule
+from mgcnn.training.pretraining.module import PretrainingModule
 
 __all__ = ["MatchingModule", "PretrainingModule"]

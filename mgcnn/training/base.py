@@ -15,13 +15,13 @@ from mgcnn.inference.folder import SavedModel, load_model
 from mgcnn.nn import Encoder
 from mgcnn.nn.batch import Texts
 from mgcnn.nn.network import Network, TextEncoder
-from mgcnn.text.tokenizer import Tokenizer
-from mgcnn.text.vocabulary import Vocabulary, build_vocabulary
 from mgcnn.training import checkpoints
 from mgcnn.training.averaging import WeightAverage
 from mgcnn.training.checkpoints import Checkpoint
 from mgcnn.training.interrupts import Diverged
 from mgcnn.training.transfer import text_encoder_of
+from mgcnn.vocabulary.building import Vocabulary, build_vocabulary
+from mgcnn.vocabulary.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
     from mgcnn.datamodules import TextDataModule

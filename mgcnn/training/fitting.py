@@ -14,14 +14,14 @@ from mgcnn.tracking.run import Run
 from mgcnn.tracking.store import runs_folder
 from mgcnn.training import checkpoints
 from mgcnn.training.base import TextModule
+from mgcnn.training.callbacks.best import KeepBest
+from mgcnn.training.callbacks.checkpointing import Checkpointer
+from mgcnn.training.callbacks.progress import EpochReport
+from mgcnn.training.callbacks.throughput import Throughput
 from mgcnn.training.interrupts import Interrupted, Interrupts
 from mgcnn.training.matching import MatchingModule
-from mgcnn.training.progress import EpochReport
 from mgcnn.training.publishing import publish_matcher
 from mgcnn.training.record import RunLogger, environment, flatten
-from mgcnn.training.selection import KeepBest
-from mgcnn.training.supervisor import Supervisor
-from mgcnn.training.usage import Usage
 
 if TYPE_CHECKING:
     from mgcnn.datamodules import TextDataModule
@@ -44,7 +44,7 @@ class Fit:
         self, trainer: Trainer, module: TextModule, data: "TextDataModule", config: dict[str, Any]
     ) -> None:
         self._trainer, self._module, self._data, self._config = trainer, module, data, config
-        self._usage = Usage()
+        self._throughput = Throughput()
         self._checkpoint_path: Path | None = None
 
     @property
@@ -117,8 +117,15 @@ class Fit:
             "config": config | {"ckpt_path": None},
             "fingerprint": self._data.fingerprint,
         }
-        supervisor = Supervisor(self._checkpoint_path, config["checkpoint_every_n_steps"], record, interrupts)
-        trainer.callbacks += [self._usage, self._best, EpochReport(supervisor, self._best), supervisor]  # type: ignore[attr-defined]
+        checkpointer = Checkpointer(
+            self._checkpoint_path, config["checkpoint_every_n_steps"], record, interrupts
+        )
+        trainer.callbacks += [
+            self._throughput,
+            self._best,
+            EpochReport(checkpointer, self._best),
+            checkpointer,
+        ]  # type: ignore[attr-defined]
         trainer.loggers = [RunLogger(run), *trainer.loggers]
         trainer.strategy.checkpoint_io = checkpoints.AtomicCheckpointIO()
         trainer.fit(self._module, datamodule=self._data, ckpt_path=config["ckpt_path"], weights_only=True)
@@ -126,7 +133,7 @@ class Fit:
     def _publish(self, run: Run) -> Outcome:
         module, best, output = self._module, self._best, self._config["output"]
         folder = Path(output).expanduser() if output else runs_folder() / "models" / run.id
-        figures = {**best.figures, **self._usage.figures}
+        figures = {**best.figures, **self._throughput.figures}
         if best.weights is None:
             log.warning("Nothing was validated, so the model has the last weights.")
         else:

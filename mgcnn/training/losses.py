@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from mgcnn.text.task import TaskKind
+from mgcnn.task import TaskKind
 
 RankingLoss = Literal["softmax", "hinge"]
 

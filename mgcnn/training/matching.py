@@ -13,7 +13,7 @@ from mgcnn.inference.folder import SavedModel
 from mgcnn.nn import Association, Channel, Head, MatchFeatures, Pooling
 from mgcnn.nn.batch import PairBatch, Texts
 from mgcnn.nn.network import Network, TextEncoder
-from mgcnn.text.task import Task
+from mgcnn.task import Task
 from mgcnn.training import checkpoints
 from mgcnn.training.base import TextModule
 from mgcnn.training.checkpoints import Checkpoint

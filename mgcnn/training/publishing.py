@@ -7,13 +7,13 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from mgcnn.data.pairs import Pairs
 from mgcnn.evaluation.baselines import baselines, unbeaten
 from mgcnn.evaluation.calibration import calibrate
 from mgcnn.evaluation.metrics import evaluate
 from mgcnn.evaluation.reports import write_reports
 from mgcnn.inference.folder import SavedModel, save_model
 from mgcnn.inference.matcher import Matcher
-from mgcnn.text.pairs import Pairs
 from mgcnn.tracking.pyfunc import write_mlflow_model
 from mgcnn.tracking.run import Run
 

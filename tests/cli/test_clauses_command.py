@@ -1,9 +1,9 @@
 import pytest
 
 from mgcnn.cli import main
+from mgcnn.data.pairs import read_pairs
 from mgcnn.datamodules import Coherence
-from mgcnn.text.documents import read_documents
-from mgcnn.text.pairs import read_pairs
+from mgcnn.files.documents.sources import read_documents
 from support.prose import documents, write_documents
 
 

@@ -4,9 +4,10 @@ import pyarrow.parquet as pq
 import pytest
 import yaml
 
-from mgcnn.datamodules import MSRP, SICK, STSB, sources
+from mgcnn.datamodules import MSRP, SICK, STSB
+from mgcnn.datamodules.corpora import sources
 from mgcnn.errors import InputError
-from mgcnn.text.vocabulary import build_vocabulary
+from mgcnn.vocabulary.building import build_vocabulary
 from support.data import varied_rows
 
 

@@ -1,8 +1,9 @@
 import pytest
 
-from mgcnn.datamodules import PlainText, plain_text_corpus
+from mgcnn.datamodules import PlainText
+from mgcnn.datamodules.plain_text import corpus as plain_text_corpus
 from mgcnn.errors import InputError
-from mgcnn.text.tokenizer import Tokenizer
+from mgcnn.vocabulary.tokenizer import Tokenizer
 from support.prose import documents, prose_tokenizer, token_rows, write_documents
 
 DOCUMENTS = documents()

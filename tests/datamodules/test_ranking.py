@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mgcnn.data.batching import TOKEN_BUDGET
+from mgcnn.data.groups import Groups
 from mgcnn.datamodules import PairFiles
-from mgcnn.datamodules.groups import Groups
 from mgcnn.errors import InputError
-from mgcnn.text.batching import TOKEN_BUDGET
 from support.data import batch_rows, ready, write_csv
 
 

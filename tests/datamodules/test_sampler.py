@@ -4,8 +4,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mgcnn.datamodules.sampler import BucketSampler, Shard
-from mgcnn.text.batching import TOKEN_BUDGET, budget_batches
+from mgcnn.data.batching import TOKEN_BUDGET, budget_batches
+from mgcnn.datamodules.batching.sampler import BucketSampler, Shard
 
 
 def plan(lengths, batch_size, world_size=1, seed=0):

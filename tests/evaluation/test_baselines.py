@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from mgcnn.data.pairs import Pairs
 from mgcnn.datamodules import MSRP
 from mgcnn.evaluation.baselines import baselines, unbeaten
 from mgcnn.evaluation.overlap import common_words, overlap_features
-from mgcnn.text.pairs import Pairs
 from support.models import TASKS
 
 WORDS = [f"word{letter}{other}" for letter in "abcdefghij" for other in "klmnopqrst"]

@@ -10,9 +10,9 @@ from sklearn import metrics as reference
 from torchmetrics import retrieval
 
 from mgcnn import Matcher
+from mgcnn.data.pairs import Pairs
 from mgcnn.evaluation.metrics import evaluate, headline, measure
 from mgcnn.inference.decision import Calibration
-from mgcnn.text.pairs import Pairs
 from support.models import SENTENCES, TASKS, tiny_model
 
 

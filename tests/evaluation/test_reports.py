@@ -3,10 +3,10 @@ import csv
 import numpy as np
 import pytest
 
+from mgcnn.data.pairs import Pairs
 from mgcnn.evaluation.reports import write_reports
 from mgcnn.inference.decision import Calibration
-from mgcnn.text.pairs import Pairs
-from mgcnn.text.task import Task
+from mgcnn.task import Task
 from support.models import TASKS
 
 

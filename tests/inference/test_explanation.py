@@ -4,7 +4,7 @@ import pytest
 from mgcnn import InputError, Matcher, nn
 from mgcnn.cli import main
 from mgcnn.inference.folder import SavedModel, save_model
-from mgcnn.text.vocabulary import build_vocabulary
+from mgcnn.vocabulary.building import build_vocabulary
 from support.models import TASKS, random_pairs, recommended_parts, tiny_network
 
 VECTORS = {

@@ -8,7 +8,7 @@ import torch
 from mgcnn import InputError, Matcher, nn
 from mgcnn.inference.decision import Calibration
 from mgcnn.nn import fast
-from mgcnn.text.task import Task
+from mgcnn.task import Task
 from support.models import SENTENCES, random_pairs, recommended_parts, save_tiny_model, shaken, tiny_model
 
 PAIRS = random_pairs(30)

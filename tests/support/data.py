@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from mgcnn.text.tokenizer import Tokens
+from mgcnn.vocabulary.tokenizer import Tokens
 
 
 class WordTokenizer:

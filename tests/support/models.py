@@ -10,8 +10,8 @@ from mgcnn.inference.assembly import new_text_encoder
 from mgcnn.inference.folder import SavedModel, save_model
 from mgcnn.nn.batch import Texts
 from mgcnn.nn.network import Network
-from mgcnn.text.task import Task
-from mgcnn.text.vocabulary import build_vocabulary
+from mgcnn.task import Task
+from mgcnn.vocabulary.building import build_vocabulary
 
 SENTENCES = [
     "The ferry leaves the harbour at 7 each morning.",

@@ -6,7 +6,7 @@ from functools import cache
 
 import sentencepiece
 
-from mgcnn.text.tokenizer import Tokenizer
+from mgcnn.vocabulary.tokenizer import Tokenizer
 
 _WORDS = [
     a + b + c

@@ -208,7 +208,7 @@ def run_processes(commands):
     Process N writes to N.out and N.err.
     """
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["mgcnn.cli.trainer_commands", "mlflow.store.tracking.sqlalchemy_store"])
+    context.set_forkserver_preload(["mgcnn.cli.trainer.commands", "mlflow.store.tracking.sqlalchemy_store"])
     processes = [
         context.Process(target=_process, args=(number, arguments, {**os.environ, **environment}, Path.cwd()))
         for number, (arguments, environment) in enumerate(commands)

@@ -1,9 +1,9 @@
 import pytest
 import yaml
 
-from mgcnn.cli.bundled import bundled_configs
-from mgcnn.cli.trainer_config import TrainerConfig
+from mgcnn.configs import bundled_configs
 from mgcnn.nn import TCN
+from mgcnn.training.config.parsing import TrainerConfig
 
 CONFIGS = {name: yaml.safe_load(path.read_text()) for name, path in bundled_configs().items()}
 BASES = [name for name, config in CONFIGS.items() if "data" in config]

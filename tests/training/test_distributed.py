@@ -11,7 +11,7 @@ import pytest
 import torch
 import yaml
 
-from mgcnn.cli.bundled import bundled_configs
+from mgcnn.configs import bundled_configs
 from support.servers import free_port, serving
 from support.training import (
     KillGroupAt,

@@ -11,7 +11,7 @@ from mgcnn.training import MatchingModule, PretrainingModule
 from mgcnn.training.averaging import WeightAverage
 from mgcnn.training.base import linear_schedule
 from mgcnn.training.losses import best_candidates, group_blocks, in_batch_losses, pair_losses
-from mgcnn.training.nce import NoiseContrast
+from mgcnn.training.pretraining.nce import NoiseContrast
 from support.models import TASKS, random_texts, recommended_parts, shaken, tiny_network
 
 

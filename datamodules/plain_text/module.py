@@ -1,0 +1,87 @@
+"""Plain text, for pretraining."""
+
+import logging
+from collections.abc import Iterable
+
+import numpy as np
+import torch
+
+from mgcnn.datamodules.base import TextDataModule
+from mgcnn.datamodules.batching.loader import EvaluationLoader, Items, TrainingLoader
+from mgcnn.datamodules.plain_text.corpus import Corpus
+from mgcnn.datamodules.plain_text.tokens import TokenStore
+from mgcnn.errors import InputError
+from mgcnn.nn.batch import TextBatch
+from mgcnn.vocabulary.tokenizer import Tokenizer
+
+log = logging.getLogger(__name__)
+
+
+class PlainText(TextDataModule):
+    """The sentences of any text. They and their tokens stay on disk, in the cache.
+
+    Args:
+        train: One source or a list: a file, a folder, a tar archive, or a data set as hf:OWNER/NAME.
+        val: The same, for validation. Without it, whole documents of `train` are held out: 5% of its
+            sentences, but no more than 5,000.
+        batch_size: Sentences in a training batch of one process.
+        split_seed: Seeds that choice alone, so that runs with different seeds are validated alike.
+    """
+
+    def __init__(
+        self,
+        train: list[str] | str | None = None,
+        val: list[str] | str | None = None,
+        batch_size: int = 64,
+        split_seed: int = 0,
+    ) -> None:
+        super().__init__(batch_size)
+        self.train = train
+        self.val = val
+        self.split_seed = split_seed
+
+    def read(self) -> None:
+        if not self.train:
+            raise InputError("There is no text to train on. Name a file or folder of it with --data.train.")
+        self._corpus = Corpus.build(_as_list(self.train), _as_list(self.val), self.split_seed)
+        self.fingerprint = self._corpus.fingerprints["train"]
+        log.info("Sentences: %s.", ", ".join(f"{size:,} {name}" for name, size in self._corpus.sizes.items()))
+
+    def training_texts(self) -> Iterable[str]:
+        return (sentence for batch in self._corpus.batches("train") for sentence in batch)
+
+    def summary(self) -> dict[str, str | int]:
+        summary: dict[str, str | int] = {}
+        for name, size in self._corpus.sizes.items():
+            summary |= {f"{name}_texts": size, f"{name}_fingerprint": self._corpus.fingerprints[name]}
+        return summary
+
+    def tokenise(self, tokenizer: Tokenizer) -> int:
+        self._stores = {
+            name: TokenStore.build(self._corpus.batches(name), fingerprint, tokenizer)
+            for name, fingerprint in self._corpus.fingerprints.items()
+        }
+        return sum(store.cut for store in self._stores.values())
+
+    def train_dataloader(self) -> TrainingLoader[TextBatch]:
+        items = self._items("train")
+        return self.training_loader(len(items.lengths), lambda _: items)
+
+    def val_dataloader(self) -> EvaluationLoader[TextBatch]:
+        return self.evaluation_loader(self._items("val"))
+
+    def test_dataloader(self) -> EvaluationLoader[TextBatch]:
+        raise InputError("Plain text has no test split. Use `mgcnn validate`, with the text in --data.val.")
+
+    def _items(self, split: str) -> Items[TextBatch]:
+        self.ensure_tokens()
+        store = self._stores[split]
+
+        def collate(rows: np.ndarray) -> TextBatch:
+            return TextBatch(store.gather(rows), torch.from_numpy(rows))
+
+        return Items(store.lengths, collate)
+
+
+def _as_list(sources: list[str] | str | None) -> list[str]:
+    return [sources] if isinstance(sources, str) else list(sources or ())

@@ -1,0 +1,1 @@
+"""What `fit`, `validate` and `test` share."""

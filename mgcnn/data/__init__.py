@@ -1,0 +1,1 @@
+"""Pairs, their labels, splits and audits."""

@@ -1,0 +1,148 @@
+"""Labelled pairs of texts, in memory."""
+
+import hashlib
+import json
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mgcnn.data.labels import TaskKind, class_key, placeholders
+from mgcnn.errors import InputError
+from mgcnn.files.display import counted, listed
+from mgcnn.files.tables import Columns, Table, dataset_table, open_table
+
+__all__ = ["Columns", "Pairs", "pairs_from_dataset", "read_pairs"]
+
+logger = logging.getLogger(__name__)
+
+_USUAL_COLUMNS = Columns()
+
+
+@dataclass
+class Pairs:
+    text_a: list[str]
+    text_b: list[str]
+    labels: list[str]  # as spelled in the file
+    groups: list[str] | None = None
+    source: str = "<memory>"
+    lines: list[int] | None = None
+
+    def __len__(self) -> int:
+        return len(self.text_a)
+
+    def select(self, rows: Sequence[int] | np.ndarray) -> "Pairs":
+        return Pairs(
+            text_a=[self.text_a[row] for row in rows],
+            text_b=[self.text_b[row] for row in rows],
+            labels=[self.labels[row] for row in rows],
+            groups=None if self.groups is None else [self.groups[row] for row in rows],
+            source=self.source,
+            lines=None if self.lines is None else [self.lines[row] for row in rows],
+        )
+
+    def group_ids(self) -> np.ndarray:
+        """Number the groups from 0 as they appear. Without groups, rows that share `text_a` make one."""
+        ids: dict[str, int] = {}
+        names = self.text_a if self.groups is None else self.groups
+        return np.array([ids.setdefault(name, len(ids)) for name in names], dtype=np.int64)
+
+    def fingerprint(self) -> str:
+        """A digest of the rows, whatever file or format they came from."""
+        digest = hashlib.sha256()
+        for column in (self.text_a, self.text_b, self.labels, self.groups or []):
+            for start in range(0, len(column), 4096):
+                digest.update(json.dumps(column[start : start + 4096]).encode())
+        return digest.hexdigest()[:16]
+
+    def where(self, row: int) -> str:
+        """A row's place, for a message."""
+        place = f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+        return f"{self.source}, {place}"
+
+
+def read_pairs(source: str | Path, columns: Columns = _USUAL_COLUMNS, kind: TaskKind | None = None) -> Pairs:
+    """Read the labelled rows of a file, of standard input (`-`) or of a data set (`hf:...`).
+
+    `kind` picks the label column of a file that holds both classes and scores.
+    """
+    with open_table(source, columns) as table:
+        return _labelled_pairs(table, columns, kind)
+
+
+def pairs_from_dataset(
+    dataset: Any, source: str, columns: Columns = _USUAL_COLUMNS, kind: TaskKind | None = None
+) -> Pairs:
+    return _labelled_pairs(dataset_table(dataset, source, columns), columns, kind)
+
+
+def _labelled_pairs(table: Table, columns: Columns, kind: TaskKind | None) -> Pairs:
+    label, group = table.label_column(columns, kind), table.group_column(columns)
+    pairs = Pairs([], [], [], source=table.source)
+    lines, groups = [], []
+    spellings: dict[str, str] = {}  # one string a class, not one a row
+    for line, cells in table.rows:
+        pairs.text_a.append(cells[table.text_a].strip())
+        pairs.text_b.append(cells[table.text_b].strip())
+        pairs.labels.append(spellings.setdefault(cells[label], cells[label].strip()))
+        lines.append(line)
+        if group is not None:
+            groups.append(cells[group].strip())
+    pairs.lines = lines
+    pairs.groups = groups if any(groups) else None
+    pairs = _usable(pairs)
+    if pairs.groups is not None and "" in pairs.groups:
+        _group_by_text(pairs.groups, pairs, kind)
+    return pairs
+
+
+def _usable(pairs: Pairs) -> Pairs:
+    absent = placeholders(pairs.labels)
+    kept, unlabelled, empty = [], [], []
+    for row, (text_a, text_b, label) in enumerate(zip(pairs.text_a, pairs.text_b, pairs.labels, strict=True)):
+        if label in absent:
+            unlabelled.append(row)
+        elif text_a and text_b:
+            kept.append(row)
+        else:
+            empty.append(row)
+    if unlabelled:
+        logger.warning(
+            "%s: skipped %s, starting here (labelled %s).%s",
+            pairs.where(unlabelled[0]),
+            counted(len(unlabelled), "unlabelled row"),
+            listed(sorted(absent)),
+            " If -1 is a real label, respell it." if "-1" in map(class_key, absent) else "",
+        )
+    if empty:
+        logger.warning(
+            "%s: skipped %s with an empty text, starting here.",
+            pairs.where(empty[0]),
+            counted(len(empty), "row"),
+        )
+    if not kept:
+        raise InputError(
+            f"{pairs.source}: no row has two texts and a label. Training and measuring need labelled pairs; "
+            "`mgcnn score` takes unlabelled ones."
+        )
+    return pairs if len(kept) == len(pairs) else pairs.select(kept)
+
+
+def _group_by_text(groups: list[str], pairs: Pairs, kind: TaskKind | None) -> None:
+    """Give the rows with a blank group the groups that they would have in a file without that column."""
+    blank = [row for row, group in enumerate(groups) if not group]
+    if kind == "ranking":
+        raise InputError(
+            f"{pairs.where(blank[0])}: the group is blank, in {counted(len(blank), 'row')} in all. Fill it "
+            "in on every row, or remove the column to group the rows by their first text."
+        )
+    logger.warning(
+        "%s: grouped %s with a blank group by the first text, starting here.",
+        pairs.where(blank[0]),
+        counted(len(blank), "row"),
+    )
+    for row in blank:
+        groups[row] = pairs.text_a[row]

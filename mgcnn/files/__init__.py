@@ -1,0 +1,1 @@
+"""Bytes to lines, rows and documents, and rows back out."""

@@ -1,0 +1,1 @@
+"""Plain text as documents and sentences."""

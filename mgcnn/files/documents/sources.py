@@ -1,0 +1,114 @@
+"""Plain text as a stream of documents, from a file, a folder, a tar archive or a Hugging Face data set.
+
+A document is a string with one paragraph a line.
+"""
+
+import hashlib
+import logging
+import re
+import tarfile
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO
+
+from mgcnn.cache import digest
+from mgcnn.errors import InputError
+from mgcnn.files.documents.formats import NotTextError, parse_documents
+from mgcnn.files.hub import is_hub_source, load_hub_dataset, parse_hub_source
+
+logger = logging.getLogger(__name__)
+
+_ARCHIVE_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
+_NOT_CORPUS = re.compile(r"(^|/)\.[^/.]|(^|/)(readme|licen[cs]e|copying)(\.\w+)?$", re.IGNORECASE)
+_REUTERS_PART = re.compile(r"(^|/)reut2-\d+\.sgm(\.gz)?$")
+
+
+def read_documents(source: str) -> Iterator[str]:
+    """The documents of `source`, always in the same order. Only one is in memory at a time."""
+    if is_hub_source(source):
+        yield from _from_hub(source)
+        return
+    root = Path(source).expanduser()
+    for path in _files(root):
+        try:
+            if path.name.endswith(_ARCHIVE_SUFFIXES):
+                yield from _from_archive(path)
+            else:
+                with path.open("rb") as file:
+                    yield from parse_documents(file, str(path)) if path == root else _if_text(file, str(path))
+        except (OSError, EOFError, zlib.error, tarfile.TarError) as error:
+            reason = str(error).partition("\n")[0].rstrip(":")
+            raise InputError(f"{path} can't be read ({reason}). Replace or remove it.") from error
+
+
+def documents_fingerprint(source: str) -> str:
+    """A cache key that changes with the text. It reads the files' bytes, and needs no network."""
+    if not is_hub_source(source):
+        return _hash_files(Path(source).expanduser())
+    folder = Path(parse_hub_source(source)[0])  # `datasets` takes a local folder before a name on the Hub
+    return digest(source, _hash_files(folder) if folder.is_dir() else None)
+
+
+def _hash_files(root: Path) -> str:
+    hashes = []
+    for path in _files(root):
+        try:
+            with path.open("rb") as file:
+                hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
+        except OSError as error:
+            raise InputError(f"{path} can't be read ({error.strerror}). Replace or remove it.") from error
+    return digest(hashes)
+
+
+def _files(root: Path) -> list[Path]:
+    if root.is_file():
+        return [root]
+    if not root.is_dir():
+        raise InputError(f"{root}: no such file or folder. Name plain text, or a data set as hf:OWNER/NAME.")
+    names = (path.relative_to(root).as_posix() for path in root.rglob("*") if path.is_file())
+    files = [root / name for name in _corpus_names(sorted(names))]
+    if not files:
+        raise InputError(f"{root} holds no files to read. Name a folder of plain text.")
+    return files
+
+
+def _corpus_names(names: Iterable[str]) -> list[str]:
+    """Leave out hidden files, READMEs and licences, and everything that comes with Reuters' SGML files."""
+    names = [name for name in names if not _NOT_CORPUS.search(name)]
+    return sorted(filter(_REUTERS_PART.search, names)) or names
+
+
+def _from_archive(path: Path) -> Iterator[str]:
+    with tarfile.open(path) as archive:
+        members = {member.name: member for member in archive if member.isfile()}
+        for name in _corpus_names(members):
+            if file := archive.extractfile(members[name]):
+                yield from _if_text(file, f"{path}/{name}")
+
+
+def _from_hub(source: str) -> Iterator[str]:
+    """Each row's `text` is a document."""
+    name, config, split = parse_hub_source(source)
+    cure = "To use a local copy, name its file or folder instead."
+    # Streaming stores no second copy of the corpus, but it can't take a slice such as train[:1000].
+    dataset = load_hub_dataset(name, config, split, cure=cure, streaming="[" not in split)
+    try:
+        for row in dataset:
+            if "text" not in row or not isinstance(row["text"], str | None):
+                raise InputError(
+                    f"{source} has no column of strings named text. Name a data set that has one."
+                )
+            if document := (row["text"] or "").strip():
+                yield document
+    except InputError:
+        raise
+    except Exception as error:  # the client's failures share no base class
+        raise InputError(f"reading {source} broke off ({type(error).__name__}). {cure}") from error
+
+
+def _if_text(file: IO[bytes], name: str) -> Iterator[str]:
+    try:
+        yield from parse_documents(file, name)
+    except NotTextError:
+        logger.warning("Skipped %s, which is not text.", name)

@@ -1,0 +1,67 @@
+"""Where a file's header is, and what its columns hold when it has none."""
+
+from collections import Counter
+
+from mgcnn.data.labels import class_key, is_value, number
+from mgcnn.files.tables.columns import Columns, is_usual_name
+from mgcnn.files.tables.records import HEADER_ROWS, Record
+
+
+def find_header(sample: list[Record], columns: Columns) -> int | None:
+    """The index of the row that names both texts. Rows above it are a title or notes."""
+    for index, (_, cells) in enumerate(sample[:HEADER_ROWS]):
+        # Further down, `question,answer,1` is a row of data.
+        if columns.is_header(cells) and (index == 0 or all(number(cell) is None for cell in cells)):
+            return index
+    return None
+
+
+def label_like(rows: list[list[str]]) -> list[int]:
+    """The columns that hold numbers or yes/no, or else a few short names over and over."""
+    cells = [
+        [cell for cell in column if cell.strip() not in ("", "-")] for column in zip(*rows, strict=False)
+    ]
+    values = [
+        index
+        for index, column in enumerate(cells)
+        if sum(map(is_value, column)) > len(column) // 2 or not column
+    ]
+    return values or [
+        index
+        for index, column in enumerate(cells)
+        if all(map(_is_name, column))
+        and (len(set(map(class_key, column))) <= len(column) / 2 or _alone(index, cells))
+    ]
+
+
+def starts_with_header(rows: list[list[str]]) -> bool | None:
+    """Whether the first row, which doesn't name both texts, is a header all the same. None: can't tell."""
+    first, rest = rows[0], rows[1:]
+    if first == [str(index) for index in range(len(first))] and len(first) > 1:
+        return True  # pandas, on a frame without names
+    if any(map(is_value, first)):
+        return False
+    labels = label_like(rest) if rest else []
+    for index in labels:
+        seen = Counter(class_key(cells[index]) for cells in rest)
+        if class_key(first[index]) in seen or first[index].strip() in ("", "-"):
+            return False
+        if first[index].strip() and any(map(is_value, seen)):
+            return True
+    if any(map(is_usual_name, first)):
+        return True
+    if not all(map(_is_name, first)):
+        return False
+    return True if labels else None
+
+
+def _is_name(cell: str) -> bool:
+    """Short enough for a column's or a class's name, and not ended like a sentence."""
+    cell = cell.strip()
+    return len(cell) <= 40 and len(cell.split()) <= 2 and not cell.endswith(tuple(".?!。？！"))
+
+
+def _alone(index: int, columns: list[list[str]]) -> bool:
+    """Whether all the other columns hold prose."""
+    others = columns[:index] + columns[index + 1 :]
+    return len(others) == 2 and not any(all(map(_is_name, column)) for column in others)

@@ -1,0 +1,86 @@
+"""What the readers of all formats share."""
+
+import json
+import logging
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain
+from typing import TypeVar
+
+from mgcnn.errors import InputError
+from mgcnn.files.display import counted
+
+logger = logging.getLogger(__name__)
+
+MAX_LINE = 1 << 20
+SAMPLE_ROWS = 1000  # a file's layout is judged from this many
+HEADER_ROWS = 30  # the header is among this many
+
+Line = tuple[int, str]  # its number, from 1, and its text with the line end
+Record = tuple[int, list[str]]  # the line that it starts on, and its cells
+
+_Item = TypeVar("_Item", Line, Record)
+
+
+class Nested(str):
+    """A list or an object, written as JSON. It can be carried along, but it is no text."""
+
+
+def cell_text(value: object) -> str:
+    """A typed value as a CSV file would hold it."""
+    if isinstance(value, str):
+        return value
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, list | dict):
+        return Nested(json.dumps(value, default=str))
+    return str(value)
+
+
+def is_blank(cells: list[str]) -> bool:
+    return not "".join(cells).strip()
+
+
+def too_long(source: str, line: int) -> InputError:
+    return InputError(
+        f"{source}, line {line}: the line is longer than the limit of 1 MB. "
+        "Put each pair on a line of its own, and shorten or remove any text of this size."
+    )
+
+
+def peek(items: Iterable[_Item]) -> tuple[list[_Item], Iterator[_Item]]:
+    """A sample of bounded size from the start of a stream, and the whole stream."""
+    items = iter(items)
+    sample, size = [], 0
+    for item in items:
+        sample.append(item)
+        content = item[1]
+        size += len(content) if isinstance(content, str) else len(content) + sum(map(len, content))
+        if len(sample) == SAMPLE_ROWS or size > 2 * MAX_LINE:
+            break
+    return sample, chain(sample, items)
+
+
+@dataclass
+class CountedWarning:
+    """Counts an oddity, so as to warn of it once. The message's `{}` becomes a count such as `3 rows`."""
+
+    source: str
+    message: str
+    noun: str = "row"
+    count: int = 0
+    first: int = 0
+
+    def add(self, line: int) -> None:
+        self.count += 1
+        self.first = self.first or line
+
+    def report(self) -> None:
+        if self.count:
+            message = self.message.format(counted(self.count, self.noun))
+            logger.warning("%s, line %d: %s", self.source, self.first, message)

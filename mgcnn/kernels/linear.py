@@ -1,0 +1,159 @@
+"""Small matrix products and activations on flat fp32 buffers."""
+
+import numpy as np
+from torch import Tensor
+from torch.nn import functional as F
+
+from mgcnn.kernels.jit import kernel
+from mgcnn.kernels.simd import (
+    SIMD_WIDTH,
+    interleave_fours,
+    interleave_ones,
+    interleave_twos,
+    load,
+    maximum,
+    minimum,
+    multiply_add,
+    splat,
+    spread,
+    store,
+)
+
+TILE = 8  # rows that `product` works on together
+
+
+def pad_to_vectors(tensor: Tensor) -> np.ndarray:
+    """The last axis filled with zeros to whole SIMD vectors."""
+    plain, spare = tensor.detach().float(), -tensor.shape[-1] % SIMD_WIDTH
+    return (F.pad(plain, (0, spare)) if spare else plain).contiguous().numpy()
+
+
+@kernel
+def round_up(count: int) -> int:
+    """`count`, rounded up to whole SIMD vectors and tiles."""
+    return (count + SIMD_WIDTH - 1) // SIMD_WIDTH * SIMD_WIDTH
+
+
+@kernel
+def product(
+    out: np.ndarray, left: np.ndarray, rows: int, stride: int, right: np.ndarray, bias: np.ndarray, jump: int
+) -> None:
+    """out[rows, columns] = left @ right + bias, where `right` is [runs, depth, columns].
+
+    Row i of the left matrix is `runs` runs of `depth` floats, `jump` apart, from `left[i * stride]` on. Rows
+    may overlap, so a convolution needs no copy. Both buffers must have room for whole tiles of rows.
+    """
+    runs, depth, columns = right.shape
+    paired = columns - columns % (2 * SIMD_WIDTH)
+    for column in range(0, paired, 2 * SIMD_WIDTH):
+        for row in range(0, rows, TILE // 2):
+            s0 = s1 = s2 = s3 = load(bias, column)
+            t0 = t1 = t2 = t3 = load(bias, column + SIMD_WIDTH)
+            for run in range(runs):
+                at = row * stride + run * jump
+                for k in range(depth):
+                    place = (run * depth + k) * columns + column
+                    first, second = load(right, place), load(right, place + SIMD_WIDTH)
+                    x = spread(left, at + k)
+                    s0, t0 = multiply_add(x, first, s0), multiply_add(x, second, t0)
+                    x = spread(left, at + k + stride)
+                    s1, t1 = multiply_add(x, first, s1), multiply_add(x, second, t1)
+                    x = spread(left, at + k + 2 * stride)
+                    s2, t2 = multiply_add(x, first, s2), multiply_add(x, second, t2)
+                    x = spread(left, at + k + 3 * stride)
+                    s3, t3 = multiply_add(x, first, s3), multiply_add(x, second, t3)
+            for line, (s, t) in enumerate(((s0, t0), (s1, t1), (s2, t2), (s3, t3))):
+                store(out, (row + line) * columns + column, s)
+                store(out, (row + line) * columns + column + SIMD_WIDTH, t)
+    for column in range(paired, columns, SIMD_WIDTH):
+        for row in range(0, rows, TILE):
+            s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = load(bias, column)
+            for run in range(runs):
+                at = row * stride + run * jump
+                for k in range(depth):
+                    weights = load(right, (run * depth + k) * columns + column)
+                    s0 = multiply_add(spread(left, at + k), weights, s0)
+                    s1 = multiply_add(spread(left, at + k + stride), weights, s1)
+                    s2 = multiply_add(spread(left, at + k + 2 * stride), weights, s2)
+                    s3 = multiply_add(spread(left, at + k + 3 * stride), weights, s3)
+                    s4 = multiply_add(spread(left, at + k + 4 * stride), weights, s4)
+                    s5 = multiply_add(spread(left, at + k + 5 * stride), weights, s5)
+                    s6 = multiply_add(spread(left, at + k + 6 * stride), weights, s6)
+                    s7 = multiply_add(spread(left, at + k + 7 * stride), weights, s7)
+            at = row * columns + column
+            store(out, at, s0)
+            store(out, at + columns, s1)
+            store(out, at + 2 * columns, s2)
+            store(out, at + 3 * columns, s3)
+            store(out, at + 4 * columns, s4)
+            store(out, at + 5 * columns, s5)
+            store(out, at + 6 * columns, s6)
+            store(out, at + 7 * columns, s7)
+
+
+@kernel
+def affine(out: np.ndarray, vector: np.ndarray, weights: np.ndarray, bias: np.ndarray) -> None:
+    """out = vector @ weights + bias, where `weights` is [features, whole SIMD vectors]."""
+    features, columns = weights.shape
+    for column in range(0, columns, SIMD_WIDTH):
+        store(out, column, load(bias, column))
+    for k in range(features):
+        value = spread(vector, k)
+        for column in range(0, columns, SIMD_WIDTH):
+            store(out, column, multiply_add(value, load(weights, k * columns + column), load(out, column)))
+
+
+@kernel
+def transpose(
+    out: np.ndarray, out_stride: int, source: np.ndarray, stride: int, rows: int, columns: int
+) -> None:
+    """In whole tiles, for which both buffers must have room."""
+    for row in range(0, rows, SIMD_WIDTH):
+        for column in range(0, columns, SIMD_WIDTH):
+            at = row * stride + column
+            a0, a1 = interleave_ones(load(source, at), load(source, at + stride))
+            a2, a3 = interleave_ones(load(source, at + 2 * stride), load(source, at + 3 * stride))
+            a4, a5 = interleave_ones(load(source, at + 4 * stride), load(source, at + 5 * stride))
+            a6, a7 = interleave_ones(load(source, at + 6 * stride), load(source, at + 7 * stride))
+            upper = interleave_twos(a0, a2) + interleave_twos(a1, a3)
+            lower = interleave_twos(a4, a6) + interleave_twos(a5, a7)
+            for line in range(4):
+                near, far = interleave_fours(upper[line], lower[line])
+                store(out, (column + line) * out_stride + row, near)
+                store(out, (column + line + 4) * out_stride + row, far)
+
+
+@kernel
+def tanh(values: np.ndarray, count: int) -> None:
+    """In place, on whole SIMD vectors: Lambert's continued fraction, cut where it is as good as fp32."""
+    for at in range(0, count, SIMD_WIDTH):
+        x = minimum(maximum(load(values, at), splat(-9.0)), splat(9.0))
+        square = x * x
+        odd = even = splat(0.0)
+        for coefficient in _NUMERATOR:
+            odd = multiply_add(odd, square, splat(coefficient))
+        for coefficient in _DENOMINATOR:
+            even = multiply_add(even, square, splat(coefficient))
+        store(values, at, x * odd / even)
+
+
+@kernel
+def sigmoid(values: np.ndarray, count: int) -> None:
+    """In place, on whole SIMD vectors."""
+    half = splat(0.5)
+    for at in range(0, count, SIMD_WIDTH):
+        store(values, at, load(values, at) * half)
+    tanh(values, count)
+    for at in range(0, count, SIMD_WIDTH):
+        store(values, at, multiply_add(load(values, at), half, half))
+
+
+def _lambert(terms: int) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    """tanh(x) / x = 1 / (1 + x² / (3 + x² / (5 + …))) as two polynomials in x², highest power first."""
+    top, bottom = np.poly1d([0.0]), np.poly1d([1.0])
+    for term in range(terms, 0, -1):
+        top, bottom = bottom, (2 * term - 1) * bottom + np.poly1d([1.0, 0.0]) * top
+    return tuple(top.coeffs / bottom(0)), tuple(bottom.coeffs / bottom(0))
+
+
+_NUMERATOR, _DENOMINATOR = _lambert(14)

@@ -1,0 +1,156 @@
+"""Eight floats at a time, as a Numba type.
+
+Numba's own vectoriser won't keep a tile of sums in registers, which is what makes a small matrix product
+fast. LLVM maps these vectors onto whatever the CPU has. Nothing here checks bounds.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+SIMD_WIDTH = 8
+_VECTOR = ir.VectorType(ir.FloatType(), SIMD_WIDTH)
+
+
+class _VectorType(types.Type):
+    def __init__(self) -> None:
+        super().__init__(name="Lanes")
+
+
+_vector = _VectorType()
+
+
+@register_model(_VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, _VECTOR)
+
+
+def _is_floats(array: Any) -> bool:
+    return isinstance(array, types.Array) and array.dtype == types.float32 and array.layout == "C"
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.gep(data, [arguments[1]], inbounds=True)
+
+
+def _broadcast(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(ir.Constant(_VECTOR, None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(ir.IntType(32), SIMD_WIDTH), None))
+
+
+@intrinsic
+def load(_: Any, array: Any, at: Any) -> Any:
+    """The eight floats from flat position `at` on."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = _address(context, builder, signature, arguments)
+        return builder.load(builder.bitcast(address, _VECTOR.as_pointer()), align=4)
+
+    return (_vector(array, types.intp), generate) if _is_floats(array) else None
+
+
+@intrinsic
+def spread(_: Any, array: Any, at: Any) -> Any:
+    """The float at flat position `at`, in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _broadcast(builder, builder.load(_address(context, builder, signature, arguments)))
+
+    return (_vector(array, types.intp), generate) if _is_floats(array) else None
+
+
+@intrinsic
+def store(_: Any, array: Any, at: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments)
+        builder.store(arguments[2], builder.bitcast(address, _VECTOR.as_pointer()), align=4)
+
+    return (types.void(array, types.intp, _vector), generate) if _is_floats(array) else None
+
+
+@intrinsic
+def splat(_: Any, value: Any) -> Any:
+    """A number, in every lane."""
+    return _vector(types.float32), lambda _c, builder, _s, arguments: _broadcast(builder, arguments[0])
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{SIMD_WIDTH}f32")
+        return builder.call(function, arguments)
+
+    return _vector(_vector, _vector, _vector), generate
+
+
+@intrinsic
+def total(_: Any, value: Any) -> Any:
+    """The sum of the lanes."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        parts = [builder.extract_element(arguments[0], ir.IntType(32)(lane)) for lane in range(SIMD_WIDTH)]
+        while len(parts) > 1:
+            parts = list(map(builder.fadd, parts[::2], parts[1::2]))
+        return parts[0]
+
+    return types.float32(_vector), generate
+
+
+def _shuffle(first: list[int], second: list[int]) -> Any:
+    @intrinsic
+    def operation(_: Any, a: Any, b: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            masks = (ir.Constant(ir.VectorType(ir.IntType(32), SIMD_WIDTH), mask) for mask in (first, second))
+            halves = [builder.shuffle_vector(*arguments, mask) for mask in masks]
+            return context.make_tuple(builder, signature.return_type, halves)
+
+        return types.UniTuple(_vector, 2)(_vector, _vector), generate
+
+    return operation
+
+
+# The three steps of a transposition. Each gives two vectors, with padded `a` (0 to 7) and `b` (8 to 15).
+interleave_ones = _shuffle([0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15])
+interleave_twos = _shuffle([0, 1, 8, 9, 4, 5, 12, 13], [2, 3, 10, 11, 6, 7, 14, 15])
+interleave_fours = _shuffle([0, 1, 2, 3, 8, 9, 10, 11], [4, 5, 6, 7, 12, 13, 14, 15])
+
+
+def _binary(emit: Callable[[Any, Any, Any], Any]) -> Any:
+    @intrinsic
+    def operation(_: Any, a: Any, b: Any) -> Any:
+        return _vector(_vector, _vector), lambda _c, builder, _s, arguments: emit(builder, *arguments)
+
+    return operation
+
+
+def _indicator(comparison: str) -> Any:
+    one, zero = ir.Constant(_VECTOR, [1.0] * SIMD_WIDTH), ir.Constant(_VECTOR, None)
+    return _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(comparison, a, b), one, zero))
+
+
+maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
+greater = _indicator(">")  # 1.0 or 0.0 in each lane
+at_least = _indicator(">=")
+
+
+def _define_operator(symbol: Any, instruction: str) -> None:
+    operation = _binary(lambda builder, a, b: getattr(builder, instruction)(a, b))
+
+    @overload(symbol)
+    def implementation(a, b):  # type: ignore[no-untyped-def]  # Numba compares these parameters with the lambda's
+        return (lambda a, b: operation(a, b)) if a == _vector and b == _vector else None
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")

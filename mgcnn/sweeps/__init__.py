@@ -1,0 +1,1 @@
+"""Grids of fits, and tables that compare them."""

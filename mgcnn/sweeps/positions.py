@@ -1,0 +1,50 @@
+"""Where a run stands in a sweep. It travels with the run as a tag."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mlflow.entities import Run as StoredRun
+
+POSITION_TAG = "mgcnn.place"
+
+
+@dataclass(frozen=True)
+class SweepPosition:
+    sweep: str
+    cell: dict[str, str]  # axis -> the value, or the variant's name
+    position: int = field(compare=False)  # of the cell in the grid, which may grow
+    recipe: str  # a digest of the configs and settings, shared by the seeds of a cell
+    seed: int
+
+    @property
+    def name(self) -> str:
+        return " ".join([*(f"{axis}={label}" for axis, label in self.cell.items()), f"seed={self.seed}"])
+
+    @property
+    def cell_key(self) -> tuple[str, frozenset[tuple[str, str]]]:
+        return self.sweep, frozenset(self.cell.items())
+
+    def tags(self) -> dict[str, str]:
+        return {POSITION_TAG: json.dumps(asdict(self))}
+
+
+def current_runs(runs: Iterable["StoredRun"]) -> list[tuple[SweepPosition, "StoredRun"]]:
+    """Of `runs`, oldest first, the newest that finished for each cell and seed.
+
+    Only a cell's newest recipe counts, so figures from before and after an edit are never averaged together.
+    """
+    placed = [
+        (SweepPosition(**json.loads(run.data.tags[POSITION_TAG])), run)
+        for run in runs
+        if POSITION_TAG in run.data.tags and run.info.status == "FINISHED"
+    ]
+    recipes = {place.cell_key: place.recipe for place, _ in placed}
+    newest = {
+        (place.cell_key, place.seed): (place, run)
+        for place, run in placed
+        if place.recipe == recipes[place.cell_key]
+    }
+    return list(newest.values())

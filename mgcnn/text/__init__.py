@@ -1,1 +1,0 @@
-"""Text in: tables, documents, labels, the tokenizer and word vectors. No torch, no Lightning."""

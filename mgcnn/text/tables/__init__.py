@@ -1,7 +1,0 @@
-"""One streaming reader for every kind of table that users bring. It goes by content, never by file name."""
-
-from mgcnn.text.tables.columns import Columns
-from mgcnn.text.tables.reading import dataset_table, open_lines, open_table
-from mgcnn.text.tables.table import Table
-
-__all__ = ["Columns", "Table", "dataset_table", "open_lines", "open_table"]

@@ -1,0 +1,1 @@
+"""From configs and arguments to a trainer, a module and its data."""

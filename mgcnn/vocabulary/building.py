@@ -1,0 +1,112 @@
+"""The tokenizer and the starting vectors for a training text."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from mgcnn.cache import cached_folder
+from mgcnn.vocabulary.pieces import RESERVED, learn_pieces, scored_pieces, split_words, with_pieces
+from mgcnn.vocabulary.tokenizer import WORD_START, Tokenizer
+from mgcnn.vocabulary.vectors.sources import read_vectors, vectors_fingerprint
+from mgcnn.vocabulary.vectors.starting import StartingVectors
+
+logger = logging.getLogger(__name__)
+
+_CACHE_VERSION = 2
+_SAMPLE_CHARACTERS = 4_000_000  # bounds the time and memory of learning pieces
+_COMMONEST_WORDS = 50_000  # kept from a vector file even if the training text lacks them
+
+
+@dataclass
+class Vocabulary:
+    """Pieces are numbered from the commonest in the training text to the rarest."""
+
+    tokenizer: Tokenizer
+    table: np.ndarray | None  # [vocab_size, dim] starting vectors, if any were given
+    learned: int  # ids below this are common enough to have their vectors trained
+    counts: np.ndarray  # [vocab_size]: occurrences in the training text
+    coverage: float | None  # the share of the training text's words that the given vectors cover
+
+
+def build_vocabulary(
+    texts: Callable[[], Iterable[str]],
+    fingerprint: str,
+    *,
+    size: int,
+    max_tokens: int,
+    vectors: str | None,
+    dim: int,
+    borrow: bool = True,
+) -> Vocabulary:
+    """Learn about `size` pieces from `texts`. With `borrow`, the vectors' own words become pieces too."""
+
+    def build(folder: Path) -> None:
+        _write_vocabulary(folder, texts, size, vectors, dim, borrow)
+
+    source = (vectors_fingerprint(vectors), dim, borrow) if vectors else None
+    folder = cached_folder("vocabulary", (_CACHE_VERSION, fingerprint, size, source), build)
+    with np.load(folder / "arrays.npz") as arrays:
+        counts, table = arrays["counts"], arrays.get("table")
+        coverage = float(arrays["coverage"]) if vectors else None
+    if coverage is not None:
+        logger.info("Vectors: %s covers %.1f%% of the training text's words.", vectors, 100 * coverage)
+    occurring = RESERVED + int(np.count_nonzero(counts[RESERVED:]))
+    tokenizer = Tokenizer((folder / "tokenizer.model").read_bytes(), max_tokens)
+    return Vocabulary(tokenizer, table, min(occurring, max(size, RESERVED)), counts, coverage)
+
+
+def _write_vocabulary(
+    folder: Path, texts: Callable[[], Iterable[str]], size: int, vectors: str | None, dim: int, borrow: bool
+) -> None:
+    words = Counter(word for text in _even_sample(texts()) for word in split_words(text))
+    starting = None
+    if vectors:  # first, so that a wrong name fails before the slow part
+        starting = StartingVectors(read_vectors(vectors, first=_COMMONEST_WORDS, wanted=words), dim)
+    model = learn_pieces(words, size)
+    scores = scored_pieces(model)
+    if starting and borrow:
+        scores = {piece: _score_by_length(piece) for piece in [*starting.pieces, *scores]}
+
+    counts = count_tokens(Tokenizer(with_pieces(model, scores.items())), texts())
+    order = np.argsort(-counts[RESERVED:], kind="stable")
+    counts[RESERVED:] = counts[RESERVED:][order]
+    unordered = list(scores)
+    pieces = [unordered[index] for index in order]
+    (folder / "tokenizer.model").write_bytes(with_pieces(model, ((piece, scores[piece]) for piece in pieces)))
+    if starting:
+        table, coverage = starting.table(pieces), starting.coverage(words)
+        np.savez(folder / "arrays.npz", counts=counts, table=table, coverage=coverage)
+    else:
+        np.savez(folder / "arrays.npz", counts=counts)
+
+
+def _score_by_length(piece: str) -> float:
+    """Borrowed pieces have no probabilities. These pick the fewest pieces, then the longest first one."""
+    return -10.0 + (0.1 * min(len(piece), 30) if piece.startswith(WORD_START) else 0.0)
+
+
+def _even_sample(texts: Iterable[str]) -> list[str]:
+    """Every text, or every second, fourth, …: as many as fit in the sample."""
+    sample: list[str] = []
+    stride, characters = 1, 0
+    for index, text in enumerate(texts):
+        if index % stride == 0:
+            sample.append(text)
+            characters += len(text)
+            if characters > _SAMPLE_CHARACTERS and len(sample) > 1:
+                sample, stride = sample[::2], stride * 2
+                characters = sum(map(len, sample))
+    return sample
+
+
+def count_tokens(tokenizer: Tokenizer, texts: Iterable[str]) -> np.ndarray:
+    counts = np.zeros(tokenizer.vocab_size, dtype=np.int64)
+    remaining = iter(texts)
+    while chunk := list(islice(remaining, 4096)):
+        counts += np.bincount(tokenizer.encode(chunk).ids, minlength=len(counts))
+    return counts

@@ -1,0 +1,1 @@
+"""Word vectors from files and from Hugging Face models."""

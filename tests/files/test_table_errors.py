@@ -1,0 +1,128 @@
+"""What is ambiguous, broken or past a limit gets a message with the file, the line and the cure."""
+
+import gzip
+import tracemalloc
+
+import pytest
+
+from mgcnn.data.pairs import Columns, read_pairs
+from mgcnn.errors import InputError
+from mgcnn.files.tables import open_table
+from support.tables import HEADER, ROWS, delimited, json_lines, logged, parquet, write, xlsx
+
+TOP = "text_a,text_b,label\na,b,1\n"
+BROKEN = {
+    "too many fields": (TOP + "c,d,e,0\n", r"line 3: too many fields: 4, where 3 .* quotes"),
+    "too many, last blank": (TOP + "c,d,0\nc,d,e,\nc,d,0\n", "line 4: too many fields"),
+    "too many in tsv": ('text_a\ttext_b\tlabel\n"a\tb\tc\t1\n', "line 2: too many fields"),
+    "bare decimal comma": ("text_a,text_b,score\na,b,3,5\nc,d,4,5\n", "line 2: too many fields"),
+    "too few fields": (TOP + "c\n", r"line 3: too few fields: 1, .* line break"),
+    "unclosed quote": (TOP + 'c,"d and\n', "line 3: a quote opens a field, but none closes it"),
+    "empty": ("\n\n", "the file is empty"),
+    "header only": ("text_a,text_b,label\n", "no row has two texts and a label"),
+    "one column": ("one text\nanother\n", "line 1: found one column"),
+    "unknown names": (
+        "links,rechts,wert\na,b,1\n",
+        r"line 1: .*'links', 'rechts', 'wert'.*--data.text_a NAME",
+    ),
+    "no label": ("text_a,text_b\na,b\n", r"line 1: found no label column.*--data.label NAME"),
+    "two labels": ("text_a,text_b,class,score\na,b,x,1\n", r"'class' \(column 3\) or 'score'.*--data.label"),
+    "repeated name": ("text_a,text_b,text_b,label\na,b,c,1\n", "text_b could be"),
+    "no header, three texts": ("a b c,d e f,g h i,1\n", r"line 1: can't tell .*--data.text_a"),
+    "no header, two numbers": ("1,a b,c d,0\n2,e f,g h,1\n", r"no header.*--data.label"),
+    "bad json": (json_lines(ROWS[:2]) + '{"text_a": "a",\n', "line 3: this is not a line of JSON"),
+    "json array": ('[{"text_a": "a"}]', "line 1: .* one object a line"),
+    "json comment": ("// pairs\n" + json_lines(), "line 1: this is not a line of JSON"),
+    "list as text": (json_lines([[["a"], "b", 1]]), "line 1: a text is a list"),
+    "deep json": ('{"text_a": ' + "[" * 200_000 + "\n", "line 1: the JSON is nested more than 100 deep"),
+    "long line": (TOP + "é" * 600_000 + ",b,1\n", "line 3: .* limit of 1 MB"),
+    "cyrillic code page": ((TOP + "привет,b,1\n").encode("cp1251"), "line 3: .* Save the file as UTF-8"),
+    "damaged utf-8": ((TOP + "éé").encode() + b"\xc3,b,1\n", "line 3: .* Save the file as UTF-8"),
+    "cut utf-16": (TOP.encode("utf-16")[:-1], "UTF-16 text is damaged"),
+    "cut gzip": (gzip.compress(TOP.encode() * 900)[:-9], "gzip file is damaged"),
+    "cut parquet": (lambda: parquet()[:-20], "Parquet file is damaged"),
+    "cut xlsx": (lambda: xlsx(Pairs=[HEADER])[:-40], "damaged workbook"),
+    "xls": (b"\xd0\xcf\x11\xe0" + bytes(600), "Save it as CSV or xlsx"),
+    "binary": (bytes(range(256)) * 4, "not text"),
+}
+
+
+@pytest.mark.parametrize("case", BROKEN)
+def test_message_names_the_place_and_the_cure(case, tmp_path):
+    content, message = BROKEN[case]
+    path = write(tmp_path, content() if callable(content) else content)
+    with pytest.raises(InputError, match=message) as raised:
+        read_pairs(path)
+    assert str(raised.value).startswith(str(path))
+    assert len(str(raised.value)) < len(str(path)) + 300
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        (Columns(label="gold"), "no column 'gold'. The columns are 'text_a', 'text_b', 'label'"),
+        (Columns(text_a=4), "no column 4. Set --data.text_a from 1 to 3"),
+        (Columns(text_b="text_a"), "both texts are column 1"),
+        (Columns(label=2), "also one of the texts"),
+    ],
+)
+def test_wrong_column_settings(columns, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        read_pairs(write(tmp_path, TOP), columns)
+
+
+def test_missing_file_and_folder(tmp_path):
+    with pytest.raises(InputError, match="no such file"):
+        read_pairs(tmp_path / "absent.csv")
+    with pytest.raises(InputError, match="this is a folder"):
+        read_pairs(tmp_path)
+
+
+def test_skipped_rows_are_counted_aloud(tmp_path):
+    with logged() as log:
+        pairs = read_pairs(write(tmp_path, TOP + "c,d,0\ne,f,-1\ne,f,-\ne,f,\ne,f\n ,g,1\n"))
+    assert pairs.lines == [2, 3]
+    assert "line 4: skipped 4 unlabelled rows" in log.getvalue()
+    assert "line 7: 1 row had fewer than 3 fields" in log.getvalue()
+    assert "line 8: skipped 1 row with an empty text" in log.getvalue()
+
+
+def test_an_unread_sheet_is_named(tmp_path):
+    with logged() as log:
+        read_pairs(write(tmp_path, xlsx(Train=[HEADER, *ROWS], Test=[HEADER, *ROWS])))
+    assert "read the sheet 'Train' and not 'Test'" in log.getvalue()
+
+
+def test_a_text_just_under_the_limit_is_read(tmp_path):
+    text = "word, " * 170_000 + "end"
+    assert read_pairs(write(tmp_path, delimited([HEADER, [text, "b", 1]]))).text_a == [text]
+
+
+def peak_megabytes(action):
+    tracemalloc.start()
+    try:
+        action()
+        return tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("rest", [b"x" * 10_000, b"x" * 9999 + b"\n"], ids=["one line", "one quoted field"])
+def test_an_endless_row_is_refused_in_bounded_memory(rest, tmp_path):
+    path = write(tmp_path, gzip.compress(TOP.encode() + b'"' + rest * 4000, compresslevel=1))
+
+    def refuse():
+        with pytest.raises(InputError, match=r"line 3: .*1 MB"):
+            read_pairs(path)
+
+    assert peak_megabytes(refuse) < 15
+
+
+def test_rows_are_streamed(tmp_path):
+    path = write(tmp_path, delimited([HEADER, *[["a" * 5000, "b", 1]] * 4000]))
+
+    def count():
+        with open_table(path, Columns()) as table:
+            assert sum(1 for _ in table.rows) == 4000
+
+    assert peak_megabytes(count) < 12

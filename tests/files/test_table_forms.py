@@ -1,0 +1,186 @@
+"""An ordinary file gives the same pairs as a clean one."""
+
+import csv
+import gzip
+import io
+import sys
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from mgcnn.data.pairs import Columns, read_pairs
+from mgcnn.files.tables import open_table
+from support.tables import HEADER, ROWS, delimited, json_lines, logged, parquet, unquoted, write, xlsx
+
+CLEAN = delimited()
+TYPED = [[a, b, int(label)] for a, b, label in ROWS]
+FORMS = {
+    "comma": lambda: CLEAN,
+    "semicolon": lambda: delimited(delimiter=";"),
+    "pipe": lambda: delimited(delimiter="|"),
+    "quoted tsv": lambda: delimited(delimiter="\t"),
+    "unquoted tsv": unquoted,
+    "all quoted": lambda: delimited(quoting=csv.QUOTE_ALL),
+    "all quoted tsv": lambda: delimited(delimiter="\t", quoting=csv.QUOTE_ALL),
+    "spaces after commas": lambda: unquoted(
+        [HEADER, *([delimited([[cell]]).strip() for cell in row] for row in ROWS)], ", "
+    ),
+    "bom": lambda: CLEAN.encode("utf-8-sig"),
+    "utf-16": lambda: unquoted().encode("utf-16"),
+    "utf-16-be": lambda: ("\ufeff" + CLEAN).encode("utf-16-be"),
+    "utf-16 unmarked": lambda: CLEAN.encode("utf-16-le"),
+    "utf-32": lambda: CLEAN.encode("utf-32"),
+    "windows-1252": lambda: CLEAN.encode("cp1252"),
+    "crlf": lambda: delimited(lineterminator="\r\n"),
+    "cr": lambda: delimited(lineterminator="\r"),
+    "doubled cr": lambda: delimited(lineterminator="\r\r\n"),
+    "no last line end": lambda: CLEAN.rstrip(),
+    "empty rows": lambda: "\n,,\n" + CLEAN.replace("\n", "\n\n,,\n  \n"),
+    "title": lambda: "Pairs, checked; March\n\n" + CLEAN,
+    "padded title": lambda: '"Our pairs";;\nExported;Monday;\n;;\n' + delimited(delimiter=";"),
+    "sep line": lambda: "sep=;\r\n" + delimited(delimiter=";"),
+    "header case": lambda: delimited([[" Text A", "TEXT-B ", "Label"], *ROWS]),
+    "glue names": lambda: unquoted([["question1", "question2", "is_duplicate"], *ROWS]),
+    "nli names": lambda: json_lines(header=["premise", "hypothesis", "gold_label"]),
+    "extra columns": lambda: delimited(
+        [["", "label", "note", "text_b", "text_a"], *([7, label, "x, y", b, a] for a, b, label in ROWS)]
+    ),
+    "delimiter ends each line": lambda: CLEAN.replace("\n", ",\n"),
+    "delimiter ends each row": lambda: delimited([HEADER, *([*row, ""] for row in ROWS)]),
+    "a note in an unnamed column": lambda: CLEAN.replace("\n", ",\n").rstrip() + "check this",
+    "no header, delimiter ends each line": lambda: delimited(ROWS).replace("\n", ",\n"),
+    "joined files": lambda: delimited([HEADER, *ROWS[:2]]) + "\ufeff" + delimited([HEADER, *ROWS[2:]]),
+    "no header": lambda: delimited(ROWS),
+    "no header, tsv": lambda: unquoted(ROWS),
+    "no header, label first": lambda: delimited([row[2:] + row[:2] for row in ROWS], delimiter=";"),
+    "gzip": lambda: gzip.compress(CLEAN.encode("utf-16")),
+    "json lines": lambda: "\ufeff" + json_lines(TYPED).replace("\n", "\r\n\n"),
+    "json keys vary": lambda: json_lines(ROWS[:2]) + json_lines(ROWS[2:], ["Text_A", "Text_B", "Label"]),
+    "parquet": lambda: parquet(TYPED),
+    "gzipped parquet": lambda: gzip.compress(parquet()),
+    "xlsx": lambda: xlsx(Pairs=[HEADER, *TYPED]),
+    "xlsx, later sheet": lambda: xlsx(
+        Notes=[["Read me", "first"]], Pairs=[["Title"], [], *([None, *row] for row in [HEADER, *TYPED])]
+    ),
+    "xlsx, no header": lambda: xlsx(Pairs=TYPED),
+}
+
+
+def rows_of(pairs):
+    return [list(row) for row in zip(pairs.text_a, pairs.text_b, pairs.labels, strict=True)]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_gives_the_clean_rows(form, tmp_path):
+    assert rows_of(read_pairs(write(tmp_path, FORMS[form](), "my pairs [1]*.json"))) == ROWS
+
+
+class Pipe(io.BytesIO):
+    def seekable(self):
+        return False
+
+
+@pytest.mark.parametrize("form", ["comma", "gzip", "json lines", "parquet", "xlsx"])
+def test_standard_input(form, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(Pipe(write(tmp_path, FORMS[form]()).read_bytes())))
+    assert rows_of(read_pairs("-")) == ROWS
+
+
+cells = st.text(
+    st.sampled_from("ab ,;\t|\"'\\\r\n") | st.characters(codec="utf-8", exclude_characters="\ufeff")
+)
+
+
+@settings(max_examples=200)
+@given(
+    rows=st.lists(st.tuples(cells, cells, cells), max_size=6),
+    delimiter=st.sampled_from(",;\t"),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+def test_whatever_the_csv_module_writes_reads_back(tmp_path_factory, rows, delimiter, quoting, encoding):
+    rows = [[*row[:2], str(index), row[2]] for index, row in enumerate(rows)]
+    text = delimited([[*HEADER, "note"], *rows], delimiter=delimiter, quoting=quoting, lineterminator="\r\n")
+    with open_table(write(tmp_path_factory.getbasetemp(), text.encode(encoding)), Columns()) as table:
+        assert [cells for _, cells in table.rows] == rows
+
+
+@given(
+    st.lists(st.lists(st.sampled_from(['"a', 'b"', '"c"', '"d," e', 'f "g" h', "i"]), min_size=2, max_size=2))
+)
+def test_unquoted_tsv_keeps_every_quote(tmp_path_factory, texts):
+    rows = [[*row, "1"] for row in [["x", "y"], *texts]]
+    assert rows_of(read_pairs(write(tmp_path_factory.getbasetemp(), unquoted([HEADER, *rows])))) == rows
+
+
+@pytest.mark.parametrize("delimiter", ",\t")
+def test_oddities_far_down_the_file(delimiter, tmp_path):
+    rows = [["plain", "text", "0"]] * 3000 + [["two\nlines", 'a "café"', "1"], *ROWS]
+    path = write(tmp_path, delimited([HEADER, *rows], delimiter=delimiter).encode("cp1252"))
+    with logged() as log:
+        pairs = read_pairs(path)
+    assert rows_of(pairs) == rows
+    assert pairs.lines[2999:3002] == [3001, 3002, 3004]
+    assert "line 3003: read 3 lines as Windows-1252" in log.getvalue()
+
+
+def test_excel_quotes_tsv_fields_for_their_commas(tmp_path):
+    path = write(tmp_path, 'text_a\ttext_b\tlabel\n"one, two"\tthree\t1\nfour\tfive\t0\n')
+    assert read_pairs(path).text_a == ["one, two", "four"]
+
+
+def test_a_stray_quote_in_csv_swallows_no_row(tmp_path):
+    rows = [['"Open', "b", "1"], ["c", "d", "0"], ['"Hi" he said', "e", "1"]]
+    with logged() as log:
+        assert rows_of(read_pairs(write(tmp_path, unquoted([HEADER, *rows], ",")))) == rows
+    assert "line 2: kept the stray quotes of 2 rows" in log.getvalue()
+
+
+def test_two_stray_quotes_that_make_valid_csv_are_reported(tmp_path):
+    with logged() as log:
+        assert len(read_pairs(write(tmp_path, 'text_a,text_b,label\n"a,b,1\nc",d,0\n'))) == 1
+    assert "line 2: quotes joined lines" in log.getvalue()
+
+
+def test_class_names_without_a_header(tmp_path):
+    rows = [[a, b, name] for (a, b, _), name in zip(ROWS, ["same", "other", "third"] * 2, strict=True)]
+    assert rows_of(read_pairs(write(tmp_path, delimited(rows)))) == rows
+
+
+@pytest.mark.parametrize("columns", [Columns("Links", "rechts", "WERT"), Columns(1, "2", 3)])
+def test_columns_by_name_or_position(columns, tmp_path):
+    assert (
+        rows_of(read_pairs(write(tmp_path, delimited([["links", "rechts", "wert"], *ROWS])), columns)) == ROWS
+    )
+
+
+def test_half_an_emoji_in_json_is_replaced(tmp_path):
+    assert read_pairs(write(tmp_path, json_lines([["a \ud83d", "b 😀", 1]]))).text_a == ["a \ufffd"]
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "count"),
+    [
+        ("msrp/msr_paraphrase_train.txt", "binary", 4076),
+        ("msrp/msr_paraphrase_test.txt", "binary", 1725),
+        ("sick/SICK_train.txt", "classes", 4500),
+        ("sick/SICK_trial.txt", "similarity", 500),
+        ("sick/SICK_test_annotated.txt", "classes", 4927),
+        ("paws/dev.tsv", "binary", 8000),
+        ("paws/test.tsv", "binary", 8000),
+        ("stsb/stsb-en-train.csv", "similarity", 5749),
+        ("stsb/stsb-en-dev.csv", "similarity", 1500),
+        ("stsb/stsb-en-test.csv", "similarity", 1379),
+    ],
+)
+def test_real_corpora_load_whole_and_without_warnings(corpora, name, kind, count):
+    with logged() as log:
+        assert len(read_pairs(corpora / name, kind=kind)) == count
+    assert "starting here" not in log.getvalue()
+
+
+def test_msrp_keeps_its_quotes(corpora):
+    path = corpora / "msrp/msr_paraphrase_train.txt"
+    lines = [line.split("\t") for line in path.read_text(encoding="utf-8").rstrip("\n").split("\n")[1:]]
+    assert rows_of(read_pairs(path)) == [[a.strip(), b.strip(), label] for label, _, _, a, b in lines]

@@ -1,0 +1,117 @@
+from pathlib import Path
+
+import pytest
+
+from mgcnn import InputError
+from mgcnn.configs import bundled_sweeps
+from mgcnn.sweeps.file import read_sweep
+
+GRID = """
+configs: [base.yaml]
+settings:
+  data.root: ${CORPORA}/msrp
+  output: models/${encoder}-${model.lr}-${seed}
+seeds: [0, 1]
+grid:
+  encoder:
+    plain:
+    deep: {configs: [deep.yaml], settings: {model.channels: [{class_path: X}], init: null}}
+  model.lr: [0.1, 1e-3]
+"""
+
+
+@pytest.fixture
+def read(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("CORPORA", "/corpora")
+    for name in ("base", "deep"):
+        Path(f"{name}.yaml").write_text(f"experiment: {name}")
+
+    def read(text, *overrides):
+        Path("grid.yaml").write_text(text)
+        return read_sweep(Path("grid.yaml"), overrides)
+
+    return read
+
+
+def places(sweep):
+    return [trial.place for trial in sweep.trials]
+
+
+def test_the_grid_is_run_seed_by_seed(read):
+    sweep = read(GRID, "--trainer.max_epochs", "1")
+    assert sweep.experiment == "grid"
+    assert [(place.seed, place.position) for place in places(sweep)] == [
+        (seed, position) for seed in (0, 1) for position in range(4)
+    ]
+    assert sweep.trials[-1].arguments == [
+        "--config=base.yaml",
+        "--config=deep.yaml",
+        "--data.root=/corpora/msrp",
+        "--output=models/deep-1e-3-1",
+        '--model.channels=[{"class_path": "X"}]',
+        "--init=null",
+        "--model.lr=1e-3",
+        "--trainer.max_epochs",
+        "1",
+        "--seed_everything=1",
+        "--run_name=encoder=deep model.lr=1e-3 seed=1",
+    ]
+
+
+def test_an_option_replaces_a_setting_whose_variable_is_not_set(read, monkeypatch):
+    monkeypatch.delenv("CORPORA")
+    with pytest.raises(InputError, match="variable CORPORA, which is not set"):
+        read(GRID)
+    arguments = read(GRID, "--data.root=here").trials[0].arguments
+    assert [argument for argument in arguments if "data.root" in argument] == ["--data.root=here"]
+
+
+def test_more_seeds_and_values_leave_the_earlier_runs_valid(read):
+    before = places(read(GRID))
+    after = places(read(GRID.replace("[0, 1]", "[2, 0, 1]").replace("[0.1,", "[0.5, 0.1,")))
+    assert all(place in after for place in before)
+
+
+def test_editing_a_config_makes_its_runs_stale_but_a_comment_does_not(read):
+    before = places(read(GRID))
+    Path("base.yaml").write_text("# A remark\nexperiment: base")
+    Path("deep.yaml").write_text("vectors: other")
+    assert {place.cell["encoder"] for place in places(read(GRID)) if place in before} == {"plain"}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "a sweep is a mapping"),
+        ("grid: [", "cannot be read as YAML"),
+        ("seed: 1", "'seed' is unknown"),
+        ("seeds: 3", "list of whole numbers"),
+        ("configs: base.yaml", "`configs` must be a list"),
+        ("configs: [absent]", "neither a file nor a bundled config"),
+        ("grid: {model.lr: 0.1}", "must be a list of values"),
+        ("grid: {model.lr: [1, 1]}", "same value twice"),
+        ("grid: {size: {big: {model.dim: 9}}}", "'model.dim' is unknown: the variant 'big'"),
+        ("grid: {seed_everything: [1, 2]}", "from `seeds`"),
+        ("{seeds: [0, 1], settings: {output: model}}", "overwrite each other"),
+    ],
+)
+def test_mistakes_name_the_file_and_the_cure(read, text, message):
+    with pytest.raises(InputError, match=rf"grid\.yaml.*{message}"):
+        read(text)
+
+
+def test_every_bundled_sweep_can_be_read(monkeypatch):
+    monkeypatch.setenv("MGCNN_DATA", "corpora")
+    assert all(read_sweep(path).trials for path in bundled_sweeps().values())
+
+
+def test_an_output_in_a_config_is_checked_like_a_setting(tmp_path):
+    config, sweep = tmp_path / "mine.yaml", tmp_path / "seeds.yaml"
+    sweep.write_text(f"configs: [{config}]\nseeds: [0, 1]")
+    config.write_text("output: model")
+    with pytest.raises(InputError, match="overwrite each other"):
+        read_sweep(sweep)
+    assert [trial.output for trial in read_sweep(sweep, ["--output=null"]).trials] == [None, None]
+    config.write_text("output: model-${seed}")
+    assert [trial.output.name for trial in read_sweep(sweep).trials] == ["model-0", "model-1"]
