@@ -1,9 +1,9 @@
 """Flaws in a data set that would flatter a model's figures, or cap them."""
 
 import logging
-import unicodedata
 from itertools import combinations
 
+from mgcnn.data.identity import text_key
 from mgcnn.data.labels import class_key, number, truth
 from mgcnn.data.pairs import Pairs
 from mgcnn.files.display import counted
@@ -35,12 +35,8 @@ def audit(splits: dict[str, Pairs]) -> dict[str, int]:
 
 
 def _keys(pairs: Pairs) -> list[tuple[int, int]]:
-    return list(zip(map(_key, pairs.text_a), map(_key, pairs.text_b), strict=True))
-
-
-def _key(text: str) -> int:
-    """A hash, so that a large corpus isn't held twice."""
-    return hash(" ".join(unicodedata.normalize("NFKC", text).casefold().split()))
+    """Hashes, so that a large corpus isn't held twice."""
+    return [(hash(text_key(a)), hash(text_key(b))) for a, b in zip(pairs.text_a, pairs.text_b, strict=True)]
 
 
 def _meaning(label: str) -> object:

@@ -1,13 +1,18 @@
 """Setting aside validation data when the user brings none."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from mgcnn.data.groups import Groups
+from mgcnn.data.identity import text_key
 from mgcnn.data.pairs import Pairs
 from mgcnn.errors import InputError
-from mgcnn.task import Task
+
+if TYPE_CHECKING:
+    from mgcnn.task import Task
 
 # Validation data beyond both of these sizes only slows every epoch down.
 ENOUGH_ROWS = 10_000
@@ -15,7 +20,7 @@ ENOUGH_GROUPS = 500
 SIMILARITY_BANDS = 5
 
 
-def hold_out(pairs: Pairs, task: Task, fraction: float, seed: int) -> tuple[Pairs, Pairs]:
+def hold_out(pairs: Pairs, task: "Task", fraction: float, seed: int) -> tuple[Pairs, Pairs]:
     """Split `pairs` into training and validation parts with like shares of each label.
 
     A group stays on one side, and so does a pair with its repeats and its mirror image. Every class stays in
@@ -53,7 +58,7 @@ def _units(pairs: Pairs, grouped: bool) -> np.ndarray:
     seen: dict[frozenset[str], int] = {}
     twins = np.array(
         [
-            seen.setdefault(frozenset(" ".join(text.casefold().split()) for text in pair), len(seen))
+            seen.setdefault(frozenset(map(text_key, pair)), len(seen))
             for pair in zip(pairs.text_a, pairs.text_b, strict=True)
         ]
     )
@@ -65,7 +70,7 @@ def _units(pairs: Pairs, grouped: bool) -> np.ndarray:
     return connected_components(links, directed=False)[1][twins]
 
 
-def _strata(pairs: Pairs, task: Task) -> np.ndarray:
+def _strata(pairs: Pairs, task: "Task") -> np.ndarray:
     """[rows]: small integers, whose shares should be alike on both sides."""
     targets = task.targets(pairs)
     if task.kind == "ranking":

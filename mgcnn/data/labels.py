@@ -2,9 +2,10 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Iterable
 from typing import Literal
+
+from mgcnn.data.identity import text_key
 
 TaskKind = Literal["binary", "classes", "ranking", "similarity"]
 
@@ -26,7 +27,7 @@ _MISSING = frozenset({"na", "n/a", "#n/a", "nan", "null", "none", "?"})
 
 def class_key(label: str) -> str:
     """Equal for the spellings of one class: `Yes` and `yes`, `1` and `1.0`, but not `007` and `7`."""
-    key = " ".join(unicodedata.normalize("NFKC", label).replace("−", "-").casefold().split())
+    key = text_key(label).replace("−", "-")
     return whole[1] if (whole := _WHOLE.fullmatch(key)) else key
 
 
