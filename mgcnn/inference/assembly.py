@@ -7,6 +7,7 @@ import torch
 
 import mgcnn.nn
 from mgcnn.errors import InputError
+from mgcnn.kernels import training as training_kernels
 from mgcnn.nn.encoders.base import Encoder
 from mgcnn.nn.network import Network, TextEncoder
 from mgcnn.nn.part import Part
@@ -22,6 +23,7 @@ _OUR_PARTS = {
 
 
 def new_text_encoder(vocabulary: "Vocabulary", *, dim: int, encoder: Encoder, dropout: float) -> TextEncoder:
+    training_kernels.attach()
     text = TextEncoder(
         vocab_size=vocabulary.tokenizer.vocab_size,
         tuned_rows=vocabulary.learned,
@@ -57,6 +59,7 @@ def assemble(description: dict[str, Any], trust_code: bool = False) -> Network |
     def part(spec: dict[str, Any] | None) -> Any:
         return None if spec is None else _part_class(spec["class_path"], trust_code)(**spec["init_args"])
 
+    training_kernels.attach()
     text = TextEncoder(**{**description["text"], "encoder": part(description["text"]["encoder"])})
     if "head" not in description:
         return text

@@ -6,22 +6,20 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mgcnn.nn import fast
+from mgcnn.acceleration import replaceable
 from mgcnn.nn.convolution import windows
 from mgcnn.nn.dropout import dropout
 from mgcnn.nn.embedding import KINDS
 from mgcnn.nn.exact import LONGEST_RUN, shared_runs
 from mgcnn.nn.masks import lowest
 from mgcnn.nn.match import MatchMatrix
-from mgcnn.nn.phrases import Phrases, Words
+from mgcnn.nn.phrases import Phrases
 from mgcnn.nn.pooling import Pooling
 
 
+@replaceable
 def best_matches(matrix: MatchMatrix, row_mask: Tensor, column_mask: Tensor) -> tuple[Tensor, Tensor]:
     """Each row's and each column's largest real cell. Those of padding are finite, and mean nothing."""
-    if fast.applies(matrix.left):
-        best = matrix.squash(fast.pick(matrix, fast.kernels().best_cells, row_mask, column_mask))
-        return best[:, : row_mask.shape[1]], best[:, row_mask.shape[1] :]
     raw = matrix.raw()
     of_rows = torch.where(column_mask[:, None], raw, lowest(raw)).max(dim=2).values
     of_columns = torch.where(row_mask[:, :, None], raw, lowest(raw)).max(dim=1).values
@@ -67,13 +65,13 @@ class AlignmentPooling(Pooling):
         best = zip((a, b), best_matches(matrix, a.mask, b.mask), strict=True)
         return self.pool([(values * text.mask).split(text.sizes, dim=1) for text, values in best], a, b)
 
-    def pool(self, best: Sequence[Sequence[Tensor]], a: Words, b: Words) -> Tensor:
+    def pool(self, best: Sequence[Sequence[Tensor]], a: Phrases, b: Phrases) -> Tensor:
         """The rest of `forward`, from each text's best matches, level by level and 0 at padding."""
         meanings = a.map_words(b, lambda words: self.by_word(dropout(words, self.dropout, self.training)))
         sides = zip((a, b), meanings, best, shared_runs(a, b), strict=True)
         return torch.stack([self._side(*side) for side in sides], dim=1)
 
-    def _side(self, text: Words, meanings: Tensor, by_level: Sequence[Tensor], shared: Tensor) -> Tensor:
+    def _side(self, text: Phrases, meanings: Tensor, by_level: Sequence[Tensor], shared: Tensor) -> Tensor:
         tokens, real = text.ids.shape[1], text.word_mask[..., None].float()
         *levels, chunk = by_level
         # An encoder's level may have more or fewer positions than the text has tokens.

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from mgcnn.nn.channels import Channel
 from mgcnn.nn.dropout import dropout
 from mgcnn.nn.match import unit
-from mgcnn.nn.phrases import Words
+from mgcnn.nn.phrases import Phrases
 
 POOLS = 6  # the maximum, then those of `_pool_weights`
 FADING = 0.7  # of a word's weight, with each step away from an end of the text
@@ -37,28 +37,28 @@ class Association(Channel):
         self.outer = nn.Linear(4 * self.size, 2 * self.size)
         return 1
 
-    def forward(self, a: Words, b: Words) -> Tensor:
+    def forward(self, a: Phrases, b: Phrases) -> Tensor:
         of_a, of_b = self._summaries(a, b)
         return FEATURE_SCALE * (of_a * of_b.flip(1)).sum(dim=2, keepdim=True)
 
-    def all_cosines(self, a: Words, b: Words) -> Tensor:
+    def all_cosines(self, a: Phrases, b: Phrases) -> Tensor:
         """[texts of a, texts of b]: every cue of `a` with every response of `b`."""
         of_a, of_b = self._summaries(a, b)
         return of_a[:, 0] @ of_b[:, 1].T
 
-    def _summaries(self, a: Words, b: Words) -> tuple[Tensor, Tensor]:
+    def _summaries(self, a: Phrases, b: Phrases) -> tuple[Tensor, Tensor]:
         """Each [texts, 2, size], of length 1: the cue, then the response."""
         detected_a, detected_b = a.map_words(b, lambda words: self.detect(words).relu())
         return self._summarise(a, detected_a), self._summarise(b, detected_b)
 
-    def _summarise(self, text: Words, detected: Tensor) -> Tensor:
+    def _summarise(self, text: Phrases, detected: Tensor) -> Tensor:
         largest = (detected * text.word_mask[..., None]).max(dim=1).values
         pooled = torch.cat([largest, (_pool_weights(text) @ detected).flatten(1)], dim=1)
         hidden = self.inner(dropout(pooled, self.dropout, self.training)).relu()
         return unit(self.outer(hidden).float().unflatten(1, (2, self.size)))
 
 
-def _pool_weights(text: Words) -> Tensor:
+def _pool_weights(text: Phrases) -> Tensor:
     """[texts, pools, tokens]: the mean, the first and the last token, and sums that fade from each end."""
     lengths = text.lengths[:, None].float()
     from_start = torch.arange(text.ids.shape[1], device=lengths.device) * torch.ones_like(lengths)

@@ -26,6 +26,10 @@ class Texts:
         padded[real] = ids[(starts[:, None] + positions)[real]]
         return cls(torch.from_numpy(padded), torch.from_numpy(lengths))
 
+    @property
+    def device(self) -> torch.device:
+        return self.ids.device
+
     def to(self, device: torch.device | str, non_blocking: bool = False) -> Self:
         return type(self)(
             self.ids.to(device, non_blocking=non_blocking), self.lengths.to(device, non_blocking=non_blocking)

@@ -7,25 +7,23 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from mgcnn.nn import fast
+from mgcnn.acceleration import replaceable
 from mgcnn.nn.channels import Channel
 from mgcnn.nn.embedding import DIGIT
-from mgcnn.nn.phrases import Words
+from mgcnn.nn.phrases import Phrases
 
 LONGEST_RUN = 4
 
 
-def shared_runs(a: Words, b: Words) -> tuple[Tensor, Tensor]:
+def shared_runs(a: Phrases, b: Phrases) -> tuple[Tensor, Tensor]:
     """For each text, [pairs, tokens, n]: 1 where the n + 1 tokens that end there are also in the other."""
     lengths = torch.arange(1, LONGEST_RUN + 1, device=a.ids.device)
-    runs = _longest_runs(a, b)
+    runs = longest_runs(a, b)
     return (runs[0][..., None] >= lengths).float(), (runs[1][..., None] >= lengths).float()
 
 
-def _longest_runs(a: Words, b: Words) -> tuple[Tensor, Tensor]:
-    if fast.applies(a.ids):
-        both = fast.call(fast.kernels().longest_runs, a.ids, a.lengths, b.ids, b.lengths)
-        return both[:, : a.ids.shape[1]], both[:, a.ids.shape[1] :]
+@replaceable
+def longest_runs(a: Phrases, b: Phrases) -> tuple[Tensor, Tensor]:
     real = a.word_mask[:, :, None] & b.word_mask[:, None]
     runs = equal = ((a.ids[:, :, None] == b.ids[:, None]) & real).float()
     for _ in range(LONGEST_RUN - 1):
@@ -39,12 +37,12 @@ class ExactMatch(Channel):
     def build(self, dim: int) -> int:
         return 2 * LONGEST_RUN + 4
 
-    def forward(self, a: Words, b: Words) -> Tensor:
+    def forward(self, a: Phrases, b: Phrases) -> Tensor:
         shared_a, shared_b = shared_runs(a, b)
         return torch.stack([_overlap(a, shared_a), _overlap(b, shared_b)], dim=1)
 
 
-def _overlap(text: Words, shared: Tensor) -> Tensor:
+def _overlap(text: Phrases, shared: Tensor) -> Tensor:
     """The constants bring every feature to a similar range."""
     length, found = text.lengths[:, None].float(), shared.sum(dim=1)
     n_grams = (length - torch.arange(LONGEST_RUN, device=length.device)).clamp(min=1)

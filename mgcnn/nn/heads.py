@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from mgcnn.acceleration import replaceable
 from mgcnn.errors import InputError
-from mgcnn.nn import fast
 from mgcnn.nn.part import Part
 
 
@@ -22,6 +22,11 @@ class Head(Part, ABC):
     @abstractmethod
     def forward(self, pooled: Tensor | None, extra: Sequence[Tensor]) -> Tensor:
         """[pairs, rows, columns], each [pairs, features] -> [pairs, outputs]"""
+
+
+@replaceable
+def convolve_and_pool(maps: Tensor, convolution: nn.Module, pool: int) -> Tensor:
+    return F.max_pool2d(convolution(maps), pool)
 
 
 class MFCNN(Head):
@@ -73,12 +78,8 @@ class MFCNN(Head):
         """[pairs, rows, columns] -> [pairs, channels, fewer rows, fewer columns]"""
         maps = pooled[:, None]
         for convolution in self.convolutions:
-            assert isinstance(convolution, nn.Conv2d) and convolution.bias is not None
-            if fast.applies(maps) and maps.shape[2] == maps.shape[3]:
-                maps = fast.convolve_and_pool(maps, convolution.weight, convolution.bias, self.pool)
-            else:
-                maps = F.max_pool2d(convolution(maps), self.pool)
-            maps = maps.sigmoid()  # the same as before the pooling, on fewer cells
+            # The sigmoid is the same after the pooling as before it, and has fewer cells there.
+            maps = convolve_and_pool(maps, convolution, self.pool).sigmoid()
         return maps
 
     def forward(self, pooled: Tensor | None, extra: Sequence[Tensor]) -> Tensor:

@@ -25,6 +25,10 @@ class MatchMatrix:
     right: Tensor  # [pairs, phrases of b, features], fp32
     squash: Callable[[Tensor], Tensor]
 
+    @property
+    def device(self) -> torch.device:
+        return self.left.device
+
     def raw(self) -> Tensor:
         """[pairs, phrases of a, phrases of b]"""
         # In half precision, the distance between near-equal vectors is all rounding error.

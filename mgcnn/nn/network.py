@@ -6,21 +6,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from mgcnn.acceleration import replaceable
 from mgcnn.errors import InputError
-from mgcnn.nn import fast
-from mgcnn.nn.alignment import AlignmentPooling
-from mgcnn.nn.association import Association
 from mgcnn.nn.batch import Texts
 from mgcnn.nn.channels import Channel
 from mgcnn.nn.dropout import dropout
 from mgcnn.nn.embedding import TokenEmbedding
 from mgcnn.nn.encoders.base import Encoder
-from mgcnn.nn.encoders.sums import PhraseSums
-from mgcnn.nn.exact import ExactMatch
 from mgcnn.nn.heads import Head
 from mgcnn.nn.masks import length_mask
-from mgcnn.nn.match import Cosine, MatchFeatures
-from mgcnn.nn.phrases import DistinctWords, Phrases, Words
+from mgcnn.nn.match import MatchFeatures
+from mgcnn.nn.phrases import Phrases
 from mgcnn.nn.pooling import Pooling
 
 
@@ -37,31 +33,32 @@ class TextEncoder(nn.Module):
         encoder.build(dim)
 
     def forward(self, texts: Texts) -> Phrases:
-        tokens, words = self._tokens(texts), self._vectors(texts.ids)
+        tokens, words = self.tokens(texts), self.word_vectors(texts.ids)
         return Phrases.join(tokens, words, *self.encoder(words, tokens["lengths"]))
 
-    def distinct_words(self, a: Texts, b: Texts) -> tuple[DistinctWords, DistinctWords]:
-        """For a CPU only, since a GPU would have to say how many there are."""
-        ids, rows = torch.cat([a.ids.flatten(), b.ids.flatten()]).unique(return_inverse=True)
-        table, count = self._vectors(ids), a.ids.numel()
-        return (
-            DistinctWords(**self._tokens(a), table=table, rows=rows[:count].view_as(a.ids)),
-            DistinctWords(**self._tokens(b), table=table, rows=rows[count:].view_as(b.ids)),
-        )
-
-    def _tokens(self, texts: Texts) -> dict[str, Tensor]:
+    def tokens(self, texts: Texts) -> dict[str, Tensor]:
         # An empty text counts as one padding token, so that no part has to treat it specially.
         ids, lengths = texts.ids, texts.lengths.clamp(min=1)
         mask, kinds = length_mask(lengths, ids.shape[1]), F.embedding(ids, self.embedding.kinds)
         return {"ids": ids, "lengths": lengths, "word_mask": mask, "kinds": kinds}
 
-    def _vectors(self, ids: Tensor) -> Tensor:
+    def word_vectors(self, ids: Tensor) -> Tensor:
         if (dtype := self.embedding.delta.dtype) != torch.float32:
             raise InputError(
                 f"the weights must stay in float32, but are {dtype}. "
                 "Set --trainer.precision to 32-true, bf16-mixed or 16-mixed."
             )
         return dropout(self.embedding(ids), self.dropout, self.training)
+
+
+@replaceable
+def encode_pairs(a: Texts, b: Texts, text: TextEncoder) -> tuple[Phrases, Phrases]:
+    return text(a), text(b)
+
+
+@replaceable
+def pool_matches(a: Phrases, b: Phrases, match: MatchFeatures, pooling: Pooling) -> Tensor:
+    return pooling(match(a.vectors, b.vectors), a, b)
 
 
 class Network(nn.Module):
@@ -96,13 +93,12 @@ class Network(nn.Module):
         """Logits [pairs, outputs] of text `a_index[i]` of `a` with text i of `b`."""
         return self.compare(*self.encode(a, b, a_index))
 
-    def encode(self, a: Texts, b: Texts, a_index: Tensor | None = None) -> tuple[Words, Words]:
+    def encode(self, a: Texts, b: Texts, a_index: Tensor | None = None) -> tuple[Phrases, Phrases]:
         """Each pair's first and second text."""
-        quick = fast.applies(a.ids) and self.sums_and_aligns
-        first, second = self.text.distinct_words(a, b) if quick else (self.text(a), self.text(b))
+        first, second = encode_pairs(a, b, self.text)
         return first if a_index is None else first.select(a_index), second
 
-    def compare(self, first: Words, second: Words) -> Tensor:
+    def compare(self, first: Phrases, second: Phrases) -> Tensor:
         if self.symmetric and not self.two_sided:
             return (self._logits(first, second) + self._logits(second, first)) / 2
         return self._logits(first, second)
@@ -112,28 +108,10 @@ class Network(nn.Module):
         """Whether swapping the texts only swaps rows of features, so that symmetry needs no second pass."""
         return self.match is None or self.pooling is None or (self.match.symmetric and self.pooling.two_sided)
 
-    @property
-    def sums_and_aligns(self) -> bool:
-        """Whether these are the recommended parts, which the kernels match without any phrase vector."""
-        # Exact types, because a subclass may compute something else.
-        matching = tuple(map(type, (self.text.encoder, self.match, self.pooling)))
-        channels = set(map(type, self.channels))
-        return matching == (PhraseSums, Cosine, AlignmentPooling) and channels <= {ExactMatch, Association}
-
-    def _logits(self, a: Words, b: Words) -> Tensor:
-        pooled = self._pool(a, b)
+    def _logits(self, a: Phrases, b: Phrases) -> Tensor:
+        pooled = pool_matches(a, b, self.match, self.pooling) if self.match and self.pooling else None
         extra = [self._unordered(channel(a, b)).flatten(1) for channel in self.channels]
         return self.head(pooled if pooled is None else self._unordered(pooled), extra).float()
-
-    def _pool(self, a: Words, b: Words) -> Tensor | None:
-        encoder, match, pooling = self.text.encoder, self.match, self.pooling
-        if match is None or pooling is None:
-            return None
-        if isinstance(a, Phrases) and isinstance(b, Phrases):
-            return pooling(match(a.vectors, b.vectors), a, b)
-        assert isinstance(encoder, PhraseSums) and isinstance(pooling, AlignmentPooling)
-        assert isinstance(a, DistinctWords) and isinstance(b, DistinctWords)
-        return pooling.pool(fast.best_cosines_of_sums(a, b, encoder.weights(a.table), encoder.longest), a, b)
 
     def _unordered(self, sides: Tensor) -> Tensor:
         if not (self.symmetric and self.two_sided):

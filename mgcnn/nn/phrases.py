@@ -1,13 +1,11 @@
 """A batch of texts as word vectors, and as phrase vectors."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import Self
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from mgcnn.nn.masks import length_mask
 
@@ -18,33 +16,16 @@ WordFunction = Callable[[Tensor], Tensor]
 
 
 @dataclass
-class Words(ABC):
-    ids: Tensor  # [texts, tokens]
-    lengths: Tensor  # [texts], each at least 1
-    word_mask: Tensor  # [texts, tokens]
-    kinds: Tensor  # [texts, tokens, KINDS]
-    _shared: ClassVar[tuple[str, ...]] = ()  # tensors that are not one row a text
-
-    @abstractmethod
-    def map_words(self, other: Self, function: WordFunction) -> tuple[Tensor, Tensor]:
-        """`function` of the words of these texts and of their partners, each [texts, tokens, n]."""
-
-    def select(self, texts: Tensor) -> Self:
-        selected = {
-            name: value.index_select(0, texts)
-            for name, value in vars(self).items()
-            if isinstance(value, Tensor) and name not in self._shared
-        }
-        return replace(self, **selected)
-
-
-@dataclass
-class Phrases(Words):
+class Phrases:
     """Every granularity side by side: the words, the encoder's levels, and last the chunk vector.
 
     Each level is padded on its own, so `mask` has holes.
     """
 
+    ids: Tensor  # [texts, tokens]
+    lengths: Tensor  # [texts], each at least 1
+    word_mask: Tensor  # [texts, tokens]
+    kinds: Tensor  # [texts, tokens, KINDS]
     words: Tensor  # [texts, tokens, dim], zero at padding
     vectors: Tensor  # [texts, phrases, dim]
     mask: Tensor  # [texts, phrases]
@@ -63,21 +44,18 @@ class Phrases(Words):
         )
 
     @property
+    def device(self) -> torch.device:
+        return self.ids.device
+
+    @property
     def chunk(self) -> Tensor:
         return self.vectors[:, -1]
 
     def map_words(self, other: Self, function: WordFunction) -> tuple[Tensor, Tensor]:
+        """`function` of the words of these texts and of their partners, each [texts, tokens, n]."""
         return function(self.words), function(other.words)
 
-
-@dataclass
-class DistinctWords(Words):
-    """The fast path's form. Most of a batch's tokens repeat, so both sides share one vector for each."""
-
-    table: Tensor  # [distinct tokens, dim]
-    rows: Tensor  # [texts, tokens], of `table`
-    _shared = ("table",)
-
-    def map_words(self, other: Self, function: WordFunction) -> tuple[Tensor, Tensor]:
-        values = function(self.table)
-        return F.embedding(self.rows, values), F.embedding(other.rows, values)
+    def select(self, texts: Tensor) -> Self:
+        tensors = {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}
+        changes: dict = {name: value.index_select(0, texts) for name, value in tensors.items()}
+        return replace(self, **changes)

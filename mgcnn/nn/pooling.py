@@ -1,12 +1,11 @@
 """Dynamic 2D pooling: a match matrix of any size to one of a fixed size (section 6)."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 
 import torch
 from torch import Tensor
 
-from mgcnn.nn import fast
+from mgcnn.acceleration import replaceable
 from mgcnn.nn.masks import lowest
 from mgcnn.nn.match import MatchMatrix
 from mgcnn.nn.part import Part
@@ -44,28 +43,29 @@ class _SquarePooling(Pooling):
     def build(self, dim: int, levels: int) -> tuple[int, int]:
         return self.size, self.size
 
-    def _pick(self, matrix: MatchMatrix, a: Phrases, b: Phrases, kernel: Callable) -> Tensor:
-        return matrix.squash(fast.pick(matrix, kernel, a.mask, b.mask, self.size)).view(
-            -1, self.size, self.size
-        )
-
 
 class GridPooling(_SquarePooling):
     """The maximum of each cell of an s* × s* grid (section 6.1)."""
 
     def forward(self, matrix: MatchMatrix, a: Phrases, b: Phrases) -> Tensor:
-        if fast.applies(matrix.left):
-            return self._pick(matrix, a, b, fast.kernels().grid_cells)
-        return matrix.squash(grid_pool(matrix.raw(), a.mask, b.mask, self.size))
+        return grid_pool_matches(matrix, a.mask, b.mask, self.size)
 
 
 class PhrasePooling(_SquarePooling):
     """Every phrase's best match, then every phrase's second best, and so on (section 6.2)."""
 
     def forward(self, matrix: MatchMatrix, a: Phrases, b: Phrases) -> Tensor:
-        if fast.applies(matrix.left):
-            return self._pick(matrix, a, b, fast.kernels().phrase_cells)
-        return matrix.squash(phrase_pool(matrix.raw(), a.mask, b.mask, self.size))
+        return phrase_pool_matches(matrix, a.mask, b.mask, self.size)
+
+
+@replaceable
+def grid_pool_matches(matrix: MatchMatrix, row_mask: Tensor, column_mask: Tensor, size: int) -> Tensor:
+    return matrix.squash(grid_pool(matrix.raw(), row_mask, column_mask, size))
+
+
+@replaceable
+def phrase_pool_matches(matrix: MatchMatrix, row_mask: Tensor, column_mask: Tensor, size: int) -> Tensor:
+    return matrix.squash(phrase_pool(matrix.raw(), row_mask, column_mask, size))
 
 
 def grid_pool(matrix: Tensor, row_mask: Tensor, column_mask: Tensor, size: int) -> Tensor:

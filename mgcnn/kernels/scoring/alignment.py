@@ -45,7 +45,8 @@ Weights = tuple[Words, _Pooling, Summariser, _Head]
 def covers(network: Network) -> bool:
     channels = [type(channel) for channel in network.channels]
     known_channels = channels in ([nn.ExactMatch], [nn.ExactMatch, nn.Association])
-    return network.sums_and_aligns and known_channels and type(network.head) is nn.MLP
+    parts = tuple(map(type, (network.text.encoder, network.match, network.pooling, network.head)))
+    return known_channels and parts == (nn.PhraseSums, nn.Cosine, nn.AlignmentPooling, nn.MLP)
 
 
 def pack(network: Network) -> Weights:

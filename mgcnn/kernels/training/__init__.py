@@ -1,29 +1,36 @@
-"""The Numba kernels behind `mgcnn.nn.fast` and compiled scoring."""
+"""Kernels for the steps that PyTorch does slowly on a CPU at these sizes, with their gradients."""
 
-from mgcnn.kernels.feature_maps import convolve_and_pool, pooled_gradients
-from mgcnn.kernels.linear import pad_to_vectors
-from mgcnn.kernels.phrase_sums import Words
-from mgcnn.kernels.training.phrase_sums import batch_best_cosines, batch_cosine_gradients
-from mgcnn.kernels.training.selection import (
-    best_cells,
-    factor_gradients,
-    grid_cells,
-    k_max_positions,
-    longest_runs,
-    phrase_cells,
-)
+from collections.abc import Callable
+from typing import Any
 
-__all__ = [
-    "Words",
-    "batch_best_cosines",
-    "batch_cosine_gradients",
-    "best_cells",
-    "convolve_and_pool",
-    "factor_gradients",
-    "grid_cells",
-    "k_max_positions",
-    "longest_runs",
-    "pad_to_vectors",
-    "phrase_cells",
-    "pooled_gradients",
-]
+import torch
+
+from mgcnn import acceleration
+from mgcnn.kernels.training import operators
+from mgcnn.nn import alignment, dropout, exact, heads, network, pooling
+from mgcnn.nn.encoders import gpcnn
+
+# Each kernel stands in for one step, so a user's own part costs the speed of that part alone.
+_KERNELS: dict[Callable[..., Any], Callable[..., Any]] = {
+    dropout.dropout: operators.dropout,
+    network.encode_pairs: operators.encode_pairs,
+    gpcnn.k_max: operators.k_max,
+    network.pool_matches: operators.pool_matches,
+    alignment.best_matches: operators.best_matches,
+    pooling.grid_pool_matches: operators.grid_pool_matches,
+    pooling.phrase_pool_matches: operators.phrase_pool_matches,
+    exact.longest_runs: operators.longest_runs,
+    heads.convolve_and_pool: operators.convolve_and_pool,
+}
+
+
+def attach() -> None:
+    acceleration.KERNELS.update({step: _on_cpu(kernel) for step, kernel in _KERNELS.items()})
+
+
+def _on_cpu(kernel: Callable[..., Any]) -> Callable[..., Any]:
+    def guarded(first: Any, *rest: Any) -> Any:
+        applies = not torch.compiler.is_compiling() and acceleration.enabled() and first.device.type == "cpu"
+        return kernel(first, *rest) if applies else NotImplemented
+
+    return guarded

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from mgcnn.nn import fast
+from mgcnn.acceleration import replaceable
 from mgcnn.nn.convolution import Convolution
 from mgcnn.nn.encoders.base import Encoder, window
 from mgcnn.nn.masks import length_mask, lowest, masked_max
@@ -17,14 +17,13 @@ def dynamic_k(lengths: Tensor, block: int, blocks: int, alpha: int) -> Tensor:
     return (((blocks - block) * lengths + blocks - 1) // blocks).clamp(min=alpha)
 
 
+@replaceable
 def k_max(sequence: Tensor, counts: Tensor, k: Tensor, size: int) -> Tensor:
     """Each dimension's `k` largest of the first `counts` values, in their order, then zeros.
 
     Of equal values the earlier is kept. [texts, positions, dim], [texts], [texts] -> [texts, size, dim]
     """
     kept = length_mask(k, size)[..., None]
-    if fast.applies(sequence):
-        return sequence.gather(1, fast.call(fast.kernels().k_max_positions, sequence, counts, k, size)) * kept
     positions = sequence.shape[1]
     real = torch.where(length_mask(counts, positions)[..., None], sequence.detach(), lowest(sequence))
     largest = real.argsort(dim=1, descending=True, stable=True)[:, :size]

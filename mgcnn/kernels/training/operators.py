@@ -1,0 +1,74 @@
+"""Each function has the name, the arguments and the result of the definition that it stands in for."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from mgcnn import nn
+from mgcnn.kernels.training import selection
+from mgcnn.kernels.training.autograd import BestCosinesOfSums, ConvolveAndPool, call, pick
+from mgcnn.kernels.training.lazy_phrases import LazyPhrases, lazy_phrases
+from mgcnn.nn import MatchMatrix, Phrases
+from mgcnn.nn.batch import Texts
+from mgcnn.nn.masks import length_mask
+from mgcnn.nn.network import TextEncoder
+
+
+def dropout(values: Tensor, share: float, training: bool) -> Tensor:
+    """PyTorch's own spends some 20 ns on each value. Here one draw of 64 bits decides four."""
+    if not (training and share):
+        return values
+    draws = torch.empty(values.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None).view(torch.int16)
+    kept = draws[: values.numel()].view(values.shape) >= int(share * 2**16) - 2**15
+    return values * kept.to(values.dtype).div_(1 - share)
+
+
+def encode_pairs(a: Texts, b: Texts, text: TextEncoder) -> tuple[Phrases, Phrases]:
+    # Exact types, here and below, because a subclass may compute something else.
+    return lazy_phrases(a, b, text) if type(text.encoder) is nn.PhraseSums else NotImplemented
+
+
+def pool_matches(a: Phrases, b: Phrases, match: nn.MatchFeatures, pooling: nn.Pooling) -> Tensor:
+    if not (isinstance(a, LazyPhrases) and isinstance(b, LazyPhrases)):
+        return NotImplemented
+    if type(match) is not nn.Cosine or type(pooling) is not nn.AlignmentPooling:
+        return NotImplemented
+    levels = a.encoder.longest
+    found = zip(BestCosinesOfSums.apply(a.table, a.weights, levels, a, b), (a, b), strict=True)
+    return pooling.pool([best.split([text.ids.shape[1]] * levels + [1], dim=1) for best, text in found], a, b)
+
+
+def k_max(sequence: Tensor, counts: Tensor, k: Tensor, size: int) -> Tensor:
+    positions = call(selection.k_max_positions, sequence, counts, k, size)
+    return sequence.gather(1, positions) * length_mask(k, size)[..., None]
+
+
+def best_matches(matrix: MatchMatrix, row_mask: Tensor, column_mask: Tensor) -> tuple[Tensor, Tensor]:
+    best = pick(matrix, selection.best_cells, row_mask, column_mask)
+    return best[:, : row_mask.shape[1]], best[:, row_mask.shape[1] :]
+
+
+def _square_pooling(cells: Callable) -> Callable[[MatchMatrix, Tensor, Tensor, int], Tensor]:
+    def pool(matrix: MatchMatrix, row_mask: Tensor, column_mask: Tensor, size: int) -> Tensor:
+        return pick(matrix, cells, row_mask, column_mask, size).view(-1, size, size)
+
+    return pool
+
+
+grid_pool_matches = _square_pooling(selection.grid_cells)
+phrase_pool_matches = _square_pooling(selection.phrase_cells)
+
+
+def longest_runs(a: Phrases, b: Phrases) -> tuple[Tensor, Tensor]:
+    both = call(selection.longest_runs, a.ids, a.lengths, b.ids, b.lengths)
+    return both[:, : a.ids.shape[1]], both[:, a.ids.shape[1] :]
+
+
+def convolve_and_pool(maps: Tensor, convolution: torch.nn.Conv2d, pool: int) -> Tensor:
+    if maps.shape[2] != maps.shape[3]:
+        return NotImplemented
+    channels_last = maps.float().permute(0, 2, 3, 1)
+    return ConvolveAndPool.apply(channels_last, convolution.weight, convolution.bias, pool).permute(
+        0, 3, 1, 2
+    )
