@@ -1,18 +1,21 @@
-"""Finds the configs and sweeps that ship with the package."""
+"""Finds and reads configs and sweep files."""
 
 import difflib
 from importlib import resources
 from pathlib import Path
+from typing import Any
+
+import yaml
 
 from mgcnn.errors import InputError
 
 
 def bundled_configs() -> dict[str, Path]:
-    return _yaml_files(_experiments())
+    return _bundled("")
 
 
 def bundled_sweeps() -> dict[str, Path]:
-    return _yaml_files(_experiments() / "sweeps")
+    return _bundled("sweeps")
 
 
 def resolve_config(name_or_path: str | Path) -> Path:
@@ -34,9 +37,28 @@ def resolve(name_or_path: str | Path, bundled: dict[str, Path], kind: str) -> Pa
     )
 
 
-def _experiments() -> Path:
-    return Path(str(resources.files("mgcnn.experiments")))
+def read_yaml(path: Path) -> Any:
+    try:
+        with path.open("rb") as file:
+            return yaml.load(file, _UniqueKeyLoader)
+    except (OSError, yaml.YAMLError) as error:
+        raise InputError(f"{path} is not a readable YAML file: {error}") from error
 
 
-def _yaml_files(folder: Path) -> dict[str, Path]:
-    return dict(sorted((path.stem, path) for path in folder.glob("*.yaml")))
+class _UniqueKeyLoader(yaml.SafeLoader):
+    """PyYAML would keep the last of a repeated key, silently."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        lines: dict[str, int] = {}
+        for key, _ in node.value:
+            name, line = str(key.value), key.start_mark.line + 1
+            if name in lines:
+                raise yaml.YAMLError(f"the key `{name}` is on lines {lines[name]} and {line}. Merge the two.")
+            lines[name] = line
+        return node
+
+
+def _bundled(folder: str) -> dict[str, Path]:
+    paths = Path(str(resources.files("mgcnn.experiments")), folder).glob("*.yaml")
+    return dict(sorted((path.stem, path) for path in paths))
