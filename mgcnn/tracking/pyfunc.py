@@ -14,6 +14,7 @@ from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, Schema
 
 from mgcnn import __version__
+from mgcnn.errors import InputError
 from mgcnn.inference import decision
 from mgcnn.inference.folder import CONFIG
 from mgcnn.inference.matcher import Matcher
@@ -56,7 +57,9 @@ class _FrameScorer:
                 missing,
             )
         rows = texts.fillna("").to_numpy().tolist()
-        logits = self._matcher.logits((str(a), str(b)) for a, b in rows)
+        if odd := [type(cell).__name__ for row in rows for cell in row if not isinstance(cell, str)]:
+            raise InputError(f"text_a and text_b must hold strings, not {odd[0]}. Decode or convert them.")
+        logits = self._matcher.logits(rows)
         result = pd.DataFrame({"score": decision.scores(task, calibration, logits)}, index=frame.index)
         if labels := task.labels:
             result["label"] = [labels[index] for index in decision.class_indices(task, calibration, logits)]

@@ -6,7 +6,7 @@ import mlflow.pyfunc
 import pandas as pd
 import pytest
 
-from mgcnn import Matcher
+from mgcnn import InputError, Matcher
 from mgcnn.inference.folder import SavedModel, save_model
 from mgcnn.tracking.pyfunc import write_mlflow_model
 from support.models import SENTENCES, TASKS, tiny_model
@@ -47,6 +47,13 @@ def test_a_missing_text_is_scored_as_empty_aloud(tmp_path, warnings):
     scores = mlflow.pyfunc.load_model(str(folder)).predict(frame)["score"]
     assert scores.tolist() == Matcher.load(folder).score([("a", "b"), ("", "c")]).tolist()
     assert "missing" in warnings()[0]
+
+
+@pytest.mark.parametrize("cell", [b"A cat sat.", ["A cat sat."], {"text": "A cat sat."}, 1.5])
+def test_a_cell_that_is_not_text_is_refused(tmp_path, cell):
+    model = mlflow.pyfunc.load_model(str(saved(tmp_path / "model")))
+    with pytest.raises(InputError, match=f"must hold strings, not {type(cell).__name__}"):
+        model.predict(pd.DataFrame({"text_a": ["a", cell], "text_b": ["b", "c"]}))
 
 
 @pytest.mark.parametrize(
