@@ -21,9 +21,7 @@ def run(argv: list[str]) -> None:
         help="such as test_f1 (default: the task's main metric on the validation and test data)",
     )
     parser.add_argument("--format", choices=["markdown", "csv"], default="markdown", help="default: markdown")
-    parser.add_argument(
-        "--plot", type=Path, metavar="FILE", help="also draw the table, as .png, .svg or .pdf"
-    )
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="also draw it, as .png, .svg or .pdf")
     args = parser.parse_args(argv)
     if args.plot and args.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise InputError(f"--plot {args.plot}: the name must end in .png, .svg or .pdf.")
@@ -34,11 +32,10 @@ def run(argv: list[str]) -> None:
     table = compare(args.experiment, [name for names in args.metrics for name in names.split(",") if name])
     print(as_csv(table) if args.format == "csv" else as_markdown(table), end="")
     if args.plot:
-        from mgcnn.evaluation.plots import save
         from mgcnn.sweeps.plot import plot_table
 
         try:
             args.plot.parent.mkdir(parents=True, exist_ok=True)
-            save(plot_table(table), args.plot)
+            plot_table(table, args.plot)
         except OSError as error:
             raise InputError(f"{args.plot} cannot be written: {error.strerror}.") from error

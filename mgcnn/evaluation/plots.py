@@ -1,83 +1,76 @@
-"""Pictures of a model's predictions. Text from the user's files is never parsed as mathematics."""
+"""Pictures of a model's predictions."""
 
 import textwrap
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+from matplotlib import rc_context
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from sklearn import metrics
 
-_MAX_ANNOTATED_CLASSES = 20
-_MAX_NAMED_CLASSES = 80
+_MAX_ANNOTATED_CLASSES = 12
+_MAX_NAMED_CLASSES = 30
 _LAST_RANK = 10
 
 
-def save(figure: Figure, path: Path) -> None:
-    with warnings.catch_warnings():
+@contextmanager
+def picture(path: Path, size: tuple[float, float] = (6, 4.6), dpi: int = 100) -> Iterator[Figure]:
+    """Saves what is drawn, by default at a size that fits MLflow's pane. No text is parsed as mathematics."""
+    with rc_context({"text.parse_math": False}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        figure.savefig(path, dpi=150)
+        yield (figure := Figure(figsize=size, layout="constrained"))
+        figure.savefig(path, dpi=dpi)
 
 
-def confusion_matrix(counts: np.ndarray, classes: Sequence[str]) -> Figure:
-    """`counts` is [true, predicted]. Colour is the share of the true class, so that rare ones show too."""
-    side = min(4 + 0.35 * len(classes), 16)
-    figure = Figure(figsize=(side + 1, side), layout="compressed")
-    axes = figure.subplots()
-    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
-    figure.colorbar(image, label="Share of the true class", format=PercentFormatter(1), shrink=0.8)
-    if len(classes) <= _MAX_NAMED_CLASSES:
-        names = [_short(name) for name in classes]
-        slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if len("".join(names)) > 24 else {}
-        axes.set_xticks(range(len(names)), names, minor=False, parse_math=False, **slant)
-        axes.set_yticks(range(len(names)), names, parse_math=False)
-    if len(classes) <= _MAX_ANNOTATED_CLASSES:
-        for (row, column), count in np.ndenumerate(counts):
-            colour = "white" if shares[row, column] > 0.55 else "black"
-            axes.text(column, row, f"{count:,}", ha="center", va="center", color=colour)
-    axes.set(title="Confusion matrix", xlabel="Predicted", ylabel="True")
-    return figure
+def confusion_matrix(axes: Axes, truth: np.ndarray, chosen: np.ndarray, classes: Sequence[str]) -> None:
+    counts = metrics.confusion_matrix(truth, chosen, labels=range(len(classes)))
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)  # so that rare classes show too
+    names = [_short(name) for name in classes]
+    display = metrics.ConfusionMatrixDisplay(shares, display_labels=names).plot(
+        ax=axes,
+        cmap="Blues",
+        im_kw={"vmin": 0, "vmax": 1},
+        include_values=len(classes) <= _MAX_ANNOTATED_CLASSES,
+        xticks_rotation="vertical" if len("".join(names)) > 24 else "horizontal",
+    )
+    display.im_.colorbar.set_label("Share of the true class")
+    if display.text_ is not None:
+        for text, count in zip(display.text_.flat, counts.flat, strict=True):
+            text.set_text(f"{count:,}")
+    if len(classes) > _MAX_NAMED_CLASSES:
+        axes.set(xticks=[], yticks=[])
+    axes.set_title("Confusion matrix, validation data")
 
 
-def precision_recall(
-    precision: np.ndarray, recall: np.ndarray, positive: str, chosen: dict[str, float], threshold: float
-) -> Figure:
-    """`chosen` holds the precision and recall at `threshold`. The curve starts at a recall of one."""
-    figure = Figure(figsize=(6, 4.5), layout="constrained")
-    axes = figure.subplots()
-    axes.step(recall, precision, where="post", label="Model")
-    axes.axhline(precision[0], color="grey", linestyle="--", label="Chance")
-    axes.plot(chosen["recall"], chosen["precision"], "o", color="C3", label=f"Threshold {threshold:.2f}")
-    axes.set(xlabel="Recall", ylabel="Precision", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    axes.set_title(f"Precision and recall of the class “{_short(positive)}”", parse_math=False)
+def precision_recall(axes: Axes, truth: np.ndarray, scores: np.ndarray, name: str, threshold: float) -> None:
+    metrics.PrecisionRecallDisplay.from_predictions(
+        truth, scores, name="Model", plot_chance_level=True, ax=axes
+    )
+    chosen = scores >= threshold
+    point = metrics.recall_score(truth, chosen), metrics.precision_score(truth, chosen, zero_division=0)
+    axes.plot(*point, "o", color="C3", label=f"Threshold {threshold:.2f}")
+    axes.set(title=f"The class “{_short(name)}”, validation data", xlabel="Recall", ylabel="Precision")
     axes.legend(loc="lower left")
-    return figure
 
 
-def scatter(labels: np.ndarray, scores: np.ndarray) -> Figure:
-    figure = Figure(figsize=(5, 5), layout="constrained")
-    axes = figure.subplots()
-    opacity = float(np.clip(500 / len(labels), 0.02, 0.7))
-    axes.scatter(labels, scores, s=14, alpha=opacity, linewidths=0)
-    ends = [min(labels.min(), scores.min()), max(labels.max(), scores.max())]
-    axes.plot(ends, ends, color="grey", linestyle="--")
-    axes.set(title="Similarity", xlabel="Label", ylabel="Score")
-    return figure
+def scatter(axes: Axes, labels: np.ndarray, scores: np.ndarray) -> None:
+    dots = {"s": 14, "alpha": float(np.clip(500 / len(labels), 0.02, 0.7)), "linewidths": 0}
+    display = metrics.PredictionErrorDisplay(y_true=labels, y_pred=scores)
+    display.plot(axes, kind="actual_vs_predicted", scatter_kwargs=dots)
+    axes.set(title="Similarity, validation data", xlabel="Score", ylabel="Label")
 
 
-def rank_histogram(ranks: np.ndarray) -> Figure:
-    """`ranks` holds each group's place of its first relevant candidate."""
-    figure = Figure(figsize=(6, 4), layout="constrained")
-    axes = figure.subplots()
+def rank_histogram(axes: Axes, ranks: np.ndarray) -> None:
     counts = np.bincount(np.minimum(ranks, _LAST_RANK))[1:]
     names = [f"{rank}+" if rank == _LAST_RANK else str(rank) for rank in range(1, len(counts) + 1)]
     axes.bar_label(axes.bar(names, counts))
-    axes.set(title="Ranking", xlabel="SweepPosition of the first relevant candidate", ylabel="Groups")
-    return figure
+    axes.set(title="Ranking, validation data", xlabel="Rank of the first relevant candidate", ylabel="Groups")
 
 
 def _short(name: str) -> str:
-    lines = textwrap.wrap(name, 28) or [""]
+    lines = textwrap.wrap(name, 20) or [""]
     return lines[0] + ("…" if len(lines) > 1 else "")

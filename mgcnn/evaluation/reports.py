@@ -3,12 +3,10 @@
 from pathlib import Path
 
 import numpy as np
-import torch
-from torchmetrics.functional.classification import binary_precision_recall_curve, multiclass_confusion_matrix
 
 from mgcnn.data.pairs import Pairs
 from mgcnn.evaluation import plots
-from mgcnn.evaluation.metrics import measure, true_classes
+from mgcnn.evaluation.metrics import true_classes
 from mgcnn.evaluation.ranking import ranks, relevant_rows
 from mgcnn.files.writing import DelimitedWriter
 from mgcnn.inference.decision import Calibration, class_indices, probabilities, scores
@@ -32,21 +30,17 @@ def write_reports(
 def _classifier(
     task: Task, calibration: Calibration, logits: np.ndarray, pairs: Pairs, folder: Path
 ) -> Errors:
-    targets = task.targets(pairs)
-    truth, chosen = true_classes(task, targets), class_indices(task, calibration, logits)
+    truth, chosen = true_classes(task, task.targets(pairs)), class_indices(task, calibration, logits)
     probability = probabilities(task, calibration, logits)
 
-    counts = multiclass_confusion_matrix(torch.tensor(chosen), torch.tensor(truth), len(task.classes))
-    plots.save(plots.confusion_matrix(counts.numpy(), task.classes), folder / "confusion_matrix.png")
+    with plots.picture(folder / "confusion_matrix.png") as figure:
+        plots.confusion_matrix(figure.subplots(), truth, chosen, task.classes)
     if task.kind == "binary" and truth.any():
-        precision, recall, _ = binary_precision_recall_curve(
-            torch.tensor(probability[:, 1]), torch.tensor(truth)
-        )
-        figures = measure(task, calibration, logits, targets)
-        curve = plots.precision_recall(
-            precision.numpy(), recall.numpy(), task.classes[1], figures, calibration.threshold
-        )
-        plots.save(curve, folder / "precision_recall.png")
+        with plots.picture(folder / "precision_recall.png") as figure:
+            positive = task.classes[1]
+            plots.precision_recall(
+                figure.subplots(), truth, probability[:, 1], positive, calibration.threshold
+            )
 
     rows = _worst(-probability[np.arange(len(truth)), truth], wrong=chosen != truth)
     return rows, {
@@ -60,7 +54,8 @@ def _similarity(
 ) -> Errors:
     labels = task.low + (task.high - task.low) * task.targets(pairs)
     predicted = scores(task, calibration, logits)
-    plots.save(plots.scatter(labels, predicted), folder / "scatter.png")
+    with plots.picture(folder / "scatter.png") as figure:
+        plots.scatter(figure.subplots(), labels, predicted)
     rows = _worst(np.abs(predicted - labels), wrong=predicted != labels)
     return rows, {"score": _rounded(predicted[rows])}
 
@@ -73,7 +68,8 @@ def _ranking(task: Task, calibration: Calibration, logits: np.ndarray, pairs: Pa
     winners = order[rank[order] == 1]
     hits = order[relevant[order]]
     first_hits = hits[np.unique(groups[hits], return_index=True)[1]]
-    plots.save(plots.rank_histogram(rank[first_hits]), folder / "ranks.png")
+    with plots.picture(folder / "ranks.png") as figure:
+        plots.rank_histogram(figure.subplots(), rank[first_hits])
 
     gap = score[winners[groups[first_hits]]] - score[first_hits]
     rows = first_hits[_worst(gap, wrong=rank[first_hits] > 1)]

@@ -11,8 +11,7 @@ from mlflow.entities import Run as StoredRun
 
 from mgcnn.errors import InputError
 from mgcnn.evaluation.names import BASELINES, HEADLINES
-from mgcnn.sweeps.positions import POSITION_TAG, SweepPosition, current_runs
-from mgcnn.sweeps.record import PARENT_TAG
+from mgcnn.sweeps.positions import PARENT_TAG, POSITION_TAG, SweepPosition, current_runs
 from mgcnn.sweeps.table import Row, Table
 from mgcnn.tracking.store import all_runs, open_existing_client, store_errors
 

@@ -9,10 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from mgcnn.cache import digest
-from mgcnn.configs import resolve_config
+from mgcnn.configs import read_yaml, resolve_config
 from mgcnn.errors import InputError
 from mgcnn.sweeps.positions import SweepPosition
 
@@ -35,6 +33,7 @@ class Sweep:
     name: str
     experiment: str
     trials: list[Trial]  # seed by seed, so that a sweep cut short has every cell
+    source: str
 
 
 @dataclass(frozen=True)
@@ -46,13 +45,13 @@ class _Variant:
 
 def read_sweep(path: Path, overrides: Sequence[str] = ()) -> Sweep:
     """`overrides` are further arguments for every fit, and win over the file."""
-    spec = _load_yaml(path)
+    spec = read_yaml(path)
     try:
         _check_keys(spec, ("experiment", "configs", "settings", "seeds", "grid"), "a sweep")
         trials = _trials(path.stem, spec, overrides)
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    return Sweep(path.stem, str(spec.get("experiment") or path.stem), trials)
+    return Sweep(path.stem, str(spec.get("experiment") or path.stem), trials, path.read_text("utf-8"))
 
 
 def _trials(name: str, spec: dict[str, Any], overrides: Sequence[str]) -> list[Trial]:
@@ -104,7 +103,7 @@ def _recipe(
     configs = [resolve_config(_expand(name, names)) for variant in variants for name in variant.configs]
     options = [_expand(f"--{key}={value}", names) for key, value in settings.items()]
     options += [_expand(override, names) for override in overrides]
-    contents = [_load_yaml(config) for config in configs]
+    contents = [read_yaml(config) for config in configs]
     arguments = [*(f"--config={config}" for config in configs), *_inherited_output(contents, names), *options]
     return arguments, digest(contents, options)
 
@@ -117,7 +116,9 @@ def _inherited_output(configs: list[Any], names: dict[str, str]) -> list[str]:
 
 def _axis(name: str, values: object) -> list[_Variant]:
     if isinstance(values, list) and values:
-        variants = [_Variant(_label(value), settings={name: value}) for value in values]
+        variants = [
+            _Variant(_text(value).removeprefix("mgcnn.nn."), settings={name: value}) for value in values
+        ]
     elif isinstance(values, dict) and values:
         for label, spec in values.items():
             _check_keys(spec or {}, ("configs", "settings"), f"the variant {label!r} of {name}")
@@ -150,14 +151,6 @@ def _check_keys(spec: object, allowed: tuple[str, ...], what: str) -> None:
         raise InputError(f"{unknown[0]!r} is unknown: {expected}.")
 
 
-def _load_yaml(path: Path) -> Any:
-    try:
-        with path.open("rb") as file:
-            return yaml.safe_load(file)
-    except (OSError, yaml.YAMLError) as error:
-        raise InputError(f"{path} cannot be read as YAML: {error}") from error
-
-
 def _options(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
     """The key and value of each `--key=value` and `--key value`."""
     for argument, following in itertools.pairwise([*arguments, ""]):
@@ -178,7 +171,3 @@ def _expand(text: str, names: dict[str, str]) -> str:
 
 def _text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, default=str)
-
-
-def _label(value: object) -> str:
-    return _text(value).removeprefix("mgcnn.nn.")

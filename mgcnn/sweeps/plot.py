@@ -1,35 +1,30 @@
 """A comparison of runs, as a picture: a panel for each metric, and a line for each row."""
 
 import textwrap
+from pathlib import Path
 
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from mgcnn.evaluation.names import BASELINES
-from mgcnn.sweeps.table import Row, Table, is_fraction
+from mgcnn.evaluation.plots import picture
+from mgcnn.sweeps.table import Table, is_fraction
 
 
-def plot_table(table: Table) -> Figure:
+def plot_table(table: Table, path: Path) -> None:
     rows = [row for row in table.rows if not row.baseline]
-    labels = [_label(row) or table.experiment for row in rows]
+    labels = [_wrapped(" · ".join(row.settings.values())) or table.experiment for row in rows]
     lines = max(label.count("\n") + 1 for label in labels)
-    size = (3 + 3.2 * len(table.metrics), 2 + len(rows) * (0.17 + 0.16 * lines))
-    figure = Figure(figsize=size, layout="constrained")
-    panels = figure.subplots(1, len(table.metrics), sharey=True, squeeze=False)[0]
-    for axes, metric in zip(panels, table.metrics, strict=True):
-        _plot_metric(axes, table, metric)
-    panels[0].set_yticks(range(len(rows)), labels, parse_math=False)
-    panels[0].set_ylim(len(rows) - 0.5, -0.5)
-    panels[0].set_title(_wrapped(" · ".join(table.settings)), loc="left", size="small", parse_math=False)
-    figure.suptitle(table.experiment, parse_math=False)
-
-    legend = {
-        name: handle
-        for axes in panels
-        for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)
-    }
-    figure.legend(legend.values(), legend, loc="outside lower center", ncols=3, frameon=False)
-    return figure
+    with picture(path, (3 + 3.2 * len(table.metrics), 2 + len(rows) * (0.17 + 0.16 * lines)), 150) as figure:
+        panels = figure.subplots(1, len(table.metrics), sharey=True, squeeze=False)[0]
+        legend = {}
+        for axes, metric in zip(panels, table.metrics, strict=True):
+            _plot_metric(axes, table, metric)
+            legend |= {name: handle for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)}
+        panels[0].set_yticks(range(len(rows)), labels)
+        panels[0].set_ylim(len(rows) - 0.5, -0.5)
+        panels[0].set_title(_wrapped(" · ".join(table.settings)), loc="left", size="small")
+        figure.suptitle(table.experiment)
+        figure.legend(legend.values(), legend, loc="outside lower center", ncols=3, frameon=False)
 
 
 def _plot_metric(axes: Axes, table: Table, metric: str) -> None:
@@ -47,12 +42,8 @@ def _plot_metric(axes: Axes, table: Table, metric: str) -> None:
         spread = None if deviation is None else factor * deviation
         axes.plot(values, [height] * len(values), "|", color="grey", markersize=10, label="one seed")
         axes.errorbar(factor * mean, height, xerr=spread, fmt="o", color="C0", label="mean ± deviation")
-    axes.set_xlabel(f"{metric} (%)" if is_fraction(metric) else metric, parse_math=False)
+    axes.set_xlabel(f"{metric} (%)" if is_fraction(metric) else metric)
     axes.grid(axis="y", alpha=0.3)
-
-
-def _label(row: Row) -> str:
-    return _wrapped(" · ".join(row.settings.values()))
 
 
 def _wrapped(text: str) -> str:

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from mlflow.entities import Run as StoredRun
 
 POSITION_TAG = "mgcnn.place"
+PARENT_TAG = "mgcnn.sweep"
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 import numpy as np
+from tabulate import tabulate
 
 from mgcnn.files.display import printable
 from mgcnn.files.writing import DelimitedWriter
@@ -52,11 +53,7 @@ def as_markdown(table: Table) -> str:
         [*_labels(table, row), str(row.seeds or ""), *(_figure(row, metric) for metric in table.metrics)]
         for row in table.rows
     ]
-    widths = [max(3, *map(len, column)) for column in zip(header, *body, strict=True)]
-    return "".join(
-        f"| {' | '.join(cell.ljust(width) for cell, width in zip(line, widths, strict=True))} |\n"
-        for line in (header, ["-" * width for width in widths], *body)
-    )
+    return tabulate(body, header, "github", disable_numparse=True) + "\n"
 
 
 def as_csv(table: Table) -> str:

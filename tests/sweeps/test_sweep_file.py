@@ -84,7 +84,8 @@ def test_editing_a_config_makes_its_runs_stale_but_a_comment_does_not(read):
     ("text", "message"),
     [
         ("", "a sweep is a mapping"),
-        ("grid: [", "cannot be read as YAML"),
+        ("grid: [", "is not a readable YAML file"),
+        ("grid:\n  model.lr: [1]\n  model.lr: [2]", "`model.lr` is on lines 2 and 3"),
         ("seed: 1", "'seed' is unknown"),
         ("seeds: 3", "list of whole numbers"),
         ("configs: base.yaml", "`configs` must be a list"),
