@@ -23,6 +23,7 @@ from mgcnn.vocabulary.tokenizer import Tokenizer
 
 FORMAT_VERSION = 1
 CONFIG, WEIGHTS, TOKENIZER, METRICS = "config.json", "model.safetensors", "tokenizer.model", "metrics.json"
+_LARGEST = 1e6  # far above any trained value, and far below what overflows
 
 
 @dataclass
@@ -42,6 +43,11 @@ def check_output(folder: Path) -> None:
 def save_model(model: SavedModel, folder: Path, extras: Callable[[Path], None] | None = None) -> None:
     """Write the folder whole or not at all. `extras` may add files before it is put in place."""
     check_output(folder)
+    try:
+        _check_settings(model.network, model.task, model.calibration)
+        _check_weights(model.network)
+    except ValueError as error:
+        raise InputError(f"{folder} was not written, since the model is damaged ({error}).") from error
     weights = {
         name: tensor.detach().cpu().contiguous() for name, tensor in model.network.state_dict().items()
     }
@@ -83,8 +89,7 @@ def load_model(folder: str | os.PathLike[str], *, trust_code: bool = False) -> S
         task = None if config["task"] is None else Task.from_dict(config["task"])
         calibration = Calibration(**{name: float(value) for name, value in config["calibration"].items()})
         max_tokens, checksums = int(config["max_tokens"]), dict(config["sha256"])
-        if isinstance(network, Network) and (task is None or task.outputs != network.outputs):
-            raise ValueError("the task doesn't fit the network")
+        _check_settings(network, task, calibration)
         if max_tokens < 1:
             raise ValueError("max_tokens is below 1")
         reading = TOKENIZER
@@ -94,11 +99,14 @@ def load_model(folder: str | os.PathLike[str], *, trust_code: bool = False) -> S
             raise ValueError("it doesn't fit the network")
         reading = WEIGHTS
         network.load_state_dict(safetensors.torch.load(_read_checked(folder / WEIGHTS, checksums)))
+        _check_weights(network)
         reading = METRICS
         metrics = dict(json.loads((folder / METRICS).read_bytes()))
+        if not all(map(math.isfinite, metrics.values())):
+            raise ValueError("a figure is not finite")
     except InputError as error:
         raise InputError(f"{folder}: {error}") from error
-    except (OSError, ValueError, KeyError, TypeError, AttributeError, RuntimeError) as error:
+    except (OSError, ValueError, OverflowError, KeyError, TypeError, AttributeError, RuntimeError) as error:
         reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
         raise InputError(
             f"{folder / reading} is damaged ({reason}). Copy the model folder again, or train it again."
@@ -108,6 +116,20 @@ def load_model(folder: str | os.PathLike[str], *, trust_code: bool = False) -> S
 
 def write_json(path: Path, content: dict[str, Any]) -> None:
     path.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def _check_settings(network: Network | TextEncoder, task: Task | None, calibration: Calibration) -> None:
+    json.dumps([describe(network), task and task.to_dict()], allow_nan=False)
+    if isinstance(network, Network) and (task is None or task.outputs != network.outputs):
+        raise ValueError("the task doesn't fit the network")
+    if not (0 < calibration.scale < _LARGEST > abs(calibration.shift) and 0 <= calibration.threshold <= 1):
+        raise ValueError(f"{calibration} is out of range")
+
+
+def _check_weights(network: Network | TextEncoder) -> None:
+    for name, weight in network.state_dict().items():
+        if not (weight.abs() < _LARGEST).all():
+            raise ValueError(f"{name} is not finite, or out of range")
 
 
 def _read_config(folder: Path) -> dict[str, Any]:

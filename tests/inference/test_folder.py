@@ -1,9 +1,11 @@
+import hashlib
 import json
 import shutil
 import sys
 
 import numpy as np
 import pytest
+import safetensors.numpy
 
 from mgcnn import InputError, Matcher
 from mgcnn.inference.decision import Calibration
@@ -72,6 +74,13 @@ def test_damage_is_named(folder, name, damage):
         (lambda config: config.update(format_version=99), "Upgrade mgcnn"),
         (lambda config: config.pop("network"), "config.json is damaged"),
         (lambda config: config.update(max_tokens=0), "config.json is damaged"),
+        (lambda config: config.update(max_tokens=np.inf), "config.json is damaged"),
+        (lambda config: config["calibration"].update(scale=np.nan), "config.json is damaged"),
+        (lambda config: config["calibration"].update(scale=-1), "config.json is damaged"),
+        (lambda config: config["calibration"].update(shift="-inf"), "config.json is damaged"),
+        (lambda config: config["calibration"].update(threshold=80), "config.json is damaged"),
+        (lambda config: config["task"].update(high=np.inf), "damaged|not a task"),
+        (lambda config: config["network"]["match"]["init_args"].update(beta=np.nan), "damaged|above 0"),
         (lambda config: config["network"]["text"].update(dim=9), "damaged"),
         (lambda config: config["network"]["head"].update(class_path="mgcnn.nn.Later"), "Upgrade mgcnn"),
     ],
@@ -80,6 +89,24 @@ def test_a_wrong_config_is_named(folder, change, message):
     edit_config(folder, change)
     with pytest.raises(InputError, match=message):
         Matcher.load(folder)
+
+
+@pytest.mark.parametrize("value", [np.nan, -np.inf, 1e38])
+def test_a_weight_out_of_range_is_neither_loaded_nor_saved(folder, value):
+    weights = safetensors.numpy.load_file(folder / "model.safetensors")
+    weights["head.outer.bias"][0] = value
+    content = safetensors.numpy.save(weights)
+    (folder / "model.safetensors").write_bytes(content)
+    checksum = {"model.safetensors": hashlib.sha256(content).hexdigest()}
+    edit_config(folder, lambda config: config["sha256"].update(checksum))
+    with pytest.raises(InputError, match=r"model.safetensors is damaged \(head.outer.bias"):
+        Matcher.load(folder)
+
+    model = tiny_model()
+    model.network.head.outer.bias.data[0] = value
+    with pytest.raises(InputError, match="not written"):
+        save_model(model, folder.parent / "other")
+    assert list(folder.parent.iterdir()) == [folder]
 
 
 def test_a_users_part_is_imported_only_when_trusted(tmp_path, monkeypatch):
