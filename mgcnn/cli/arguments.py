@@ -7,7 +7,7 @@ import io
 import sys
 from typing import TYPE_CHECKING, TextIO
 
-from mgcnn.files.tables.columns import Columns, Role
+from mgcnn.data.columns import Columns, Role
 from mgcnn.files.writing import json_line
 
 if TYPE_CHECKING:

@@ -8,7 +8,8 @@ import sys
 import pytest
 import torch
 
-from mgcnn.cli import main, score
+from mgcnn.cli import main
+from mgcnn.inference import tables
 from mgcnn.inference.matcher import Matcher
 from support.models import SENTENCES, TASKS, save_tiny_model
 from support.tables import HEADER, ROWS, delimited, json_lines, write
@@ -35,7 +36,7 @@ def objects(text):
 
 @pytest.mark.parametrize("kind", TASKS)
 def test_score_agrees_with_the_matcher_across_chunks(kind, models, mgcnn, tmp_path, monkeypatch):
-    monkeypatch.setattr(score, "_CHUNK_ROWS", 4)
+    monkeypatch.setattr(tables, "_CHUNK_ROWS", 4)
     results = objects(mgcnn("score", models[kind], write(tmp_path, delimited())).out)
     matcher, pairs = Matcher.load(models[kind]), [(a, b) for a, b, _ in ROWS]
     assert [result["score"] for result in results] == pytest.approx(matcher.score(pairs), abs=1e-5)
@@ -57,7 +58,7 @@ def test_every_row_of_standard_input_gets_its_line(models, mgcnn, monkeypatch):
 
 
 def test_cut_texts_get_one_warning(mgcnn, tmp_path, monkeypatch):
-    monkeypatch.setattr(score, "_CHUNK_ROWS", 2)
+    monkeypatch.setattr(tables, "_CHUNK_ROWS", 2)
     model = save_tiny_model(tmp_path / "model", max_tokens=16)
     err = mgcnn("score", model, write(tmp_path, json_lines([["word " * 50, "b", None]] * 5))).err
     assert err == "Cut 5 texts at the model's token limit.\n"

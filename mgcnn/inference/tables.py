@@ -1,0 +1,69 @@
+"""Scoring a table of any size in bounded memory."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from mgcnn.data.table import Table
+from mgcnn.files.display import counted
+from mgcnn.files.tables.records import CountedWarning
+from mgcnn.inference import decision
+from mgcnn.inference.matcher import Matcher
+
+logger = logging.getLogger(__name__)
+
+_CHUNK_ROWS = 4096
+_CHUNK_CHARACTERS = 1 << 23
+
+
+def score_rows(matcher: Matcher, table: Table) -> Iterator[tuple[list[str], dict[str, Any]]]:
+    """Each row's cells, with its results."""
+    empty = CountedWarning(
+        table.source, "scored {} with an empty text, starting here. Such scores mean little."
+    )
+    rows: list[list[str]] = []
+    pairs: list[tuple[str, str]] = []
+    size = total = 0
+    for line, cells in table.rows:
+        rows.append(cells)
+        pairs.append((cells[table.text_a].strip(), cells[table.text_b].strip()))
+        if not all(pairs[-1]):
+            empty.add(line)
+        size += len(cells) + sum(map(len, cells))
+        total += 1
+        if len(rows) == _CHUNK_ROWS or size > _CHUNK_CHARACTERS:
+            yield from zip(rows, _results(matcher, pairs), strict=True)
+            rows, pairs, size = [], [], 0
+    if rows:
+        yield from zip(rows, _results(matcher, pairs), strict=True)
+    empty.report()
+    if not total:
+        logger.warning("%s: there are no rows to score.", table.source)
+
+
+def _results(matcher: Matcher, pairs: list[tuple[str, str]]) -> list[dict[str, Any]]:
+    task = matcher.task
+    outputs = (task, matcher.calibration, matcher.logits(pairs))
+    results = [{"score": score} for score in decision.scores(*outputs).tolist()]
+    if labels := task.labels:
+        for result, index in zip(results, decision.class_indices(*outputs).tolist(), strict=True):
+            result["label"] = labels[index]
+    if task.kind == "classes":
+        for result, row in zip(results, decision.probabilities(*outputs).tolist(), strict=True):
+            result["probabilities"] = dict(zip(task.classes, row, strict=True))
+    return results
+
+
+@contextmanager
+def one_warning_for_cut_texts(matcher: Matcher) -> Iterator[None]:
+    """The matcher would warn for each chunk."""
+    chunk_logger = logging.getLogger(type(matcher).__module__)
+    level = chunk_logger.level
+    chunk_logger.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        chunk_logger.setLevel(level)
+    if matcher.texts_cut:
+        logger.warning("Cut %s at the model's token limit.", counted(matcher.texts_cut, "text"))
