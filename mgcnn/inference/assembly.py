@@ -41,13 +41,13 @@ def describe(module: Network | TextEncoder) -> dict[str, Any]:
     """All that `assemble` needs, as JSON values. Defaults are written out, so they may change later."""
     if isinstance(module, TextEncoder):
         sizes = {name: getattr(module, name) for name in ("vocab_size", "tuned_rows", "dim", "dropout")}
-        return {"text": {**sizes, "encoder": _describe_part(module.encoder)}}
+        return {"text": {**sizes, "encoder": describe_part(module.encoder)}}
     return {
         **describe(module.text),
-        "match": _describe_part(module.match),
-        "pooling": _describe_part(module.pooling),
-        "channels": [_describe_part(channel) for channel in module.channels],
-        "head": _describe_part(module.head),
+        "match": describe_part(module.match),
+        "pooling": describe_part(module.pooling),
+        "channels": [describe_part(channel) for channel in module.channels],
+        "head": describe_part(module.head),
         "outputs": module.outputs,
         "symmetric": module.symmetric,
     }
@@ -57,7 +57,7 @@ def assemble(description: dict[str, Any], trust_code: bool = False) -> Network |
     """A module with fresh weights. Parts from outside mgcnn are imported only with `trust_code`."""
 
     def part(spec: dict[str, Any] | None) -> Any:
-        return None if spec is None else _part_class(spec["class_path"], trust_code)(**spec["init_args"])
+        return assemble_part(spec, trust_code)
 
     training_kernels.attach()
     text = TextEncoder(**{**description["text"], "encoder": part(description["text"]["encoder"])})
@@ -74,7 +74,7 @@ def assemble(description: dict[str, Any], trust_code: bool = False) -> Network |
     )
 
 
-def _describe_part(part: torch.nn.Module | None) -> dict[str, Any] | None:
+def describe_part(part: torch.nn.Module | None) -> dict[str, Any] | None:
     if part is None:
         return None
     assert isinstance(part, Part)
@@ -82,6 +82,10 @@ def _describe_part(part: torch.nn.Module | None) -> dict[str, Any] | None:
     public = f"mgcnn.nn.{kind.__name__}"  # stays valid when a class moves to another file
     path = public if _OUR_PARTS.get(public) is kind else f"{kind.__module__}.{kind.__name__}"
     return {"class_path": path, "init_args": part.settings()}
+
+
+def assemble_part(spec: dict[str, Any] | None, trust_code: bool = False) -> Any:
+    return None if spec is None else _part_class(spec["class_path"], trust_code)(**spec["init_args"])
 
 
 def _part_class(path: str, trust_code: bool) -> type[Part]:
