@@ -1,6 +1,5 @@
 """The clause task as pair files, in a folder that may hold the user's other work."""
 
-import hashlib
 import json
 import tempfile
 from collections.abc import Iterator
@@ -8,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mgcnn.cache import checksum
 from mgcnn.data.clauses.construction import Clauses, ClauseTask
 from mgcnn.errors import InputError
 
@@ -22,7 +22,7 @@ def check_output(folder: Path) -> None:
     checksums = folder / _CHECKSUMS
     ours = checksums.read_text(errors="replace").split() if checksums.is_file() else []
     for path in (folder / name for name in _NAMES):
-        if path.exists() and not (path.is_file() and _checksum(path) in ours):
+        if path.exists() and not (path.is_file() and checksum(path) in ours):
             raise InputError(f"{path} would be overwritten. Move it, or choose another --output.")
 
 
@@ -39,7 +39,7 @@ def write_clause_files(task: ClauseTask, folder: Path, negatives: int, seed: int
                 with Path(draft, name).open("w", encoding="utf-8", newline="\n") as file:
                     file.writelines(lines)
             with (folder / _CHECKSUMS).open("a") as file:
-                file.writelines(_checksum(Path(draft, name)) + "\n" for name in contents)
+                file.writelines(checksum(Path(draft, name)) + "\n" for name in contents)
             for name in contents:
                 Path(draft, name).replace(folder / name)
     except OSError as error:
@@ -56,8 +56,3 @@ def _rows(clauses: Clauses, candidates: np.ndarray, split: str) -> Iterator[str]
                 "group": f"{split}-{sentence}",
             }
             yield json.dumps(row, ensure_ascii=False) + "\n"
-
-
-def _checksum(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,38 @@
+import errno
+
+import pytest
+
+from mgcnn.cache import cached_folder
+from mgcnn.errors import InputError
+
+DAMAGE = {
+    "none": lambda path: None,
+    "cut": lambda path: path.write_text("who"),
+    "changed": lambda path: path.write_text("whale"),
+    "removed": lambda path: path.unlink(),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_an_entry_is_built_again_only_if_damaged(damage, tmp_path, monkeypatch):
+    monkeypatch.setenv("MGCNN_CACHE", str(tmp_path))
+    builds = []
+
+    def entry():
+        return cached_folder("kind", 1, lambda draft: builds.append((draft / "a").write_text("whole"))) / "a"
+
+    DAMAGE[damage](entry())
+    assert entry().read_text() == "whole"
+    assert len(builds) == (1 if damage == "none" else 2)
+
+
+@pytest.mark.parametrize("place", ["file", "full"])
+def test_a_cache_that_cannot_be_written_is_named(place, tmp_path, monkeypatch):
+    def build(draft):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("MGCNN_CACHE", str(tmp_path / place))
+    with pytest.raises(InputError, match="set MGCNN_CACHE"):
+        cached_folder("kind", 1, build)
+    assert not list(tmp_path.rglob("*.draft"))
