@@ -17,7 +17,7 @@ from mgcnn.files.documents.sources import documents_fingerprint, read_documents
 
 log = logging.getLogger(__name__)
 
-_VERSION = 1  # of the layout and the splitting, for the cache
+_VERSION = 2  # of the layout and the splitting, for the cache
 _VAL_FRACTION = 0.05
 _MAX_VAL_SENTENCES = 5_000
 _MAX_WORDS = 100  # text without stops is divided, where the tokenizer would drop all but its start

@@ -1,5 +1,115 @@
 """Which column holds what, by its name."""
 
-from mgcnn.files.tables.columns import Columns, Role
+from dataclasses import dataclass
+from typing import Literal, get_args
 
-__all__ = ["Columns", "Role"]
+from mgcnn.data.labels import TaskKind
+from mgcnn.errors import InputError
+from mgcnn.files.display import listed, quoted
+from mgcnn.files.tables.records import plain_name
+
+Role = Literal["text_a", "text_b", "label", "group"]
+ROLES: tuple[Role, ...] = get_args(Role)
+
+_STEMS = ("text", "sentence", "sent", "question", "string", "phrase", "title", "s", "q")
+_CLASS_NAMES = frozenset(
+    {"goldlabel", "gold", "class", "category", "target", "quality", "entailmentjudgment", "entailmentlabel"}
+    | {prefix + name for name in ("duplicate", "paraphrase", "match", "relevant") for prefix in ("", "is")}
+)
+_SCORE_NAMES = frozenset(
+    {"score", "similarity", "similarityscore", "relatedness", "relatednessscore", "relevance", "rating"}
+)
+
+
+def _numbered(digit: str, letter: str, ordinal: str) -> frozenset[str]:
+    forms = (f"{{}}{digit}", f"{digit}{{}}", f"{{}}{letter}", f"{ordinal}{{}}")
+    names = {form.format(stem) for form in forms for stem in _STEMS}
+    return frozenset(name for name in names if name[-1].isdigit() or len(name) > 2)
+
+
+# For each role, sets of plain names. A name in an earlier set wins, and two in one set are ambiguous.
+_USUAL: dict[Role, tuple[frozenset[str], ...]] = {
+    "text_a": (
+        frozenset({"texta"}),
+        _numbered("1", "a", "first") | {"premise", "textleft"},
+        frozenset({"query", "question"}),
+    ),
+    "text_b": (
+        frozenset({"textb"}),
+        _numbered("2", "b", "second") | {"hypothesis", "textright"},
+        frozenset({"candidate", "answer", "passage", "document", "response", "sentence"}),
+    ),
+    "label": (frozenset({"label", "labels"}), _CLASS_NAMES | _SCORE_NAMES),
+    "group": (frozenset({"group"}), frozenset({"groupid", "queryid", "questionid", "qid"})),
+}
+
+
+def is_label_name(name: str) -> bool:
+    return any(plain_name(name) in names for names in _USUAL["label"])
+
+
+def is_usual_name(name: str) -> bool:
+    return any(plain_name(name) in names for tiers in _USUAL.values() for names in tiers)
+
+
+def shown_columns(header: list[str] | None) -> str:
+    return f"The columns are {listed(header)}" if header else "The file has no header"
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Each is a header's name, or a position counted from 1. None looks for the usual names."""
+
+    text_a: str | int | None = None
+    text_b: str | int | None = None
+    label: str | int | None = None
+    group: str | int | None = None
+
+    def setting(self, role: Role) -> str:
+        """How the user names this column, for a message."""
+        return f"--data.{role}"
+
+    def position(self, role: Role) -> int | None:
+        """The index, if the column was given by position."""
+        choice = str(getattr(self, role))
+        return int(choice) - 1 if choice.isdecimal() else None
+
+    def matches(self, role: Role, header: list[str], kind: TaskKind | None = None) -> list[int]:
+        """The indices of the columns whose names fit the role best."""
+        names = [plain_name(name) for name in header]
+        choice = getattr(self, role)
+        if isinstance(choice, str) and self.position(role) is None:
+            exact = [index for index, name in enumerate(header) if name.strip() == choice]
+            return exact or [index for index, name in enumerate(names) if name and name == plain_name(choice)]
+        tiers = _USUAL[role]
+        if role == "label" and kind is not None:
+            suited = _SCORE_NAMES if kind in ("similarity", "ranking") else _CLASS_NAMES
+            tiers = (tiers[0], suited, *tiers[1:])
+        found = ([index for index, name in enumerate(names) if name in tier] for tier in tiers)
+        return next(filter(None, found), [])
+
+    def is_header(self, cells: list[str]) -> bool:
+        """Whether the row names both texts."""
+        if not 2 <= len(cells) <= 20_000:
+            return False
+        return bool(self.matches("text_a", cells) and self.matches("text_b", cells))
+
+    def find(
+        self, role: Role, header: list[str] | None, width: int, where: str, kind: TaskKind | None = None
+    ) -> int | None:
+        """The column's index, or None if it was neither asked for nor recognised."""
+        choice, setting = getattr(self, role), self.setting(role)
+        if (position := self.position(role)) is not None:
+            if not 0 <= position < width:
+                raise InputError(f"{where}: there is no column {choice}. Set {setting} from 1 to {width}.")
+            return position
+        found = self.matches(role, header or [], kind)
+        if header and len(found) > 1:
+            names = " or ".join(f"{quoted(header[index])} (column {index + 1})" for index in found[:5])
+            raise InputError(f"{where}: {role} could be {names}. Choose with {setting} NAME or POSITION.")
+        if not found and choice is not None:
+            raise InputError(
+                f"{where}: there is no column {quoted(str(choice))}. {shown_columns(header)}. "
+                f"Set {setting} to a column's name or position."
+            )
+        return found[0] if found else None

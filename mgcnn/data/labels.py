@@ -11,6 +11,7 @@ TaskKind = Literal["binary", "classes", "ranking", "similarity"]
 
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.ASCII)
 _WHOLE = re.compile(r"\+?(-?(?:0|[1-9]\d*))(?:[.,]0*)?", re.ASCII)
+_THOUSANDS = re.compile(r"[+−-]?[1-9]\d{0,2}[.,]\d{3}")
 _TRUTHS = dict.fromkeys(("1", "true", "yes", "y", "t"), True) | dict.fromkeys(
     ("0", "false", "no", "n", "f"), False
 )
@@ -56,6 +57,14 @@ def polarity(label: str) -> bool | None:
     if _POSITIVE.fullmatch(words):
         return True
     return False if _NEGATIVE.fullmatch(words) else None
+
+
+def ambiguous_numbers(labels: Iterable[str]) -> set[str]:
+    """Those of one file's labels, such as `1,250`, whose mark may be a decimal one or divide thousands."""
+    numbers = {label for label in set(labels) if number(label) is not None}
+    either = set(filter(_THOUSANDS.fullmatch, numbers))
+    marks = {mark for label in numbers - either for mark in ".," if mark in label}  # surely decimal
+    return {label for label in either if (marks != {","} if "," in label else marks == {","})}
 
 
 def placeholders(labels: Iterable[str]) -> set[str]:

@@ -10,10 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from mgcnn.data.labels import TaskKind, class_key, placeholders
+from mgcnn.data.columns import Columns
+from mgcnn.data.labels import TaskKind, ambiguous_numbers, class_key, placeholders
+from mgcnn.data.table import Table, open_table, pair_table, usable
 from mgcnn.errors import InputError
-from mgcnn.files.display import counted, listed
-from mgcnn.files.tables import Columns, Table, dataset_table, open_table
+from mgcnn.files.display import counted, listed, quoted
+from mgcnn.files.tables.arrow import read_dataset
+from mgcnn.files.tables.records import cell_text
 
 __all__ = ["Columns", "Pairs", "pairs_from_dataset", "read_pairs"]
 
@@ -30,6 +33,11 @@ class Pairs:
     groups: list[str] | None = None
     source: str = "<memory>"
     lines: list[int] | None = None
+
+    def __post_init__(self) -> None:
+        """Labels and groups that come from Python are read as a file would spell them."""
+        self.labels = list(map(cell_text, self.labels))
+        self.groups = None if self.groups is None else list(map(cell_text, self.groups))
 
     def __len__(self) -> int:
         return len(self.text_a)
@@ -76,7 +84,7 @@ def read_pairs(source: str | Path, columns: Columns = _USUAL_COLUMNS, kind: Task
 def pairs_from_dataset(
     dataset: Any, source: str, columns: Columns = _USUAL_COLUMNS, kind: TaskKind | None = None
 ) -> Pairs:
-    return _labelled_pairs(dataset_table(dataset, source, columns), columns, kind)
+    return _labelled_pairs(pair_table(read_dataset(dataset, source), columns), columns, kind)
 
 
 def _labelled_pairs(table: Table, columns: Columns, kind: TaskKind | None) -> Pairs:
@@ -84,7 +92,7 @@ def _labelled_pairs(table: Table, columns: Columns, kind: TaskKind | None) -> Pa
     pairs = Pairs([], [], [], source=table.source)
     lines, groups = [], []
     spellings: dict[str, str] = {}  # one string a class, not one a row
-    for line, cells in table.rows:
+    for line, cells in usable(table.rows, table.source, "the label", label):
         pairs.text_a.append(cells[table.text_a].strip())
         pairs.text_b.append(cells[table.text_b].strip())
         pairs.labels.append(spellings.setdefault(cells[label], cells[label].strip()))
@@ -94,6 +102,12 @@ def _labelled_pairs(table: Table, columns: Columns, kind: TaskKind | None) -> Pa
     pairs.lines = lines
     pairs.groups = groups if any(groups) else None
     pairs = _usable(pairs)
+    if ambiguous := ambiguous_numbers(pairs.labels):
+        row = next(row for row, label in enumerate(pairs.labels) if label in ambiguous)
+        raise InputError(
+            f"{pairs.where(row)}: the mark in the label {quoted(pairs.labels[row])} could be a decimal mark "
+            "or divide thousands. Write numbers with a decimal point and no other mark, as in 1250 or 1.25."
+        )
     if pairs.groups is not None and "" in pairs.groups:
         _group_by_text(pairs.groups, pairs, kind)
     return pairs

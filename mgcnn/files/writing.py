@@ -6,11 +6,11 @@ import re
 from collections.abc import Iterable
 from typing import TextIO
 
-from mgcnn.data.labels import number
 from mgcnn.files.display import printable
-from mgcnn.files.tables.columns import plain_name
+from mgcnn.files.tables.records import plain_name
 
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠].", re.DOTALL)
+_SIGNS = "[-=+@＝＋－＠]"
+_FORMULA = re.compile(rf"(?!\s*[+-][.,]?\d[\d.,]*(e[+-]?\d+)?\s*$)\s*{_SIGNS}.", re.DOTALL | re.IGNORECASE)
 
 
 def json_line(values: object) -> str:
@@ -29,12 +29,15 @@ def unused_name(name: str, header: list[str]) -> str:
 class DelimitedWriter:
     def __init__(self, output: TextIO, delimiter: str) -> None:
         self._writer = csv.writer(output, delimiter=delimiter, lineterminator="\n")
+        # Quotes protect no text from a spreadsheet that splits at another delimiter than the file's own.
+        others = ",;|\t\n".replace(delimiter, "")
+        self._part = re.compile(rf'([{others}][{others}"\s]*+)({_SIGNS}?)')
 
     def write(self, cells: Iterable[object]) -> None:
-        self._writer.writerow([_inert(cell) if isinstance(cell, str) else cell for cell in cells])
+        self._writer.writerow([self._inert(cell) if isinstance(cell, str) else cell for cell in cells])
 
-
-def _inert(cell: str) -> str:
-    if not cell.isprintable():
-        cell = printable(cell.replace("\r\n", "\n"), keep="\n\t")
-    return "'" + cell if _FORMULA.match(cell) and number(cell) is None else cell
+    def _inert(self, cell: str) -> str:
+        if not cell.isprintable():
+            cell = printable(cell.replace("\r\n", "\n"), keep="\n\t")
+        cell = self._part.sub(lambda part: f"{part[1]}'{part[2]}" if part[2] else part[0], cell)
+        return "'" + cell if _FORMULA.match(cell) else cell

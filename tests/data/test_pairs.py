@@ -1,4 +1,5 @@
 import datasets
+import numpy as np
 import pytest
 
 from mgcnn.data.audit import audit
@@ -13,6 +14,11 @@ def test_groups_come_from_their_column_or_the_first_text(tmp_path):
     assert pairs.group_ids().tolist() == [0, 1, 0]
     assert pairs.select([2, 1]) == Pairs(["r", "q"], ["c", "b"], ["0", "0"], ["9", "3"], pairs.source, [4, 3])
     assert Pairs(pairs.text_a, pairs.text_b, pairs.labels).group_ids().tolist() == [0, 0, 1]
+
+
+@pytest.mark.parametrize("labels", [[1, 0], np.array([1, 0]), list(np.array([1, 0]))])
+def test_labels_from_python_are_read_as_text(labels):
+    assert Pairs(["a", "b"], ["c", "d"], labels).labels == ["1", "0"]
 
 
 def test_a_blank_group_is_refused_only_for_ranking(tmp_path):

@@ -1,6 +1,7 @@
 import bz2
 import gzip
 import json
+import lzma
 import tarfile
 
 import pyarrow as pa
@@ -35,6 +36,7 @@ FORMATS = {
     "bom and crlf": PLAIN.replace("\n", "\r\n").encode("utf-8-sig"),
     "utf-16": PLAIN.encode("utf-16"),
     "windows-1252": PLAIN.encode("cp1252"),
+    "utf-32": PLAIN.encode("utf-32"),
     "reuters": SGML,
     "wikiextractor": "".join(
         f'<doc id="1" title="Title">\nTitle\n\n{text}\n\n</doc>\n' for text in ["", *DOCUMENTS]
@@ -53,16 +55,23 @@ def write(path, content):
     return path
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress])
 @pytest.mark.parametrize("name", FORMATS)
 def test_every_format_gives_the_same_documents(tmp_path, name, pack):
     assert read(write(tmp_path / "text[1]", pack(FORMATS[name]))) == DOCUMENTS
 
 
+@pytest.mark.parametrize(
+    ("encoding", "text"), [("cp1251", "Поезд опоздал на час."), ("cp932", "電車が遅れました。")]
+)
+def test_documents_have_the_code_pages_of_tables(tmp_path, encoding, text):
+    assert read(write(tmp_path / "text", text.encode(encoding))) == [text]
+
+
 def test_a_folder_is_read_in_order_without_its_clutter(tmp_path):
     for name in ("b.txt", "a/z.txt", "README.md", "LICENSE", ".git/config", "c"):
         write(tmp_path / name, name.encode())
-    write(tmp_path / "picture.png", b"\x89PNG\0\0")
+    write(tmp_path / "picture.png", b"\x89PNG\r\n\x1a\n\0\0")
     assert read(tmp_path) == ["a/z.txt", "b.txt", "c"]
 
 

@@ -1,13 +1,15 @@
 """What is ambiguous, broken or past a limit gets a message with the file, the line and the cure."""
 
+import bz2
 import gzip
+import lzma
 import tracemalloc
 
 import pytest
 
 from mgcnn.data.pairs import Columns, read_pairs
+from mgcnn.data.table import open_table
 from mgcnn.errors import InputError
-from mgcnn.files.tables import open_table
 from support.tables import HEADER, ROWS, delimited, json_lines, logged, parquet, write, xlsx
 
 TOP = "text_a,text_b,label\na,b,1\n"
@@ -31,18 +33,34 @@ BROKEN = {
     "no header, three texts": ("a b c,d e f,g h i,1\n", r"line 1: can't tell .*--data.text_a"),
     "no header, two numbers": ("1,a b,c d,0\n2,e f,g h,1\n", r"no header.*--data.label"),
     "bad json": (json_lines(ROWS[:2]) + '{"text_a": "a",\n', "line 3: this is not a line of JSON"),
-    "json array": ('[{"text_a": "a"}]', "line 1: .* one object a line"),
+    "json array": ('[{"text_a": "a"}]', "line 1: this is a JSON array.*jq"),
+    "indented json array": ('[\n  {\n "text_a": "a"}\n]', "line 1: this is a JSON array"),
+    "long json array": ("[" + '{"text_a": "a"},' * 99_000, "line 1: this is a JSON array"),
     "json comment": ("// pairs\n" + json_lines(), "line 1: this is not a line of JSON"),
-    "list as text": (json_lines([[["a"], "b", 1]]), "line 1: a text is a list"),
+    "list as text": (json_lines([[["a"], "b", 1]]), "line 1: a text, .* is a list"),
     "deep json": ('{"text_a": ' + "[" * 200_000 + "\n", "line 1: the JSON is nested more than 100 deep"),
     "long line": (TOP + "é" * 600_000 + ",b,1\n", "line 3: .* limit of 1 MB"),
-    "cyrillic code page": ((TOP + "привет,b,1\n").encode("cp1251"), "line 3: .* Save the file as UTF-8"),
+    "joined in another order": (TOP + "sentence2,sentence1,label\n", "line 3: a second header"),
+    "joined with the label first": (TOP + "label,text_a,text_b\n", "line 3: a second header"),
+    "thousands comma": (
+        "text_a;text_b;score\na;b;900\nc;d;1,250\ne;f;700.5\n",
+        "line 3: .*'1,250'.*thousands",
+    ),
+    "thousands point": ("text_a;text_b;score\na;b;1.250\ne;f;700,5\n", "line 2: .*'1.250'.*thousands"),
+    "formula as text": (lambda: xlsx(Pairs=[HEADER, ["a", "=A2", 1]]), "line 2: a text, '=A2', is a formula"),
+    "formula as label": (
+        lambda: xlsx(Pairs=[HEADER, ROWS[0], ["a", "b", "=C2"]]),
+        "line 3: the label, '=C2'.* save",
+    ),
+    "joined encodings": ((TOP + "é,è,1\n").encode() + "ü,u,1\n".encode("cp1252"), "line 4: .* as UTF-8"),
+    "cut bz2": (bz2.compress(TOP.encode())[:-9], "damaged or cut short"),
+    "cut xz": (lzma.compress(TOP.encode())[:-9], "damaged or cut short"),
     "damaged utf-8": ((TOP + "éé").encode() + b"\xc3,b,1\n", "line 3: .* Save the file as UTF-8"),
-    "cut utf-16": (TOP.encode("utf-16")[:-1], "UTF-16 text is damaged"),
-    "cut gzip": (gzip.compress(TOP.encode() * 900)[:-9], "gzip file is damaged"),
+    "cut utf-16": (TOP.encode("utf-16")[:-1], "text is damaged"),
+    "cut gzip": (gzip.compress(TOP.encode() * 900)[:-9], "damaged or cut short"),
     "cut parquet": (lambda: parquet()[:-20], "Parquet file is damaged"),
     "cut xlsx": (lambda: xlsx(Pairs=[HEADER])[:-40], "damaged workbook"),
-    "xls": (b"\xd0\xcf\x11\xe0" + bytes(600), "Save it as CSV or xlsx"),
+    "xls": (b"\xd0\xcf\x11\xe0" + bytes(600), "as CSV or xlsx"),
     "binary": (bytes(range(256)) * 4, "not text"),
 }
 

@@ -1,8 +1,10 @@
 """An ordinary file gives the same pairs as a clean one."""
 
+import bz2
 import csv
 import gzip
 import io
+import lzma
 import sys
 
 import pytest
@@ -10,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mgcnn.data.pairs import Columns, read_pairs
-from mgcnn.files.tables import open_table
+from mgcnn.data.table import open_table
 from support.tables import HEADER, ROWS, delimited, json_lines, logged, parquet, unquoted, write, xlsx
 
 CLEAN = delimited()
@@ -55,6 +57,16 @@ FORMS = {
     "no header, tsv": lambda: unquoted(ROWS),
     "no header, label first": lambda: delimited([row[2:] + row[:2] for row in ROWS], delimiter=";"),
     "gzip": lambda: gzip.compress(CLEAN.encode("utf-16")),
+    "bz2": lambda: bz2.compress(CLEAN.encode("cp1252")),
+    "xz": lambda: lzma.compress(CLEAN.encode()),
+    "joined files with other names": lambda: delimited(
+        [HEADER, *ROWS[:2], ["sentence1", "Sentence 2", "class"], *ROWS[2:]]
+    ),
+    "header only in the second file": lambda: delimited([*ROWS[:2], HEADER, *ROWS[2:]]),
+    "joined sheets": lambda: xlsx(Pairs=[HEADER, *TYPED[:2], HEADER, *TYPED[2:]]),
+    "an unsaved formula in another column": lambda: xlsx(
+        Pairs=[[*HEADER, "n"], *([*row, "=1"] for row in TYPED)]
+    ),
     "json lines": lambda: "\ufeff" + json_lines(TYPED).replace("\n", "\r\n\n"),
     "json keys vary": lambda: json_lines(ROWS[:2]) + json_lines(ROWS[2:], ["Text_A", "Text_B", "Label"]),
     "parquet": lambda: parquet(TYPED),
@@ -73,7 +85,7 @@ def rows_of(pairs):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_each_form_gives_the_clean_rows(form, tmp_path):
-    assert rows_of(read_pairs(write(tmp_path, FORMS[form](), "my pairs [1]*.json"))) == ROWS
+    assert rows_of(read_pairs(write(tmp_path, FORMS[form](), "my pairs [1]*.json.gz"))) == ROWS
 
 
 class Pipe(io.BytesIO):
@@ -122,7 +134,72 @@ def test_oddities_far_down_the_file(delimiter, tmp_path):
         pairs = read_pairs(path)
     assert rows_of(pairs) == rows
     assert pairs.lines[2999:3002] == [3001, 3002, 3004]
-    assert "line 3003: read 3 lines as Windows-1252" in log.getvalue()
+    assert "read the text as cp1252" in log.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1252", "A crème brûlée costs £5."),
+        ("cp1252", "It’s the last one."),
+        ("cp1252", "We met at the café"),
+        ("cp1250", "Mężczyzna gra na gitarze."),
+        ("cp1250", "Vlak přijel o hodinu později."),
+        ("cp1251", "Поезд опоздал на час."),
+        ("cp932", "電車が一時間遅れました。"),
+        ("gbk", "一个男人正在弹吉他。"),
+        ("big5", "女孩在花園裡吃蘋果。"),
+        ("utf-8", "naïve"),
+    ],
+)
+@pytest.mark.parametrize("before", [1, 300])
+def test_the_only_accents_may_be_in_the_last_row(encoding, text, before, tmp_path):
+    rows = [["label", "text_a", "text_b"], *[["0", "plain " * 300, "text"]] * before, ["1", "A text.", text]]
+    assert read_pairs(write(tmp_path, delimited(rows).rstrip().encode(encoding))).text_b[-1] == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "gb18030"])
+def test_characters_and_line_ends_cross_blocks(encoding, tmp_path, monkeypatch):
+    monkeypatch.setattr("mgcnn.files.lines._BLOCK", 101)
+    rows = [["一个男人正在弹吉他。", "女孩在花园里吃苹果😊" + "!" * index, "1"] for index in range(99)]
+    pairs = read_pairs(write(tmp_path, delimited([HEADER, *rows], lineterminator="\r\n").encode(encoding)))
+    assert (rows_of(pairs), pairs.lines[-1]) == (rows, 100)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "text_a;text_b\nA cat sat.;A cat sits.\n;\n",
+        "text_a,text_b\nA cat sat.,A cat sits.\nsentence1,sentence2\n",
+        "| text_a | text_b |\n|---|---|\n| A cat sat. | A cat sits. |\n",
+        "text_a | text_b\n:-: | -:\nA cat sat. | A cat sits.\n",
+        " text_a | text_b\n--------+-------\n A cat sat. | A cat sits.\n",
+    ],
+)
+def test_rows_that_are_no_pairs_are_skipped_and_counted(content, tmp_path):
+    with logged() as log, open_table(write(tmp_path, content), Columns()) as table:
+        texts = [(cells[table.text_a].strip(), cells[table.text_b].strip()) for _, cells in table.rows]
+    assert texts == [("A cat sat.", "A cat sits.")]
+    assert "skipped 1 row" in log.getvalue()
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_fields_after_the_given_positions_are_ignored_and_counted(first, tmp_path):
+    rows = [["news", "2015", label, a, b] for a, b, label in ROWS]
+    rows[first] += ["note", "note"]
+    rows[2] += ["note", "note"]
+    with logged() as log:
+        assert rows_of(read_pairs(write(tmp_path, unquoted(rows)), Columns(4, 5, 3))) == ROWS
+    assert "ignored the fields after the first 5 in 2 rows" in log.getvalue()
+
+
+def test_a_label_by_position_leaves_the_texts_to_be_found(tmp_path):
+    path = write(tmp_path, unquoted([[str(index), *row] for index, row in enumerate(ROWS)]))
+    assert rows_of(read_pairs(path, Columns(label=4))) == ROWS
+
+
+def test_other_labels_show_that_a_comma_is_decimal(tmp_path):
+    assert read_pairs(write(tmp_path, "text_a;text_b;score\na;b;1,250\nc;d;0,4\n")).labels == ["1,250", "0,4"]
 
 
 def test_excel_quotes_tsv_fields_for_their_commas(tmp_path):

@@ -1,21 +1,16 @@
 """From the bytes of one file to its documents. The format is told from the content, not from the name."""
 
-import bz2
-import codecs
-import gzip
 import html
-import io
 import json
 import re
 from collections.abc import Iterable, Iterator
-from functools import partial
 from itertools import chain, dropwhile
-from typing import IO
 
 from mgcnn.errors import InputError
 from mgcnn.files.documents.sentences import ends_sentence
+from mgcnn.files.lines import read_lines
+from mgcnn.files.streams import ByteStream
 
-_MAX_LINE = 1 << 20  # characters; a longer line of plain text is read in parts
 # Plain text without empty lines is cut into documents at the first sentence end after so many characters,
 _CUT_AT_SENTENCE_AFTER = 2_000
 _CUT_AT_LINE_AFTER = 10_000  # or failing that, at any line end.
@@ -25,20 +20,8 @@ _BODY = re.compile(r"<BODY>(.*?)</BODY>", re.DOTALL)
 _SIGN_OFF = re.compile(r"\s*\breuter\s*\Z", re.IGNORECASE)
 
 
-class NotTextError(InputError):
-    """A file holds something other than text."""
-
-
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", errors="replace"), error.end
-
-
-codecs.register_error("mgcnn.windows-1252", _as_windows_1252)
-
-
-def parse_documents(file: IO[bytes], name: str) -> Iterator[str]:
-    lines = _decode(file, name)
+def parse_documents(stream: ByteStream) -> Iterator[str]:
+    lines: Iterator[str] = (line.rstrip("\r\n") + "\n" for _, line in read_lines(stream))
     first = next(dropwhile(str.isspace, lines), "")
     lines = chain([first], lines)
     if first.startswith(("<!DOCTYPE lewis", "<REUTERS")):
@@ -46,31 +29,10 @@ def parse_documents(file: IO[bytes], name: str) -> Iterator[str]:
     elif first.startswith("<doc "):
         documents = _wikiextractor(lines)
     elif first.startswith('{"'):
-        documents = _json_lines(lines, name)
+        documents = _json_lines(lines, stream.source)
     else:
         documents = _plain(lines)
     return filter(None, map(str.strip, documents))
-
-
-def _decode(file: IO[bytes], name: str) -> Iterator[str]:
-    head = _head(file)
-    if head.startswith(b"\x1f\x8b"):
-        return _decode(gzip.GzipFile(fileobj=file), name)  # type: ignore[arg-type]
-    if re.match(rb"BZh\d1AY&SY", head):
-        return _decode(bz2.BZ2File(file), name)
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = io.TextIOWrapper(file, "utf-16", errors="replace")
-    elif b"\0" in head or head.startswith(b"%PDF-"):
-        raise NotTextError(f"{name} is not text. Save it as plain text first.")
-    else:
-        text = io.TextIOWrapper(file, "utf-8-sig", errors="mgcnn.windows-1252")
-    return iter(partial(text.readline, _MAX_LINE), "")
-
-
-def _head(file: IO[bytes]) -> bytes:
-    head = file.read(1024)
-    file.seek(0)
-    return head
 
 
 def _records(lines: Iterable[str], last: str) -> Iterator[list[str]]:

@@ -3,25 +3,26 @@
 A document is a string with one paragraph a line.
 """
 
-import hashlib
 import logging
+import lzma
 import re
 import tarfile
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO
 
-from mgcnn.cache import digest
+from mgcnn.cache import checksum, digest
 from mgcnn.errors import InputError
-from mgcnn.files.documents.formats import NotTextError, parse_documents
+from mgcnn.files.documents.formats import parse_documents
 from mgcnn.files.hub import is_hub_source, load_hub_dataset, parse_hub_source
+from mgcnn.files.lines import NotTextError
+from mgcnn.files.streams import ByteStream, open_bytes
 
 logger = logging.getLogger(__name__)
 
 _ARCHIVE_SUFFIXES = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _NOT_CORPUS = re.compile(r"(^|/)\.[^/.]|(^|/)(readme|licen[cs]e|copying)(\.\w+)?$", re.IGNORECASE)
-_REUTERS_PART = re.compile(r"(^|/)reut2-\d+\.sgm(\.gz)?$")
+_REUTERS_PART = re.compile(r"(^|/)reut2-\d+\.sgm(\.\w+)?$")
 
 
 def read_documents(source: str) -> Iterator[str]:
@@ -35,9 +36,9 @@ def read_documents(source: str) -> Iterator[str]:
             if path.name.endswith(_ARCHIVE_SUFFIXES):
                 yield from _from_archive(path)
             else:
-                with path.open("rb") as file:
-                    yield from parse_documents(file, str(path)) if path == root else _if_text(file, str(path))
-        except (OSError, EOFError, zlib.error, tarfile.TarError) as error:
+                with open_bytes(path) as stream:
+                    yield from parse_documents(stream) if path == root else _if_text(stream)
+        except (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError) as error:
             reason = str(error).partition("\n")[0].rstrip(":")
             raise InputError(f"{path} can't be read ({reason}). Replace or remove it.") from error
 
@@ -51,14 +52,12 @@ def documents_fingerprint(source: str) -> str:
 
 
 def _hash_files(root: Path) -> str:
-    hashes = []
-    for path in _files(root):
-        try:
-            with path.open("rb") as file:
-                hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
-        except OSError as error:
-            raise InputError(f"{path} can't be read ({error.strerror}). Replace or remove it.") from error
-    return digest(hashes)
+    try:
+        return digest([checksum(path) for path in _files(root)])
+    except OSError as error:
+        raise InputError(
+            f"{error.filename} can't be read ({error.strerror}). Replace or remove it."
+        ) from error
 
 
 def _files(root: Path) -> list[Path]:
@@ -84,7 +83,7 @@ def _from_archive(path: Path) -> Iterator[str]:
         members = {member.name: member for member in archive if member.isfile()}
         for name in _corpus_names(members):
             if file := archive.extractfile(members[name]):
-                yield from _if_text(file, f"{path}/{name}")
+                yield from _if_text(ByteStream(file, f"{path}/{name}"))
 
 
 def _from_hub(source: str) -> Iterator[str]:
@@ -107,8 +106,8 @@ def _from_hub(source: str) -> Iterator[str]:
         raise InputError(f"reading {source} broke off ({type(error).__name__}). {cure}") from error
 
 
-def _if_text(file: IO[bytes], name: str) -> Iterator[str]:
+def _if_text(stream: ByteStream) -> Iterator[str]:
     try:
-        yield from parse_documents(file, name)
+        yield from parse_documents(stream)
     except NotTextError:
-        logger.warning("Skipped %s, which is not text.", name)
+        logger.warning("Skipped %s, which is not text.", stream.source)

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
 from mgcnn.errors import InputError
-from mgcnn.files.tables.records import MAX_LINE, Record, cell_text, too_long
+from mgcnn.files.lines import MAX_LINE
+from mgcnn.files.tables.records import Grid, Record, cell_text, too_long
 
 _BATCH = 1024
 
 
-def read_parquet(file: IO[bytes], source: str) -> tuple[list[str], Iterator[Record]]:
+def read_parquet(file: IO[bytes], source: str) -> Grid:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
@@ -28,10 +29,10 @@ def read_parquet(file: IO[bytes], source: str) -> tuple[list[str], Iterator[Reco
         except errors as error:
             raise damaged from error
 
-    return names, _records(batches(), source)
+    return Grid(source, _records(batches(), source), names)
 
 
-def read_dataset(dataset: Any, source: str) -> tuple[list[str], Iterator[Record]]:
+def read_dataset(dataset: Any, source: str) -> Grid:
     names = list(dataset.column_names)
     classes = {name: getattr(dataset.features[name], "names", ()) for name in names}
 
@@ -42,7 +43,7 @@ def read_dataset(dataset: Any, source: str) -> tuple[list[str], Iterator[Record]
         return [None if index is None or index < 0 else classes[name][index] for index in batch[name]]
 
     batches = ([column(batch, name) for name in names] for batch in dataset.iter(_BATCH))
-    return names, _records(batches, source)
+    return Grid(source, _records(batches, source), names)
 
 
 def _records(batches: Iterable[list[list[Any]]], source: str) -> Iterator[Record]:

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from mgcnn.errors import InputError
-from mgcnn.files.tables.records import HEADER_ROWS, MAX_LINE, SAMPLE_ROWS, CountedWarning, Line, Record, peek
+from mgcnn.files.lines import MAX_LINE, Line
+from mgcnn.files.tables.records import HEADER_ROWS, SAMPLE_ROWS, CountedWarning, Record, peek
 
 _DELIMITERS = "\t;,|"  # the earlier wins a tie, being rarer in prose
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*[\r\n]*', re.IGNORECASE)

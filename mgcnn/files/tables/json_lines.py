@@ -7,25 +7,32 @@ from itertools import accumulate
 from typing import Any
 
 from mgcnn.errors import InputError
-from mgcnn.files.tables.columns import plain_name
-from mgcnn.files.tables.records import CountedWarning, Line, Record, cell_text, peek
+from mgcnn.files.lines import Line
+from mgcnn.files.tables.records import CountedWarning, Grid, Record, cell_text, peek, plain_name
 
 MAX_DEPTH = 100
 
-_START = re.compile(r'\s*(\{\s*(["\'}{]|$)|\[\s*(["{\[\]]|$))')
+_START = re.compile(r"""\s*(\{\s*(["'}{]|$)|\[\s*")""")
+_ARRAY = re.compile(r"\s*\[\s*([{\[\]]|$)")
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?')
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CURE = 'Write one object a line, as in {"text_a": "...", "text_b": "...", "label": 1}.'
 
 
-def is_json(sample: list[Line]) -> bool:
+def is_json(sample: list[Line], source: str) -> bool:
     """Looks past a comment or a Markdown fence, so that the message will be about that line."""
-    texts = (text for _, text in sample if text.strip() and not text.startswith(("# ", "//", "```")))
-    return bool(_START.match(next(texts, "")))
+    lines = (line for line in sample if line[1].strip() and not line[1].startswith(("# ", "//", "```")))
+    number, text = next(lines, (0, ""))
+    if _ARRAY.match(text):
+        raise InputError(
+            f"{source}, line {number}: this is a JSON array, and JSON is read as one object a line. "
+            "Convert it with: jq -c '.[]' FILE"
+        )
+    return bool(_START.match(text))
 
 
-def read_json_lines(lines: Iterator[Line], source: str) -> tuple[list[str], Iterator[Record]]:
-    """The columns, which are the keys of the first objects, and the rows."""
+def read_json_lines(lines: Iterator[Line], source: str) -> Grid:
+    """The columns are the keys of the first objects."""
     sample, lines = peek(line for line in lines if line[1].strip())
     names: dict[str, None] = {}
     plain: dict[str, str] = {}
@@ -37,7 +44,7 @@ def read_json_lines(lines: Iterator[Line], source: str) -> tuple[list[str], Iter
                 names[key] = None
         if len(names) > 10_000:
             raise InputError(f"{source}, line {number}: there are more than 10,000 different keys. {_CURE}")
-    return list(names), _records(lines, names, plain, source)
+    return Grid(source, _records(lines, names, plain, source), list(names))
 
 
 def _records(

@@ -3,6 +3,7 @@
 import json
 import logging
 import math
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
@@ -10,34 +11,56 @@ from typing import TypeVar
 
 from mgcnn.errors import InputError
 from mgcnn.files.display import counted
+from mgcnn.files.lines import MAX_LINE, Line
 
 logger = logging.getLogger(__name__)
 
-MAX_LINE = 1 << 20
 SAMPLE_ROWS = 1000  # a file's layout is judged from this many
 HEADER_ROWS = 30  # the header is among this many
 
-Line = tuple[int, str]  # its number, from 1, and its text with the line end
 Record = tuple[int, list[str]]  # the line that it starts on, and its cells
 
 _Item = TypeVar("_Item", Line, Record)
 
 
-class Nested(str):
-    """A list or an object, written as JSON. It can be carried along, but it is no text."""
+@dataclass
+class Grid:
+    """A table's rows, before anything is known of what they mean."""
+
+    source: str
+    records: Iterator[Record]
+    names: list[str] | None = None  # if the format names its columns
+    aligned: bool = True  # no cell can have slipped into the wrong column
+
+
+class Unusable(str):
+    """A cell that can be carried along, but has no text of its own."""
+
+    problem: str
+
+
+class Nested(Unusable):
+    problem = "is a list or an object. Write it as a single string."
+
+
+def plain_name(name: str) -> str:
+    """A header without its case, spacing and punctuation."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name[:200]).casefold()))
 
 
 def cell_text(value: object) -> str:
     """A typed value as a CSV file would hold it."""
     if isinstance(value, str):
         return value
+    if hasattr(value, "tolist"):  # from NumPy or PyTorch
+        value = value.tolist()
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
-    if isinstance(value, list | dict):
+    if isinstance(value, list | tuple | dict):
         return Nested(json.dumps(value, default=str))
     return str(value)
 
@@ -49,7 +72,7 @@ def is_blank(cells: list[str]) -> bool:
 def too_long(source: str, line: int) -> InputError:
     return InputError(
         f"{source}, line {line}: the line is longer than the limit of 1 MB. "
-        "Put each pair on a line of its own, and shorten or remove any text of this size."
+        "Put each row on a line of its own, and shorten or remove any text of this size."
     )
 
 

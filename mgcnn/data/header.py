@@ -2,9 +2,9 @@
 
 from collections import Counter
 
+from mgcnn.data.columns import ROLES, Columns, is_usual_name
 from mgcnn.data.labels import class_key, is_value, number
-from mgcnn.files.tables.columns import Columns, is_usual_name
-from mgcnn.files.tables.records import HEADER_ROWS, Record
+from mgcnn.files.tables.records import HEADER_ROWS, Record, plain_name
 
 
 def find_header(sample: list[Record], columns: Columns) -> int | None:
@@ -13,7 +13,28 @@ def find_header(sample: list[Record], columns: Columns) -> int | None:
         # Further down, `question,answer,1` is a row of data.
         if columns.is_header(cells) and (index == 0 or all(number(cell) is None for cell in cells)):
             return index
+        if any(map(is_value, cells)) and sum(not _is_name(cell) for cell in cells) >= 2:
+            break  # a row of data, so a header below it belongs to a file that was joined to this one
     return None
+
+
+def repeats_header(cells: list[str], header: list[str] | None, texts: tuple[int, int]) -> bool | None:
+    """True for a joined file's header, False if its columns are in another order, and None for data."""
+    if cells == header:
+        return True
+    if not all(map(_is_name, cells)) or any(map(is_value, cells)):
+        return None
+    names, own = (list(map(plain_name, row)) for row in (cells, header or []))
+    if sorted(names) == sorted(own):
+        return names == own
+    usual = Columns()
+    if not usual.is_header(cells):
+        return None
+    found = [usual.matches(role, cells) for role in ROLES]
+    others = [usual.matches(role, header or []) for role in ROLES[2:]]
+    return found[:2] == [[texts[0]], [texts[1]]] and all(
+        new == old for new, old in zip(found[2:], others, strict=True) if new and old
+    )
 
 
 def label_like(rows: list[list[str]]) -> list[int]:
