@@ -13,11 +13,11 @@ from mgcnn.cache import cached_folder
 from mgcnn.vocabulary.pieces import RESERVED, learn_pieces, scored_pieces, split_words, with_pieces
 from mgcnn.vocabulary.tokenizer import WORD_START, Tokenizer
 from mgcnn.vocabulary.vectors.sources import read_vectors, vectors_fingerprint
-from mgcnn.vocabulary.vectors.starting import StartingVectors
+from mgcnn.vocabulary.vectors.starting import StartingVectors, unaccented
 
 logger = logging.getLogger(__name__)
 
-_CACHE_VERSION = 2
+_CACHE_VERSION = 3
 _SAMPLE_CHARACTERS = 4_000_000  # bounds the time and memory of learning pieces
 _COMMONEST_WORDS = 50_000  # kept from a vector file even if the training text lacks them
 
@@ -66,7 +66,8 @@ def _write_vocabulary(
     words = Counter(word for text in _even_sample(texts()) for word in split_words(text))
     starting = None
     if vectors:  # first, so that a wrong name fails before the slow part
-        starting = StartingVectors(read_vectors(vectors, first=_COMMONEST_WORDS, wanted=words), dim)
+        wanted = {*words, *map(unaccented, words)}
+        starting = StartingVectors(read_vectors(vectors, first=_COMMONEST_WORDS, wanted=wanted), dim)
     model = learn_pieces(words, size)
     scores = scored_pieces(model)
     if starting and borrow:

@@ -1,5 +1,8 @@
+import bz2
 import gzip
 import json
+import lzma
+from collections import Counter
 
 import huggingface_hub
 import numpy as np
@@ -7,9 +10,12 @@ import pytest
 import torch
 from safetensors.numpy import save_file
 from safetensors.torch import save_file as save_torch_file
+from tokenizers import Tokenizer, models, pre_tokenizers
 
 from mgcnn.errors import InputError
+from mgcnn.vocabulary.pieces import split_words
 from mgcnn.vocabulary.vectors.sources import read_vectors, vectors_fingerprint
+from mgcnn.vocabulary.vectors.starting import StartingVectors
 
 WORDS = ["the", "1987", "Paris", "naïve", ","]
 TABLE = np.random.default_rng(0).normal(size=(5, 3)).astype(np.float32)
@@ -44,7 +50,7 @@ def assert_whole(vectors):
     assert not vectors.subwords
 
 
-@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress, bz2.compress, lzma.compress])
 @pytest.mark.parametrize("name", FORMATS)
 def test_every_format_gives_the_same_vectors(tmp_path, name, pack):
     assert_whole(read(tmp_path, pack(FORMATS[name])))
@@ -55,6 +61,19 @@ def test_only_the_first_and_the_wanted_rows_are_kept(tmp_path, name):
     vectors = read(tmp_path, FORMATS[name], first=1, wanted={"paris"})
     assert vectors.tokens == ["▁the", "▁Paris"]
     np.testing.assert_array_equal(vectors.vectors, TABLE[[0, 2]])
+
+
+@pytest.mark.parametrize("word", ["café", "한국", "ÉCOLE", "ﬁn"])
+def test_a_late_row_is_found_however_unicode_spells_it(tmp_path, word):
+    content = f"the 1 2\nof 2 3\n{word} 3 4\n".encode()
+    assert read(tmp_path, content, first=1, wanted=set(split_words(word))).tokens == ["▁the", "▁" + word]
+
+
+def test_a_list_in_alphabetical_order_is_kept_whole(tmp_path):
+    words = ["UNKNOWN", *(f"a{index:03}" for index in range(100)), "water"]
+    assert (
+        read(tmp_path, "".join(f"{word} 1 2\n" for word in words).encode(), first=50).tokens[-1] == "▁water"
+    )
 
 
 def test_odd_words(tmp_path):
@@ -144,21 +163,18 @@ def numbered(*tokens):
     return {token: row for row, token in enumerate(tokens)}
 
 
-WORDPIECE = {
-    "model": {"vocab": numbered("[PAD]", "play", ",", "##ing", "##,"), "continuing_subword_prefix": "##"}
-}
+WORDPIECE_TOKENS = ("[PAD]", "play", ",", "##ing", "##,")
+WORDPIECE = Tokenizer(models.WordPiece(numbered(*WORDPIECE_TOKENS)))
 WORDPIECE_ROWS = {"▁play": 1, "▁,": 2, ",": 2, "ing": 3}
-UNIGRAM = {"model": {"vocab": [[token, 0] for token in ("<unk>", "▁play", "ing", "<0x0A>", "▁")]}}
-BYTE_LEVEL = {
-    "model": {"vocab": numbered("<|end|>", "Ġplay", "ing", "Ã", "ĠcafÃ©")},
-    "pre_tokenizer": {"type": "ByteLevel"},
-    "added_tokens": [{"content": "<|end|>", "special": True}],
-}
+UNIGRAM = Tokenizer(models.Unigram([(token, 0) for token in ("<unk>", "▁play", "ing", "<0x0A>", "▁")], 0))
+BYTE_LEVEL = Tokenizer(models.BPE(numbered("<|end|>", "Ġplay", "ing", "Ã", "ĠcafÃ©"), []))
+BYTE_LEVEL.pre_tokenizer = pre_tokenizers.ByteLevel()
+BYTE_LEVEL.add_special_tokens(["<|end|>"])
 
 
 def write_model(folder, tokenizer=WORDPIECE, name="bert.embeddings.word_embeddings.weight", **more):
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+    tokenizer.save(str(folder / "tokenizer.json"))
     save_file({name: TABLE, "position_embeddings.weight": TABLE * 0, **more}, folder / "model.safetensors")
 
 
@@ -183,6 +199,11 @@ def test_token_tables_are_respelled(tmp_path, tokenizer, name, subfolder, rows):
     assert_rows(tmp_path, rows)
 
 
+def test_a_bare_word_start_spells_the_words_that_need_it(tmp_path):
+    write_model(tmp_path, UNIGRAM)
+    assert StartingVectors(read_vectors(str(tmp_path), first=1), 3).coverage(Counter(["play", "ing"])) == 1
+
+
 def test_model2vec_shares_and_weights_rows(tmp_path):
     mapping, weights = np.array([0, 4, 4, 1, 0]), np.arange(5, dtype=np.float32)
     write_model(tmp_path, name="embeddings", mapping=mapping, weights=weights)
@@ -194,7 +215,7 @@ def test_bfloat16_shards_and_a_plain_vocabulary(tmp_path):
     save_torch_file({"a": table * 2, "model.embed_tokens.weight": table}, tmp_path / "one.safetensors")
     shards = {"model.embed_tokens.weight": "one.safetensors", "b": "absent.safetensors"}
     (tmp_path / "model.safetensors.index.json").write_text(json.dumps({"weight_map": shards}))
-    (tmp_path / "vocab.txt").write_text("\n".join(WORDPIECE["model"]["vocab"]) + "\n")
+    (tmp_path / "vocab.txt").write_text("\n".join(WORDPIECE_TOKENS) + "\n")
     assert_rows(tmp_path, WORDPIECE_ROWS, table.float().numpy())
 
 
@@ -208,7 +229,11 @@ def test_a_broken_model_folder_is_explained(tmp_path):
 
 
 def test_a_cached_model_needs_no_network_and_another_fails_briefly(tmp_path, monkeypatch):
-    def offline(*args, **kwargs):
+    download = huggingface_hub.hf_hub_download
+
+    def offline(*args, local_files_only):
+        if local_files_only:
+            return download(*args, local_files_only=True)
         raise ConnectionError("a long story")
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)

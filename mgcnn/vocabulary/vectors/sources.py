@@ -13,7 +13,7 @@ from mgcnn.vocabulary.vectors.token_tables import read_token_table
 from mgcnn.vocabulary.vectors.word_files import read_word_file, senna_files
 
 _MODEL_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
-_FILE_SUFFIXES = (".txt", ".vec", ".bin", ".gz", ".lst", ".zip")
+_FILE_SUFFIXES = (".txt", ".vec", ".bin", ".gz", ".bz2", ".xz", ".zst", ".lst", ".zip")
 
 
 @dataclass
@@ -28,7 +28,7 @@ class WordVectors:
 def read_vectors(source: str, *, first: int, wanted: Container[str] = ()) -> WordVectors:
     """Read `source`: a file, SENNA's folder, or a Hugging Face model's name or folder.
 
-    A file is streamed. Its `first` rows are kept, and later ones whose case-folded word is in `wanted`.
+    A file is streamed. Its `first` rows are kept, and later ones whose word, normalised, is in `wanted`.
     A model's table is read whole.
     """
     path = _local_path(source)

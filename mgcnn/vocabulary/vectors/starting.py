@@ -26,6 +26,10 @@ def reduce_width(vectors: np.ndarray, dim: int) -> np.ndarray:
     return np.pad(centred, ((0, 0), (0, dim - centred.shape[1]))).astype(np.float32)
 
 
+def unaccented(piece: str) -> str:
+    return "".join(character for character in piece if not unicodedata.combining(character))
+
+
 class StartingVectors:
     """Vectors of width `dim`, looked up by our own spelling of a piece."""
 
@@ -34,7 +38,9 @@ class StartingVectors:
         self._rows: dict[str, int] = {}
         for row, token in enumerate(source.tokens):
             words = split_words(token)
-            if len(words) == 1:  # "u.s." is four words to the tokenizer, so it could never be a piece
+            if token == WORD_START:  # a Unigram model starts with it the words that it has no first piece for
+                self._rows.setdefault(token, row)
+            elif len(words) == 1:  # "u.s." is four words to the tokenizer, so it could never be a piece
                 prefix = WORD_START if token.startswith(WORD_START) else ""
                 self._rows.setdefault(prefix + words[0], row)
         self._vectors = reduce_width(source.vectors, dim)
@@ -59,8 +65,7 @@ class StartingVectors:
         return (LENGTH * table / np.where(norms > 0, norms, 1)).astype(np.float32)
 
     def _find(self, piece: str) -> list[int]:
-        unaccented = "".join(character for character in piece if not unicodedata.combining(character))
-        return self._spell(piece) or self._spell(unaccented)
+        return self._spell(piece) or self._spell(unaccented(piece))
 
     def _spell(self, piece: str) -> list[int]:
         """The source's rows that spell `piece`, longest first; none if it can't be spelled."""

@@ -1,25 +1,26 @@
 """Files of whole words: GloVe, word2vec's text and binary formats, fastText's .vec, and SENNA's pair."""
 
 import codecs
-import gzip
 import logging
 import re
-import zlib
 from collections.abc import Callable, Container, Iterator
 from functools import partial
-from io import BufferedIOBase
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 
 import numpy as np
 
 from mgcnn.errors import InputError
+from mgcnn.files.lines import MAX_LINE
+from mgcnn.files.streams import ByteStream, open_bytes
+from mgcnn.vocabulary.pieces import split_words
 
 logger = logging.getLogger(__name__)
 
-_MAX_LINE_BYTES = 1 << 20
+_ALPHABETICAL = 0.9  # the share of rising neighbours; below 1, since tools sort accents and marks differently
 _SPECIAL = {"<s>", "</s>", "<unk>", "<pad>", "PADDING", "UNKNOWN"}
 _SENNA_NAMES = ("words.lst", "embeddings.txt")
+_PACKED = (".gz", ".bz2", ".xz", ".zst")
 _HEADER = re.compile(rb"\s*(\d{1,12})\s+([1-9]\d{0,4})\s*")
 _NUMBERS = re.compile(rb"[-+.\deE\s]{8,}")
 _OTHER_FORMATS = {
@@ -33,21 +34,24 @@ _Row = tuple[bytes, Callable[[], np.ndarray]]
 
 
 def read_word_file(path: Path, *, first: int, wanted: Container[str]) -> dict[str, np.ndarray]:
-    """The `first` rows, and later ones whose case-folded word is in `wanted`. A word's first row wins."""
+    """The `first` rows, and later ones whose word, normalised, is in `wanted`. A word's first row wins.
+
+    The first rows of a file in alphabetical order are not the commonest words, so it is kept whole.
+    """
     senna = senna_files(path)
     kept: dict[str, np.ndarray] = {}
-    unreadable = 0
-    try:
-        for index, (spelling, vector) in enumerate(_senna_rows(*senna) if senna else _rows(path)):
-            if index >= first and not wanted:
-                break
-            word = spelling.decode(errors="replace")
-            if not word or "\ufffd" in word:
-                unreadable += 1
-            elif (index < first or word.casefold() in wanted) and word not in kept and word not in _SPECIAL:
-                kept[word] = vector()
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{path} can't be read ({error}). Give --vectors an undamaged copy.") from error
+    unreadable, ascending, previous = 0, 0, b"\xff"
+    for index, (spelling, vector) in enumerate(_senna_rows(*senna) if senna else _rows(path)):
+        if index < first:
+            ascending, previous = ascending + (previous <= spelling.lower()), spelling.lower()
+        keep = index < first or ascending > _ALPHABETICAL * first
+        if not (keep or wanted):
+            break
+        word = spelling.decode(errors="replace")
+        if not word or "\ufffd" in word:
+            unreadable += 1
+        elif (keep or " ".join(split_words(word)) in wanted) and word not in kept and word not in _SPECIAL:
+            kept[word] = vector()
     if unreadable:
         logger.warning("%s: skipped %d words that are empty or not UTF-8.", path, unreadable)
     return kept
@@ -57,58 +61,42 @@ def senna_files(path: Path) -> list[Path]:
     """SENNA's words and numbers, given either of them or their folder. Empty for any other path."""
     if path.is_dir():
         folders = [path, path / "hash", path / "embeddings"]
-    elif path.name.removesuffix(".gz") in _SENNA_NAMES:
+    elif path.name in _SENNA_NAMES or (path.stem in _SENNA_NAMES and path.suffix in _PACKED):
         # The SENNA distribution keeps them apart, in hash/ and embeddings/.
         parent = path.absolute().parent
         folders = [parent, parent.parent / "hash", parent.parent / "embeddings"]
     else:
         return []
     found = [
-        [file for folder in folders for file in (folder / name, folder / f"{name}.gz") if file.is_file()]
+        [file for folder in folders for end in ("", *_PACKED) if (file := folder / (name + end)).is_file()]
         for name in _SENNA_NAMES
     ]
     return [files[0] for files in found] if all(found) else []
 
 
-def _open(path: Path) -> BufferedIOBase:
-    with path.open("rb") as file:
-        gzipped = file.read(2) == b"\x1f\x8b"
-    return gzip.open(path) if gzipped else path.open("rb")
-
-
 def _rows(path: Path) -> Iterator[_Row]:
-    with _open(path) as file:
-        line = file.readline(_MAX_LINE_BYTES).removeprefix(codecs.BOM_UTF8)
-        if problem := _OTHER_FORMATS.get(line[:4]):
+    with open_bytes(path) as file:
+        if problem := _OTHER_FORMATS.get(file.peek()[:4]):
             raise InputError(f"{path} {problem}")
+        lines = _lines(file)
+        number, line = next(lines, (1, b""))
         if header := _HEADER.fullmatch(line):
             count, width = map(int, header.groups())
-            start = file.tell()
-            line = file.readline(_MAX_LINE_BYTES)
+            line = file.peek().partition(b"\n")[0]
             is_text = _count_numbers(line) >= width or _NUMBERS.fullmatch(line.partition(b" ")[2])
-            file.seek(start)
-            if is_text:
-                yield from _text_rows(path, _lines(path, file, start=2), width)
-            else:
-                yield from _binary_rows(path, file, count, width)
-            return
-        width = _count_numbers(line)
-        if not width:
-            raise InputError(f"{path}, line 1: expected a word and then its numbers. {_CURE}")
-        if (
-            width == len(line.split()) - 1
-            and path.name.startswith(_SENNA_NAMES[1])
-            and _is_decimal(line.split()[0])
-        ):
+            yield from _text_rows(path, lines, width) if is_text else _binary_rows(path, file, count, width)
+        elif not (width := _count_numbers(line)):
+            raise InputError(f"{path}, line {number}: expected a word and then its numbers. {_CURE}")
+        elif path.name.startswith(_SENNA_NAMES[1]) and _is_decimal(line.split()[0]):
             raise InputError(f"{path} has numbers but no words. Put SENNA's {_SENNA_NAMES[0]} beside it.")
-        file.seek(0)
-        yield from _text_rows(path, _lines(path, file), width)
+        else:
+            yield from _text_rows(path, chain([(number, line)], lines), width)
 
 
-def _lines(path: Path, file: BufferedIOBase, start: int = 1) -> Iterator[tuple[int, bytes]]:
-    for number, line in enumerate(iter(partial(file.readline, _MAX_LINE_BYTES), b""), start):
-        if len(line) == _MAX_LINE_BYTES:
-            raise InputError(f"{path}, line {number}: the line is longer than 1 MB. {_CURE}")
+def _lines(file: ByteStream) -> Iterator[tuple[int, bytes]]:
+    for number, line in enumerate(iter(partial(file.readline, MAX_LINE), b""), 1):
+        if len(line) == MAX_LINE:
+            raise InputError(f"{file.source}, line {number}: the line is longer than 1 MB. {_CURE}")
         if line := line.removeprefix(codecs.BOM_UTF8).rstrip():
             yield number, line
 
@@ -127,11 +115,11 @@ def _text_rows(path: Path, lines: Iterator[tuple[int, bytes]], width: int) -> It
         yield word.strip(), partial(_parse, numbers, width, path, number)
 
 
-def _binary_rows(path: Path, file: BufferedIOBase, count: int, width: int) -> Iterator[_Row]:
+def _binary_rows(path: Path, file: ByteStream, count: int, width: int) -> Iterator[_Row]:
     buffer, start = b"", 0
     for number in range(1, count + 1):
-        if len(buffer) - start < _MAX_LINE_BYTES:
-            buffer, start = buffer[start:] + file.read(4 * _MAX_LINE_BYTES), 0
+        if len(buffer) - start < MAX_LINE:
+            buffer, start = buffer[start:] + file.read(4 * MAX_LINE), 0
         space = buffer.find(b" ", start)
         end = space + 1 + 4 * width
         if space < 0 or end > len(buffer):
@@ -142,9 +130,9 @@ def _binary_rows(path: Path, file: BufferedIOBase, count: int, width: int) -> It
 
 
 def _senna_rows(words_path: Path, numbers_path: Path) -> Iterator[_Row]:
-    with _open(words_path) as words, _open(numbers_path) as numbers:
+    with open_bytes(words_path) as words, open_bytes(numbers_path) as numbers:
         width = 0
-        for word, row in zip_longest(_lines(words_path, words), _lines(numbers_path, numbers)):
+        for word, row in zip_longest(_lines(words), _lines(numbers)):
             if word is None or row is None:
                 raise InputError(
                     f"{words_path} and {numbers_path} differ in length. Each needs a line a word."
