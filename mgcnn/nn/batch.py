@@ -14,6 +14,7 @@ class Texts:
 
     ids: Tensor  # [texts, tokens], int64
     lengths: Tensor  # [texts], int64
+    host_ids: np.ndarray | None = None  # `ids` again, to be read without waiting for the device
 
     @classmethod
     def gather(cls, ids: np.ndarray, offsets: np.ndarray, rows: np.ndarray) -> Self:
@@ -24,16 +25,15 @@ class Texts:
         real = positions < lengths[:, None]
         padded = np.zeros(real.shape, dtype=np.int64)
         padded[real] = ids[(starts[:, None] + positions)[real]]
-        return cls(torch.from_numpy(padded), torch.from_numpy(lengths))
+        return cls(torch.from_numpy(padded), torch.from_numpy(lengths), padded)
 
     @property
     def device(self) -> torch.device:
         return self.ids.device
 
     def to(self, device: torch.device | str, non_blocking: bool = False) -> Self:
-        return type(self)(
-            self.ids.to(device, non_blocking=non_blocking), self.lengths.to(device, non_blocking=non_blocking)
-        )
+        ids, lengths = (tensor.to(device, non_blocking=non_blocking) for tensor in (self.ids, self.lengths))
+        return type(self)(ids, lengths, self.host_ids)
 
 
 @dataclass

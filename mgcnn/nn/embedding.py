@@ -6,6 +6,7 @@ from torch.nn import functional as F
 
 # What a token is, beside what it means: one with a digit, a word's first, or punctuation.
 KINDS, DIGIT = 3, 0
+LENGTH = 3.0  # of a word vector at the start, as given vectors are made
 
 
 class TokenEmbedding(nn.Module):
@@ -21,7 +22,7 @@ class TokenEmbedding(nn.Module):
 
     def __init__(self, vocab_size: int, tuned_rows: int, dim: int) -> None:
         super().__init__()
-        start = torch.randn(vocab_size, dim) * 3 / dim**0.5  # as long as given vectors are made
+        start = torch.randn(vocab_size, dim) * LENGTH / dim**0.5
         start[0] = 0
         self.register_buffer("start", start)
         self.register_buffer("kinds", torch.zeros(vocab_size, KINDS))

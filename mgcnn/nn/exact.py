@@ -31,6 +31,12 @@ def longest_runs(a: Phrases, b: Phrases) -> tuple[Tensor, Tensor]:
     return runs.amax(dim=2), runs.amax(dim=1)
 
 
+def are_copies(a: Phrases, b: Phrases) -> Tensor:
+    """[pairs]: whether the two texts have the same tokens, and any at all."""
+    same = F.pad(a.ids, (0, b.ids.shape[1])) == F.pad(b.ids, (0, a.ids.shape[1]))
+    return same.all(dim=1) & (a.ids[:, 0] != 0)
+
+
 class ExactMatch(Channel):
     """How many of each text's n-grams and numbers the other has, and the text's length."""
 

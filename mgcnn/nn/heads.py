@@ -23,6 +23,15 @@ class Head(Part, ABC):
     def forward(self, pooled: Tensor | None, extra: Sequence[Tensor]) -> Tensor:
         """[pairs, rows, columns], each [pairs, features] -> [pairs, outputs]"""
 
+    def start_at_zero(self) -> None:
+        """Make the untrained logits zero, if the head can, so that they add no noise to a prior."""
+
+
+def _zero(*layers: nn.Module) -> None:
+    for layer in layers:
+        for weight in layer.parameters():
+            nn.init.zeros_(weight)
+
 
 @replaceable
 def convolve_and_pool(maps: Tensor, convolution: nn.Module, pool: int) -> Tensor:
@@ -74,6 +83,9 @@ class MFCNN(Head):
         self.inner = nn.Linear(self.channels * shape[0] * shape[1] + extra, self.hidden)
         self.outer = nn.Linear(self.hidden, outputs)
 
+    def start_at_zero(self) -> None:
+        _zero(self.outer)
+
     def feature_maps(self, pooled: Tensor) -> Tensor:
         """[pairs, rows, columns] -> [pairs, channels, fewer rows, fewer columns]"""
         maps = pooled[:, None]
@@ -108,6 +120,9 @@ class MLP(Head):
         self.inner = nn.Linear(features, self.hidden)
         self.outer = nn.Linear(self.hidden, outputs)
         self.direct = nn.Linear(features, outputs, bias=False)
+
+    def start_at_zero(self) -> None:
+        _zero(self.outer, self.direct)
 
     def forward(self, pooled: Tensor | None, extra: Sequence[Tensor]) -> Tensor:
         features = torch.cat([*([] if pooled is None else [pooled.flatten(1)]), *extra], dim=1)

@@ -1,6 +1,7 @@
 """The whole model: tokens → vectors → phrases → match features → pooling → head → logits."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -13,27 +14,47 @@ from mgcnn.nn.channels import Channel
 from mgcnn.nn.dropout import dropout
 from mgcnn.nn.embedding import TokenEmbedding
 from mgcnn.nn.encoders.base import Encoder
+from mgcnn.nn.exact import are_copies
 from mgcnn.nn.heads import Head
 from mgcnn.nn.masks import length_mask
-from mgcnn.nn.match import MatchFeatures
+from mgcnn.nn.match import MatchFeatures, unit
 from mgcnn.nn.phrases import Phrases
 from mgcnn.nn.pooling import Pooling
+from mgcnn.nn.transformer import TransformerEmbedding
+
+NEUTRAL_COSINE = 0.625  # where the prior is undecided
+COPY_LOGIT = 8.0
 
 
 class TextEncoder(nn.Module):
-    """The half that both texts share, and that pretraining trains."""
+    """The half that both texts share, and that pretraining trains.
+
+    `transformer` holds the settings of a `TransformerEmbedding`, to use in place of a table of vectors.
+    """
 
     def __init__(
-        self, *, vocab_size: int, tuned_rows: int, dim: int, encoder: Encoder, dropout: float = 0.0
+        self,
+        *,
+        vocab_size: int,
+        tuned_rows: int,
+        dim: int,
+        encoder: Encoder,
+        dropout: float = 0.0,
+        transformer: dict[str, Any] | None = None,
     ) -> None:
         super().__init__()
         self.vocab_size, self.tuned_rows, self.dim, self.dropout = vocab_size, tuned_rows, dim, dropout
-        self.embedding = TokenEmbedding(vocab_size, tuned_rows, dim)
+        self.transformer = transformer
+        self.embedding: Any = (
+            TransformerEmbedding(vocab_size, **transformer)
+            if transformer
+            else TokenEmbedding(vocab_size, tuned_rows, dim)
+        )
         self.encoder = encoder
         encoder.build(dim)
 
     def forward(self, texts: Texts) -> Phrases:
-        tokens, words = self.tokens(texts), self.word_vectors(texts.ids)
+        tokens, words = self.tokens(texts), self.word_vectors(texts if self.transformer else texts.ids)
         return Phrases.join(tokens, words, *self.encoder(words, tokens["lengths"]))
 
     def tokens(self, texts: Texts) -> dict[str, Tensor]:
@@ -42,13 +63,14 @@ class TextEncoder(nn.Module):
         mask, kinds = length_mask(lengths, ids.shape[1]), F.embedding(ids, self.embedding.kinds)
         return {"ids": ids, "lengths": lengths, "word_mask": mask, "kinds": kinds}
 
-    def word_vectors(self, ids: Tensor) -> Tensor:
-        if (dtype := self.embedding.delta.dtype) != torch.float32:
+    def word_vectors(self, tokens: Texts | Tensor) -> Tensor:
+        """A table takes any tensor of ids, and a transformer whole texts."""
+        if (dtype := self.embedding.kinds.dtype) != torch.float32:
             raise InputError(
                 f"the weights must stay in float32, but are {dtype}. "
                 "Set --trainer.precision to 32-true, bf16-mixed or 16-mixed."
             )
-        return dropout(self.embedding(ids), self.dropout, self.training)
+        return dropout(self.embedding(tokens), self.dropout, self.training)
 
 
 @replaceable
@@ -62,7 +84,13 @@ def pool_matches(a: Phrases, b: Phrases, match: MatchFeatures, pooling: Pooling)
 
 
 class Network(nn.Module):
-    """A matcher made of parts. If `symmetric`, swapping the texts leaves the logits as they are."""
+    """A matcher made of parts.
+
+    Args:
+        symmetric: Swapping the texts leaves the logits as they are.
+        prior: The weight in the logit of the cosine of the two whole-text vectors. The head learns the rest.
+        copies_match: A text and its copy get `COPY_LOGIT`, and any other pair less.
+    """
 
     def __init__(
         self,
@@ -74,12 +102,17 @@ class Network(nn.Module):
         head: Head,
         outputs: int,
         symmetric: bool = False,
+        prior: float = 0.0,
+        copies_match: bool = False,
     ) -> None:
         super().__init__()
         if (match is None) != (pooling is None) or (match is None and not channels):
             raise InputError(
                 "a model needs both match and pooling, or else neither and at least one channel."
             )
+        if outputs > 1 and (prior or copies_match):
+            raise InputError("prior and copies_match need one score a pair, and not more than two classes.")
+        self.prior, self.copies_match = prior, copies_match
         self.text, self.match, self.pooling = text, match, pooling
         self.channels = nn.ModuleList(channels)
         self.head, self.outputs, self.symmetric = head, outputs, symmetric
@@ -88,6 +121,8 @@ class Network(nn.Module):
             match.build(text.dim)
             shape = pooling.build(text.dim, len(text.encoder.level_names()) + 2)
         head.build(shape, sum(2 * channel.build(text.dim) for channel in channels), outputs)
+        if prior:
+            head.start_at_zero()
 
     def forward(self, a: Texts, b: Texts, a_index: Tensor | None = None) -> Tensor:
         """Logits [pairs, outputs] of text `a_index[i]` of `a` with text i of `b`."""
@@ -99,9 +134,16 @@ class Network(nn.Module):
         return first if a_index is None else first.select(a_index), second
 
     def compare(self, first: Phrases, second: Phrases) -> Tensor:
+        logits = self._logits(first, second)
         if self.symmetric and not self.two_sided:
-            return (self._logits(first, second) + self._logits(second, first)) / 2
-        return self._logits(first, second)
+            logits = (logits + self._logits(second, first)) / 2
+        if self.prior:
+            cosine = (unit(first.chunk) * unit(second.chunk)).sum(dim=1, keepdim=True)
+            logits = logits + self.prior * (cosine - NEUTRAL_COSINE)
+        if self.copies_match:
+            below = F.softplus(COPY_LOGIT - logits)
+            logits = COPY_LOGIT - torch.where(are_copies(first, second)[:, None], 0, below)
+        return logits
 
     @property
     def two_sided(self) -> bool:

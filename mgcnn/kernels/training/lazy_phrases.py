@@ -37,6 +37,10 @@ class LazyPhrases(Phrases):
         vars(self).update(vars(Phrases.join(self._tokens, words, *self.encoder(words, self.lengths))))
         return vars(self)[name]
 
+    @property
+    def chunk(self) -> Tensor:
+        return F.embedding_bag(self.rows, self.table, mode="sum", per_sample_weights=self.weights[self.rows])
+
     def map_words(self, other: Self, function: WordFunction) -> tuple[Tensor, Tensor]:
         values = function(self.table)
         return F.embedding(self.rows, values), F.embedding(other.rows, values)
@@ -48,8 +52,13 @@ class LazyPhrases(Phrases):
 
 def lazy_phrases(a: Texts, b: Texts, text: TextEncoder) -> tuple[LazyPhrases, LazyPhrases]:
     assert isinstance(text.encoder, PhraseSums)
-    ids, rows = torch.cat([a.ids.flatten(), b.ids.flatten()]).unique(return_inverse=True)
-    table, count = text.word_vectors(ids), a.ids.numel()
+    if text.transformer:  # a token's vector depends on its text, so none repeats
+        table = torch.cat([text.word_vectors(side).flatten(0, 1) for side in (a, b)])
+        rows = torch.arange(len(table))
+    else:
+        ids, rows = torch.cat([a.ids.flatten(), b.ids.flatten()]).unique(return_inverse=True)
+        table = text.word_vectors(ids)
+    count = a.ids.numel()
     shared = table, text.encoder.weights(table).float(), text.encoder
     return (
         LazyPhrases(text.tokens(a), rows[:count].view_as(a.ids), *shared),

@@ -1,0 +1,114 @@
+"""Word vectors in context, from a Hugging Face encoder. Not in the paper."""
+
+from collections import OrderedDict
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from mgcnn.nn.batch import Texts
+from mgcnn.nn.embedding import KINDS, LENGTH
+from mgcnn.nn.masks import length_mask
+
+CACHE_BYTES = 2 << 30  # some 2.8 million tokens of MiniLM
+
+
+class StateCache:
+    """Texts' token states by their ids. Those unused for longest make room."""
+
+    def __init__(self) -> None:
+        self._states: OrderedDict[bytes, Tensor] = OrderedDict()
+        self._bytes = 0
+
+    def get(self, key: bytes) -> Tensor | None:
+        if (states := self._states.pop(key, None)) is not None:
+            self._states[key] = states
+        return states
+
+    def put(self, key: bytes, states: Tensor) -> None:
+        self._states[key] = states
+        self._bytes += states.nbytes
+        while self._bytes > CACHE_BYTES and self._states:
+            self._bytes -= self._states.popitem(last=False)[1].nbytes
+
+    def __reduce__(self) -> tuple[type, tuple]:
+        return StateCache, ()  # a copy or a pickle of the model starts with none
+
+
+class TransformerEmbedding(nn.Module):
+    """The last layer's state of each token. While the weights are frozen, a text goes through them once.
+
+    Args:
+        config: The model's Hugging Face config.
+        prefix: The special tokens that the model expects before a text.
+        suffix: Those after it.
+        token_ids: How many of our ids, counted from 1, are the model's own, counted from 0.
+        unknown: The model's id for any later one.
+    """
+
+    kinds: Tensor
+
+    def __init__(
+        self,
+        vocab_size: int,
+        *,
+        config: dict[str, Any],
+        prefix: list[int],
+        suffix: list[int],
+        token_ids: int,
+        unknown: int,
+    ) -> None:
+        from transformers import AutoConfig, AutoModel
+
+        super().__init__()
+        # A config can name attention code to download, and a model folder must never run code.
+        settings = {name: value for name, value in config.items() if "implementation" not in name}
+        self.model = AutoModel.from_config(AutoConfig.for_model(**settings), dtype=torch.float32)
+        self.prefix, self.suffix, self.token_ids, self.unknown = prefix, suffix, token_ids, unknown
+        self.register_buffer("kinds", torch.zeros(vocab_size, KINDS))
+        self.requires_grad_(False)
+        self._cache = StateCache()
+
+    def forward(self, texts: Texts) -> Tensor:
+        """-> [texts, tokens, dim], zero at padding"""
+        if any(weight.requires_grad for weight in self.model.parameters()):
+            return self._states(texts)
+        self.model.eval()
+        # Half precision doubles what the cache holds. A text's first use is rounded like its later ones.
+        return self._cached_states(texts).float()
+
+    def _states(self, texts: Texts) -> Tensor:
+        before, tokens, lengths = len(self.prefix), texts.ids.shape[1], texts.lengths
+        own = torch.where(texts.ids > self.token_ids, self.unknown, texts.ids - 1)
+        ids = F.pad(own, (before, len(self.suffix)))
+        positions = torch.arange(ids.shape[1], device=ids.device)
+        for place, special in enumerate(self.prefix):
+            ids = ids.masked_fill(positions == place, special)
+        for place, special in enumerate(self.suffix):
+            ids = ids.masked_fill(positions == before + lengths[:, None] + place, special)
+        mask = length_mask(lengths + before + len(self.suffix), ids.shape[1])
+        ids = ids.masked_fill(~mask, self.model.config.pad_token_id or 0)
+        states = self.model(input_ids=ids, attention_mask=mask.long()).last_hidden_state
+        words = LENGTH * F.normalize(states[:, before : before + tokens].float(), dim=2)
+        return torch.where(length_mask(lengths, tokens)[..., None], words, 0)
+
+    def _cached_states(self, texts: Texts) -> Tensor:
+        ids = texts.ids.cpu().numpy() if texts.host_ids is None else texts.host_ids
+        lengths = np.count_nonzero(ids, axis=1)
+        keys = [row[:length].tobytes() for row, length in zip(ids, lengths, strict=True)]
+        found = {key: states for key in keys if (states := self._cache.get(key)) is not None}
+        if missing := {key: row for row, key in enumerate(keys) if key not in found}:
+            rows = list(missing.values())
+            new = Texts(
+                torch.from_numpy(ids[rows, : max(1, lengths[rows].max())]), torch.tensor(lengths[rows])
+            )
+            # Not inference tensors, which a later training step couldn't use.
+            with torch.inference_mode(False), torch.no_grad():
+                states = self._states(new.to(texts.device, non_blocking=True)).half()
+                for key, padded, length in zip(missing, states, lengths[rows], strict=True):
+                    found[key] = padded[:length].clone()
+                    self._cache.put(key, found[key])
+        joined = nn.utils.rnn.pad_sequence([found[key].to(texts.device) for key in keys], batch_first=True)
+        return F.pad(joined, (0, 0, 0, ids.shape[1] - joined.shape[1]))
