@@ -1,5 +1,6 @@
 """Word vectors in context, from a Hugging Face encoder. Not in the paper."""
 
+import math
 from collections import OrderedDict
 from typing import Any
 
@@ -38,7 +39,9 @@ class StateCache:
 
 
 class TransformerEmbedding(nn.Module):
-    """The last layer's state of each token. While the weights are frozen, a text goes through them once.
+    """Each token's mean state at three depths. While the weights are frozen, a text goes through them once.
+
+    The last layer knows most about the whole text, and the earlier ones tell its words apart better.
 
     Args:
         config: The model's Hugging Face config.
@@ -90,8 +93,12 @@ class TransformerEmbedding(nn.Module):
             ids = ids.masked_fill(positions == before + lengths[:, None] + place, special)
         mask = length_mask(lengths + before + len(self.suffix), ids.shape[1])
         ids = ids.masked_fill(~mask, self.model.config.pad_token_id or 0)
-        states = self.model(input_ids=ids, attention_mask=mask.long()).last_hidden_state
-        words = LENGTH * F.normalize(states[:, before : before + tokens].float(), dim=2)
+        layers = self.model(
+            input_ids=ids, attention_mask=mask.long(), output_hidden_states=True
+        ).hidden_states
+        depths = [math.ceil((len(layers) - 1) * third / 3) for third in (1, 2, 3)]
+        states = torch.stack([layers[depth][:, before : before + tokens].float() for depth in depths])
+        words = LENGTH * F.normalize(F.normalize(states, dim=3).sum(dim=0), dim=2)
         return torch.where(length_mask(lengths, tokens)[..., None], words, 0)
 
     def _cached_states(self, texts: Texts) -> Tensor:
