@@ -1,19 +1,55 @@
 """Starting from a saved model's weights."""
 
 import logging
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
-from torch import nn
+import numpy as np
+import torch
+from sentencepiece.sentencepiece_model_pb2 import ModelProto
+from torch import Tensor, nn
+from torch.nn import functional as F
 
 from mgcnn.errors import InputError
 from mgcnn.inference.assembly import describe
+from mgcnn.inference.folder import SavedModel
 from mgcnn.nn.network import Network, TextEncoder
+from mgcnn.vocabulary.building import count_tokens
+from mgcnn.vocabulary.pieces import RESERVED, scored_pieces, with_pieces
+from mgcnn.vocabulary.tokenizer import Tokenizer
+from mgcnn.vocabulary.vectors.starting import LENGTH
 
 log = logging.getLogger(__name__)
 
 
 def text_encoder_of(network: Network | TextEncoder) -> TextEncoder:
     return network.text if isinstance(network, Network) else network
+
+
+@torch.no_grad()
+def suited_to_texts(start: SavedModel, texts: Callable[[], Iterable[str]], tuned_rows: int) -> SavedModel:
+    """A pretrained encoder whose trained rows are those of the commonest tokens in `texts`.
+
+    Only the first rows of a table are trained, so the pieces are renumbered. Texts are cut up and encoded
+    as before. What was learned joins the starting vectors, so that weight decay doesn't undo it.
+    A whole matcher is returned as it is.
+    """
+    if not isinstance(text := start.network, TextEncoder):
+        return start
+    tuned_rows = min(max(tuned_rows, RESERVED), text.vocab_size)
+    counts = count_tokens(start.tokenizer, texts())[RESERVED:]
+    commonest, rest = np.split(np.argsort(-counts, kind="stable"), [tuned_rows - RESERVED])
+    order = np.concatenate([np.sort(commonest), np.sort(rest)])
+    model = ModelProto.FromString(start.tokenizer.proto)
+    pieces = list(scored_pieces(model).items())
+    tokenizer = Tokenizer(with_pieces(model, (pieces[old] for old in order)), start.tokenizer.max_tokens)
+
+    rows = torch.from_numpy(np.concatenate([np.arange(RESERVED), RESERVED + order]))
+    embedding = text.embedding
+    embedding.start, embedding.kinds = embedding.table()[rows], embedding.kinds[rows]
+    embedding.delta, text.tuned_rows = nn.Parameter(torch.zeros(tuned_rows, text.dim)), tuned_rows
+    return replace(start, tokenizer=tokenizer)
 
 
 def copy_weights(
@@ -23,10 +59,14 @@ def copy_weights(
     theirs, ours = _encoder_summary(source), _encoder_summary(target)
     if theirs != ours:
         raise InputError(
-            f"--init {folder} holds {theirs}, but this config asks for {ours}. Set --model.encoder and "
-            "--model.dim as they were for that model, for instance with the same encoder overlay."
+            f"--init {folder} holds {theirs}, but this config asks for {ours}. Give both fits the same "
+            "--model.encoder and --model.dim, for instance with the same encoder overlay. To pretrain for "
+            "the recommended configs, use --config pretrain-recommended."
         )
-    text_encoder_of(target).load_state_dict(text_encoder_of(source).state_dict())
+    if isinstance(source, TextEncoder) and isinstance(target, Network):
+        _copy_rescaled(source, target.text)
+    else:
+        text_encoder_of(target).load_state_dict(text_encoder_of(source).state_dict())
     if not (isinstance(source, Network) and isinstance(target, Network)):
         log.info("Starting from the tokenizer, word vectors and encoder of %s.", folder)
         return
@@ -46,6 +86,30 @@ def copy_weights(
         )
     else:
         log.info("Starting from the tokenizer and all weights of %s.", folder)
+
+
+@torch.no_grad()
+def _copy_rescaled(pretrained: TextEncoder, fresh: TextEncoder) -> None:
+    """The match functions suit the scale of a fresh encoder, and saturate on what pretraining leaves."""
+    limits = [weight.norm() for weight in fresh.encoder.parameters()]
+    fresh.load_state_dict(pretrained.state_dict())
+    for weight, limit in zip(fresh.encoder.parameters(), limits, strict=True):
+        if 0 < limit < weight.norm():  # a weight that starts at zero sets no scale
+            weight *= limit / weight.norm()
+    fresh.embedding.start.copy_(_spread_out(pretrained.embedding.table(), pretrained.tuned_rows))
+    fresh.embedding.delta.zero_()
+
+
+def _spread_out(table: Tensor, tuned_rows: int) -> Tensor:
+    """Vectors as long as starting vectors, with each direction that the first rows crowd into shrunk.
+
+    Pretraining moves words along a few shared directions, which makes unrelated ones match. Subtracting
+    their mean would instead make all the rows that pretraining never saw match each other.
+    """
+    vectors = F.normalize(table.double(), dim=1)
+    strengths, directions = torch.linalg.eigh(vectors[:tuned_rows].T @ vectors[:tuned_rows])
+    shrinkage = (strengths / strengths.mean()).clamp(min=1).rsqrt()
+    return LENGTH * F.normalize(vectors @ (directions * shrinkage @ directions.T), dim=1).float()
 
 
 def _encoder_summary(network: Network | TextEncoder) -> str:

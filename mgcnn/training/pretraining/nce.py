@@ -8,28 +8,35 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 
-class NoiseContrast(nn.Module):
-    """An unnormalised model of words, log p(w | h) = u_w . h + b_w, with the unigram distribution q as noise.
-
-    It starts as q itself, so whatever it learns comes from h.
-    """
+class Noise(nn.Module):
+    """The noise distribution q, in proportion to `counts`."""
 
     cumulative: Tensor
     log_q: Tensor
 
-    def __init__(self, counts: np.ndarray, dim: int) -> None:
+    def __init__(self, counts: np.ndarray) -> None:
         super().__init__()
         # One more of each, because validation text holds words that the training text lacks.
         smoothed = torch.tensor(counts, dtype=torch.int64) + 1
         smoothed[0] = 0  # padding is never drawn
         self.register_buffer("cumulative", smoothed.cumsum(0))
         self.register_buffer("log_q", (smoothed.clamp(min=1) / smoothed.sum()).log())
-        self.weight = nn.Parameter(torch.zeros(len(counts), dim))
-        self.bias = nn.Parameter(self.log_q.clone())
 
     def noise(self, draws: Tensor) -> Tensor:
         """Words distributed as q, from uniform integers whose range dwarfs the counts."""
         return torch.searchsorted(self.cumulative, draws % self.cumulative[-1], right=True)
+
+
+class NoiseContrast(Noise):
+    """An unnormalised model of words, log p(w | h) = u_w . h + b_w, with the unigram distribution q as noise.
+
+    It starts as q itself, so whatever it learns comes from h.
+    """
+
+    def __init__(self, counts: np.ndarray, dim: int) -> None:
+        super().__init__(counts)
+        self.weight = nn.Parameter(torch.zeros(len(counts), dim))
+        self.bias = nn.Parameter(self.log_q.clone())
 
     def forward(self, context: Tensor, words: Tensor) -> Tensor:
         """[..., dim], [..., 1 + k] -> the loss, [...]. The true word comes first, then k noise words."""
