@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,11 +24,13 @@ _BATCH_TOKENS = {"cpu": 1024, "cuda": 32_768}  # a processor is fastest while a 
 _CHUNK_TEXTS = 8192  # bounds the memory that tokens take
 
 
-def load_pretrained(name: str | Path, auto_class: str = "AutoModel") -> tuple[Any, Any]:
+def load_pretrained(
+    name: str | Path, auto_class: str = "AutoModel", *, setting: str = "--vectors"
+) -> tuple[Any, Any]:
     """A model, in float32 and evaluation mode, and its tokenizer, from a folder or a name on the Hub.
 
     `auto_class` names a class of `transformers`, such as AutoModelForSequenceClassification.
-    A model that was downloaded once needs no network.
+    A model that was downloaded once needs no network. Errors tell the user to change `setting`.
     """
     import torch
     import transformers
@@ -39,30 +41,43 @@ def load_pretrained(name: str | Path, auto_class: str = "AutoModel") -> tuple[An
     def load(local: bool) -> tuple[Any, Any]:
         options = {"local_files_only": local, "trust_remote_code": False}
         with _quiet(downloads=not local), torch.random.fork_rng(devices=[]):
-            model = getattr(transformers, auto_class).from_pretrained(source, dtype=torch.float32, **options)
+            model, report = getattr(transformers, auto_class).from_pretrained(
+                source, dtype=torch.float32, output_loading_info=True, **options
+            )
             tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
         # Given no tokenizer's files, transformers makes one that knows no word.
         if len(tokenizer) <= len(tokenizer.all_special_ids):
             raise OSError("it has no tokenizer")
+        # It also fills missing weights with random ones. An encoder's pooler is never used.
+        missing = [key for key in report["missing_keys"] if auto_class != "AutoModel" or "pooler" not in key]
+        if missing:
+            kind = "an encoder" if auto_class == "AutoModel" else "a cross-encoder that was trained on pairs"
+            raise InputError(f"{name} has no trained weights for {min(missing)}. Give {setting} {kind}.")
         return model.eval(), tokenizer
 
     try:
         if folder.is_dir():
             return load(local=True)
-        with suppress(OSError, ValueError):
+        try:
             return load(local=True)
-        logger.info("Downloading %s.", source)
+        except InputError:
+            raise
+        except (OSError, ValueError):  # not in the cache, or only in part
+            logger.info("Downloading %s.", source)
         return load(local=False)
+    except InputError:
+        raise
     except Exception as error:  # transformers, the Hub client and safetensors share no base class
         reason = printable(" ".join(str(error).split())[:200].rstrip(".")) or type(error).__name__
         if folder.is_dir():
             raise InputError(
                 f"{name} is not a Hugging Face model that can be loaded ({reason}). "
-                "Give a folder that save_pretrained wrote, with the model and its tokenizer."
+                f"Give {setting} a folder that save_pretrained wrote, with the model and its tokenizer."
             ) from error
         raise InputError(
             f"{name} is not a folder, and downloading it from Hugging Face failed ({reason}). Check the name "
-            f"and the network, or run `hf download {name} --local-dir FOLDER` elsewhere and give that folder."
+            f"and the network, or run `hf download {name} --local-dir FOLDER` elsewhere, "
+            f"and give {setting} that folder."
         ) from error
 
 

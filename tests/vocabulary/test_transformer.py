@@ -36,6 +36,11 @@ def test_a_cross_encoder_loads_quietly(tmp_path, capfd):
     assert capfd.readouterr() == ("", "")
 
 
+def test_an_encoder_is_refused_as_a_cross_encoder(bert):
+    with pytest.raises(InputError, match="Give --teacher a cross-encoder"):
+        load_pretrained(bert, "AutoModelForSequenceClassification", setting="--teacher")
+
+
 @pytest.mark.parametrize("missing", ["config.json", "model.safetensors", "tokenizer*"])
 def test_an_incomplete_folder_is_refused(tmp_path, missing):
     for path in write_tiny_bert(tmp_path).glob(missing):

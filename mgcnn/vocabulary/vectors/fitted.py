@@ -1,0 +1,160 @@
+"""The fitted table: token vectors whose sum over a text points where a transformer's embedding of it does.
+
+It is made in two steps, and both are cached. First the transformer reads each of its tokens alone, once a
+machine. Then it reads a sample of the user's texts, and ridge regression moves the vectors to agree with it.
+"""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+from scipy.sparse import csr_array, diags_array
+from sentencepiece import SentencePieceProcessor
+
+from mgcnn.cache import cached_folder, digest
+from mgcnn.vocabulary.pieces import RESERVED, learn_pieces, split_words, with_pieces
+from mgcnn.vocabulary.tokenizer import WORD_START, Tokenizer
+from mgcnn.vocabulary.transformer import DEFAULT_ENCODER, Transformer, progress_bar, unit_rows
+from mgcnn.vocabulary.vectors.sources import WordVectors, vectors_fingerprint
+
+logger = logging.getLogger(__name__)
+
+NO_TOKEN_LIMIT = 1 << 30  # a sum costs so little that no text need be cut
+_CACHE_VERSION = 1
+_SAMPLE_TEXTS = 4000  # the regression solves one equation for each
+_SAMPLE_CHARACTERS = 250_000  # what MiniLM reads in about half a minute on one core
+_LONGEST_SAMPLED = 600  # characters
+_RIDGE = 0.5
+_CENTRING = 0.7  # the share of the sample's mean embedding that is taken out, as it tells no texts apart
+
+
+@dataclass
+class FittedTable:
+    tokenizer: Tokenizer  # ours, with the transformer's tokens as its pieces
+    vectors: np.ndarray  # [vocab_size, width], float32. A vector's length is its token's weight.
+
+    def counts(self, texts: Sequence[str]) -> csr_array:
+        """[texts, vocab_size]"""
+        tokens = self.tokenizer.encode(texts)
+        ones = np.ones(len(tokens.ids), np.float32)
+        return csr_array((ones, tokens.ids, tokens.offsets), shape=(len(texts), len(self.vectors)))
+
+    def embed(self, texts: Sequence[str]) -> np.ndarray:
+        """[texts, width], each of length 1, or 0 if none of its tokens has a vector."""
+        return unit_rows(self.counts(texts) @ self.vectors)
+
+    def word_vectors(self) -> WordVectors:
+        """The table as a source of starting vectors."""
+        rows = RESERVED + np.flatnonzero(self.vectors[RESERVED:].any(axis=1))
+        tokens = SentencePieceProcessor(model_proto=self.tokenizer.proto).id_to_piece(rows.tolist())
+        return WordVectors(tokens, self.vectors[rows], subwords=True)
+
+
+def fitted_table(texts: Sequence[str] = (), model: str | Path = DEFAULT_ENCODER) -> FittedTable:
+    """`model`'s table, fitted to a sample of `texts` if there are any. Only what isn't cached loads torch."""
+    transformer = cache(partial(Transformer, model))
+    key = (_CACHE_VERSION, vectors_fingerprint(str(model)))
+    base = cached_folder("token-table", key, lambda folder: _write_base(folder, transformer()))
+    tokenizer = Tokenizer((base / "tokenizer.model").read_bytes(), NO_TOKEN_LIMIT)
+    table = FittedTable(tokenizer, load_file(base / "table.safetensors")["vectors"].astype(np.float32))
+
+    def write_fit(folder: Path) -> None:
+        rows, vectors = _fit(table, sample, transformer().embed(sample, "Fitting word vectors"))
+        save_file({"rows": rows, "vectors": vectors.astype(np.float16)}, folder / "rows.safetensors")
+
+    if sample := _sample(texts):
+        fit = load_file(cached_folder("fitted-table", (key, digest(sample)), write_fit) / "rows.safetensors")
+        table.vectors[fit["rows"]] = fit["vectors"]
+    return table
+
+
+def _write_base(folder: Path, transformer: Transformer) -> None:
+    logger.info("Making word vectors from the transformer. This is done once on each machine.")
+    pieces = _pieces(transformer.tokenizer)
+    vectors = _read_alone(transformer, list(pieces.values())) * _weights(list(pieces))[:, None]
+    # These scores pick the fewest pieces, then the longest first one, much as WordPiece does.
+    scores = {piece: -10 + 0.1 * min(len(piece), 30) * (piece[0] == WORD_START) for piece in pieces}
+    model = with_pieces(learn_pieces(Counter(a=1), 0), [*scores.items(), (WORD_START, -10.0)])
+    (folder / "tokenizer.model").write_bytes(model)
+    table = np.pad(vectors.astype(np.float16), ((RESERVED, 1), (0, 0)))
+    save_file({"vectors": table}, folder / "table.safetensors")
+
+
+def _pieces(tokenizer: Any) -> dict[str, int]:
+    """The transformer's ids, by our spelling. Decoded after a word, a token shows whether it starts one."""
+    word = tokenizer("a", add_special_tokens=False)["input_ids"]
+    pieces: dict[str, int] = {}
+    for index in range(len(tokenizer)):
+        match split_words(tokenizer.decode([*word, index], skip_special_tokens=True)):
+            case ["a", start]:
+                pieces.setdefault(WORD_START + start, index)
+            case [joined] if joined.startswith("a") and joined != "a":
+                pieces.setdefault(joined[1:], index)
+    return pieces
+
+
+def _read_alone(transformer: Transformer, ids: list[int]) -> np.ndarray:
+    """A direction for each token, from its own state and the first state of a text that holds only it."""
+    template = transformer.tokenizer("a", return_special_tokens_mask=True)
+    special = template["special_tokens_mask"]
+    before = template["input_ids"][: special.index(0)]
+    after = template["input_ids"][len(special) - special[::-1].index(0) :]
+    states = np.empty((2, len(ids), transformer.width), np.float32)
+    with progress_bar("Reading the transformer's words", len(ids), "words") as progress:
+        for rows, batch, _ in transformer.states([[*before, index, *after] for index in ids]):
+            states[:, rows] = batch[:, [0, len(before)]].transpose(0, 1).cpu().numpy()
+            progress.update(len(rows))
+    states -= states.mean(axis=1, keepdims=True)
+    return unit_rows(unit_rows(states[0]) + unit_rows(states[1]))
+
+
+def _weights(pieces: list[str]) -> np.ndarray:
+    """Smooth inverse frequency (Arora et al. 2017), with frequencies guessed from ranks by Zipf's law."""
+    bodies = [piece.removeprefix(WORD_START) for piece in pieces]
+    # WordPiece lists its alphabet before its commonest word, so single characters don't count as ranks.
+    ranks = 2 + np.cumsum([len(body) > 1 for body in bodies])
+    weights = 1e-3 / (1e-3 + 1 / (ranks * np.log(len(pieces) + 2)))
+    telling = [
+        len(body) == 1 and (body.isdigit() or (body.isalpha() and not body.isascii())) for body in bodies
+    ]
+    return np.where(telling, np.maximum(weights, 0.5), weights)
+
+
+def _sample(texts: Sequence[str]) -> list[str]:
+    sample: set[str] = set()
+    characters = 0
+    for row in np.random.default_rng(0).permutation(len(texts)):
+        if (text := texts[row].strip()[:_LONGEST_SAMPLED]) and text not in sample:
+            sample.add(text)
+            characters += len(text)
+        if len(sample) == _SAMPLE_TEXTS or characters >= _SAMPLE_CHARACTERS:
+            break
+    return sorted(sample)
+
+
+def _fit(table: FittedTable, texts: list[str], embeddings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of the tokens in `texts`, and their new vectors.
+
+    Weights aren't fitted apart. That brings sums nearer to the embeddings, but makes search much worse.
+    """
+    from scipy.linalg import solve
+
+    counts = table.counts(texts)
+    rows = np.unique(counts.indices)
+    counts, vectors = counts[:, rows], table.vectors[rows]
+    # The mean of a few texts is mostly those texts, so it is trusted less.
+    targets = unit_rows(embeddings - _CENTRING * embeddings.sum(axis=0) / (len(texts) + 30))
+    lengths = np.linalg.norm(counts @ vectors, axis=1)
+    shares = diags_array(np.where(lengths > 0, 1 / np.maximum(lengths, 0.1), 0)) @ counts
+    freedom = np.sqrt(np.linalg.norm(vectors, axis=1))  # common tokens move less
+    design = shares @ diags_array(freedom)
+    gram = design @ design.T.toarray()
+    gram[np.diag_indices_from(gram)] += _RIDGE
+    dual = solve(gram, targets - shares @ vectors, assume_a="pos", overwrite_a=True)
+    return rows, vectors + freedom[:, None] * (design.T @ dual)
