@@ -1,6 +1,8 @@
 """Finds and reads configs and sweep files."""
 
 import difflib
+import itertools
+from collections.abc import Iterator, Sequence
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -35,6 +37,14 @@ def resolve(name_or_path: str | Path, bundled: dict[str, Path], kind: str) -> Pa
     raise InputError(
         f"{name_or_path} is neither a file nor a bundled {kind}.{hint} `mgcnn configs` lists them."
     )
+
+
+def parse_options(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """The key and value of each `--key=value` and `--key value`."""
+    for argument, following in itertools.pairwise([*arguments, ""]):
+        flag, equals, value = argument.partition("=")
+        if flag.startswith("--") or flag == "-c":
+            yield "config" if flag == "-c" else flag[2:], value if equals else following
 
 
 def read_yaml(path: Path) -> Any:

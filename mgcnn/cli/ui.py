@@ -1,6 +1,7 @@
 """`mgcnn ui`: MLflow's own UI, on this folder's runs."""
 
 import argparse
+import sys
 
 
 def run(argv: list[str]) -> None:
@@ -10,4 +11,5 @@ def run(argv: list[str]) -> None:
 
     from mgcnn.tracking.ui import serve_ui
 
-    serve_ui(port)
+    print("Starting the MLflow UI. Ctrl-C stops it.", file=sys.stderr)
+    serve_ui(port, on_ready=lambda address: print(f"Open {address}", flush=True))

@@ -18,7 +18,7 @@ from mgcnn.tracking.store import all_runs, open_existing_client, store_errors
 logger = logging.getLogger(__name__)
 
 _SEED = "seed_everything"
-_NOT_SETTINGS = {_SEED, "run_name", "output", "ckpt_path", "config", "threads", "version"}
+_NOT_SETTINGS = {_SEED, "run_name", "output", "ckpt_path", "config", "threads", "version", "part"}
 # These follow from the settings.
 _DERIVED = {"dataset", "parameters", "device", "devices", "world_size", "precision"}
 

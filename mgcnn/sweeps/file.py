@@ -4,13 +4,13 @@ import itertools
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from mgcnn.cache import digest
-from mgcnn.configs import read_yaml, resolve_config
+from mgcnn.configs import parse_options, read_yaml, resolve_config
 from mgcnn.errors import InputError
 from mgcnn.sweeps.positions import SweepPosition
 
@@ -80,7 +80,7 @@ def _trials(name: str, spec: dict[str, Any], overrides: Sequence[str]) -> list[T
 def _trial(place: SweepPosition, arguments: list[str]) -> Trial:
     arguments = [argument.replace(_SEED, str(place.seed)) for argument in arguments]
     arguments += [f"--seed_everything={place.seed}", f"--run_name={place.name}"]
-    output = dict(_options(arguments)).get("output", "null")
+    output = dict(parse_options(arguments)).get("output", "null")
     return Trial(place, arguments, None if output == "null" else Path(output).expanduser())
 
 
@@ -88,7 +88,7 @@ def _recipe(
     variants: list[_Variant], overrides: Sequence[str], cell: dict[str, str]
 ) -> tuple[list[str], str]:
     """A cell's arguments, with ${seed} still in them, and their digest."""
-    overridden = dict(_options(overrides))
+    overridden = dict(parse_options(overrides))
     settings: dict[str, str] = {}
     for variant in variants:
         for key, value in variant.settings.items():
@@ -149,14 +149,6 @@ def _check_keys(spec: object, allowed: tuple[str, ...], what: str) -> None:
         raise InputError(f"{expected}.")
     if unknown := [key for key in spec if key not in allowed]:
         raise InputError(f"{unknown[0]!r} is unknown: {expected}.")
-
-
-def _options(arguments: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """The key and value of each `--key=value` and `--key value`."""
-    for argument, following in itertools.pairwise([*arguments, ""]):
-        if argument.startswith("--"):
-            key, equals, value = argument[2:].partition("=")
-            yield key, value if equals else following
 
 
 def _expand(text: str, names: dict[str, str]) -> str:

@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+import shutil
 import signal
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -36,7 +37,7 @@ def run_sweep(sweep: Sweep, at_once: int) -> int:
         stored = next((run for run in earlier if run.data.tags.get(PARENT_TAG) == sweep.name), None)
         stored = stored or client.create_run(experiment, tags={PARENT_TAG: sweep.name}, run_name=sweep.name)
         client.update_run(stored.info.run_id, status="RUNNING")
-    parent = Run(client, stored.info.run_id)
+    parent = Run(client, stored, sweep.experiment)
     status: Status = "FAILED"
     try:
         parent.log_text(sweep.source, "sweep.yaml")
@@ -49,6 +50,9 @@ def run_sweep(sweep: Sweep, at_once: int) -> int:
         raise
     finally:
         parent.finish(status)
+    for _, run in current_runs(all_runs(client, experiment)):
+        if run.data.tags.get(MLFLOW_PARENT_RUN_ID) == parent.id:  # a sweep never resumes a finished fit
+            shutil.rmtree(runs_folder() / "checkpoints" / run.info.run_id, ignore_errors=True)
     return failures
 
 
@@ -74,7 +78,8 @@ def _job(trial: Trial, experiment: str, parent: str, logs: Path) -> Job:
     tags = json.dumps({MLFLOW_PARENT_RUN_ID: parent, **place.tags()})
     readable = re.sub(r"[^\w.]+", "-", " ".join(place.cell.values()))[:50].strip("-.")
     log = f"{readable}-seed{place.seed}-{digest(place.cell)[:6]}.log".lstrip("-")
-    return Job([*trial.arguments, f"--experiment={experiment}"], {TAGS_VARIABLE: tags}, logs / log)
+    environment = {TAGS_VARIABLE: tags, "MLFLOW_RUN_ID": ""}  # each fit needs a run of its own
+    return Job([*trial.arguments, f"--experiment={experiment}"], environment, logs / log)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
-"""Runs, sweeps and models in MLflow."""
+"""Runs and models in MLflow."""
 
-import os
+from mgcnn.tracking.variables import defaults
 
-# MLflow reads this as it is imported.
-os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
+with defaults():  # MLflow decides on telemetry as it is imported
+    import mlflow  # noqa: F401

@@ -2,28 +2,24 @@
 
 import json
 import logging
-import platform
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import yaml
 from mlflow import pyfunc
 from mlflow.models import Model, ModelSignature
 from mlflow.types import ColSpec, Schema
 
-from mgcnn import __version__
 from mgcnn.errors import InputError
 from mgcnn.inference import decision
 from mgcnn.inference.folder import CONFIG
 from mgcnn.inference.matcher import Matcher
 from mgcnn.task import Task
+from mgcnn.tracking.environment import CONDA_ENV, PYTHON_ENV, write_environment
 
 logger = logging.getLogger(__name__)
 
 _TEXTS = ["text_a", "text_b"]
-_REQUIREMENTS, _PYTHON_ENV = "requirements.txt", "python_env.yaml"
 
 
 def write_mlflow_model(folder: Path) -> None:
@@ -32,15 +28,9 @@ def write_mlflow_model(folder: Path) -> None:
     if task is None:
         return
     model = Model(signature=_signature(Task.from_dict(task)))
-    pyfunc.add_to_model(model, loader_module=__name__, python_env=_PYTHON_ENV)
+    pyfunc.add_to_model(model, loader_module=__name__, conda_env=CONDA_ENV, python_env=PYTHON_ENV)
     model.save(str(folder / "MLmodel"))
-    environment = {
-        "python": platform.python_version(),
-        "build_dependencies": ["pip"],
-        "dependencies": [f"-r {_REQUIREMENTS}"],
-    }
-    (folder / _PYTHON_ENV).write_text(yaml.safe_dump(environment), encoding="utf-8")
-    (folder / _REQUIREMENTS).write_text("\n".join(_requirements()) + "\n", encoding="utf-8")
+    write_environment(folder)
 
 
 class _FrameScorer:
@@ -79,13 +69,3 @@ def _signature(task: Task) -> ModelSignature:
     if task.labels:
         outputs.append(ColSpec("long" if isinstance(task.labels[0], int) else "string", "label"))
     return ModelSignature(Schema([ColSpec("string", name) for name in _TEXTS]), Schema([*outputs]))
-
-
-def _requirements() -> list[str]:
-    """Never the bare name `mgcnn`, for which pip would ask PyPI, where it isn't ours."""
-    package = metadata.distribution("mgcnn")
-    libraries = [line for line in package.requires or [] if "extra ==" not in line]
-    origin = json.loads(package.read_text("direct_url.json") or "{}")
-    if repository := origin.get("vcs_info"):
-        return [f"mgcnn @ {repository['vcs']}+{origin['url']}@{repository['commit_id']}", *libraries]
-    return [f"# Also install mgcnn {__version__} from its repository. It is not on PyPI.", *libraries]

@@ -4,53 +4,57 @@ import json
 import logging
 import os
 import re
-import secrets
-import shutil
 import tempfile
 import time
-from collections import deque
 from collections.abc import Callable, Mapping
-from functools import partial
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from mlflow import MlflowClient, MlflowException
 from mlflow.entities import Metric, Param, RunTag
+from mlflow.entities import Run as StoredRun
+from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NOTE
 from mlflow.utils.validation import MAX_PARAM_VAL_LENGTH
 
-from mgcnn.tracking.store import brief, experiment_id, open_client, store_errors
+from mgcnn.tracking import store
+from mgcnn.tracking.store import brief
 
 logger = logging.getLogger(__name__)
 
-TAGS_VARIABLE = "MGCNN_RUN_TAGS"
+TAGS_VARIABLE = "MGCNN_RUN_TAGS"  # JSON; a sweep nests its runs with it
+MISSING_TAG = "mgcnn.missing"
+CURVES = "curves/"  # the UI gives such a prefix a section of its own, above the single values
 _FLUSH_SECONDS = 5.0
 
 Status = Literal["FINISHED", "FAILED", "KILLED"]
+Request = Callable[[MlflowClient, str], object]  # is given the run's id
 
 
 class Run:
     """Once started, it never raises. If the store goes away, records wait for `finish` to try again."""
 
-    def __init__(self, client: MlflowClient, run_id: str) -> None:
-        self.id = run_id
-        self._client = client
+    def __init__(self, client: MlflowClient, stored: StoredRun, experiment: str) -> None:
+        self.client = client
+        self.id: str = stored.info.run_id
+        self.experiment_id: str = stored.info.experiment_id
+        self._experiment, self._tags = experiment, dict(stored.data.tags)
+        self._params: dict[str, str] = dict(stored.data.params)
         self._metrics: list[Metric] = []
-        self._params: dict[str, str] = {}
-        self._unsent: deque[Callable[[], object]] = deque()
-        self._copies: list[tempfile.TemporaryDirectory[str]] = []
+        self._requests: list[Request] = []  # all are kept, so that another store can be given the whole run
+        self._sent = 0
+        self._missing: list[str] = []
         self._offline = False
         self._flushed_at = time.monotonic()
+        self._drafts = ExitStack()
 
     @classmethod
-    def start(cls, experiment: str, name: str | None, tags: dict[str, str]) -> Self:
-        """Tags in the environment, as JSON in MGCNN_RUN_TAGS, are added: a sweep nests its runs so."""
-        tags = {**tags, **json.loads(os.environ.get(TAGS_VARIABLE, "{}"))}
-        # MLflow would draw a name from the seeded generator, and so give every run the same one.
-        name = name or tags.get("mlflow.runName") or f"{experiment}-{secrets.token_hex(3)}"
-        client = open_client()
-        with store_errors():
-            run = client.create_run(experiment_id(client, experiment), tags=tags, run_name=name)
-        return cls(client, run.info.run_id)
+    def start(cls, experiment: str, name: str | None, tags: dict[str, str], uri: str | None = None) -> Self:
+        tags = tags | json.loads(os.environ.get(TAGS_VARIABLE, "{}")) if uri is None else tags
+        client = store.open_client(uri)
+        with store.store_errors():
+            stored = client.create_run(store.experiment_id(client, experiment), tags=tags, run_name=name)
+        return cls(client, stored, experiment)
 
     def log_params(self, params: Mapping[str, object]) -> None:
         """MLflow refuses a changed value and cuts a long one: those go on under NAME.2, NAME.3, ..."""
@@ -61,45 +65,82 @@ class Run:
                 continue
             for start in range(0, max(len(text), 1), MAX_PARAM_VAL_LENGTH):
                 batch.append(Param(self._claim(key, text), text[start : start + MAX_PARAM_VAL_LENGTH]))
-        self._send(partial(self._client.log_batch, self.id, params=batch))
+        self.send(lambda client, run: client.log_batch(run, params=batch))
 
-    def log_metrics(self, metrics: Mapping[str, float], step: int = 0) -> None:
+    def log_metrics(self, metrics: Mapping[str, float], step: int = 0) -> list[Metric]:
         now = int(time.time() * 1000)
-        self._metrics += [Metric(_valid_name(name), float(x), now, step) for name, x in metrics.items()]
+        batch = [Metric(_valid_name(name), float(value), now, step) for name, value in metrics.items()]
+        self._metrics += batch
         if time.monotonic() - self._flushed_at >= _FLUSH_SECONDS:
             self.flush()
+        return batch
 
     def set_tags(self, tags: Mapping[str, object]) -> None:
         batch = [RunTag(_valid_name(name), str(value)) for name, value in tags.items()]
-        self._send(partial(self._client.log_batch, self.id, tags=batch))
+        self.send(lambda client, run: client.log_batch(run, tags=batch))
 
     def log_text(self, text: str, name: str) -> None:
-        self._send(partial(self._upload, self._client.log_text, text, name))
+        self.upload(name, lambda client, run: client.log_text(run, text, name))
 
     def log_folder(self, path: Path, name: str) -> None:
-        """The caller may delete the folder as soon as this returns."""
-        self._send(partial(self._upload, self._client.log_artifacts, str(path), name))
-        if self._offline:
-            self._unsent.pop()
-            self._copies.append(copy := tempfile.TemporaryDirectory(prefix="mgcnn-"))
-            shutil.copytree(path, copy.name, dirs_exist_ok=True)
-            self._unsent.append(partial(self._upload, self._client.log_artifacts, copy.name, name))
+        """The folder must stay until `finish`."""
+        self.upload(name, lambda client, run: client.log_artifacts(run, str(path), name))
+
+    def draft_folder(self) -> Path:
+        """An empty folder that lasts until `finish`."""
+        return Path(self._drafts.enter_context(tempfile.TemporaryDirectory(prefix="mgcnn-")))
+
+    def upload(self, name: str, request: Request) -> None:
+        """Files go to a folder or a bucket of their own, which can be slow or fail while the store works."""
+        self.send(lambda client, run: client.get_run(run))  # so that a dead store costs only the short limit
+        self.send(_Upload(name, request))
+
+    def send(self, request: Request) -> None:
+        self._requests.append(request)
+        if not self._offline and (error := self._drain()):
+            self._offline = True
+            logger.warning(
+                "MLflow cannot be reached (%s). The run goes on, and its records will be sent when it ends.",
+                brief(error),
+            )
 
     def flush(self) -> None:
         metrics, self._metrics = self._metrics, []
         if metrics:
-            self._send(partial(self._client.log_batch, self.id, metrics=metrics))
+            self.send(lambda client, run: client.log_batch(run, metrics=metrics))
         self._flushed_at = time.monotonic()
 
-    def finish(self, status: Status) -> None:
-        self.flush()
-        self._unsent.append(partial(self._client.set_terminated, self.id, status))
-        if error := self._drain():
-            self._go_offline(error, f"Run {self.id} stays incomplete there.")
-        elif self._offline:
-            logger.info("MLflow is back, and has the whole run.")
-        for copy in self._copies:
-            copy.cleanup()
+    def finish(self, status: Status, *, leave_open: bool = False) -> None:
+        with self._drafts:
+            self.flush()
+            own_id = self.id
+            self._requests.append(
+                lambda client, run: (leave_open and run == own_id) or client.set_terminated(run, status)
+            )
+            if error := self._drain():
+                self._keep_here(error)
+            elif self._offline:
+                logger.info("MLflow is back, and has the whole run.")
+
+    def _keep_here(self, error: Exception) -> None:
+        """Writes the whole run again, to the default store."""
+        problem = f"Run {self.id} stays incomplete in MLflow ({brief(error)})."
+        tags = {name: value for name, value in self._tags.items() if name != MLFLOW_PARENT_RUN_ID}
+        try:
+            if self.client.tracking_uri == store.default_uri():
+                raise error
+            copy = self.start(self._experiment, None, tags, store.default_uri())
+            copy._requests = self._requests
+            if failure := copy._drain():
+                raise failure
+        except Exception:
+            logger.warning(problem)
+        else:
+            logger.warning(
+                "%s The whole of it is kept in mlruns/, as run %s: unset MLFLOW_TRACKING_URI to see it.",
+                problem,
+                copy.id,
+            )
 
     def _claim(self, key: str, value: str) -> str:
         free, number = key, 1
@@ -109,35 +150,43 @@ class Run:
         self._params[free] = value
         return free
 
-    def _upload(self, upload: Callable[[str, str, str], object], source: str, name: str) -> None:
-        """Files go to a folder or a bucket of their own, which can fail while the store works."""
-        try:
-            upload(self.id, source, name)
-        except Exception as error:
-            self._client.get_run(self.id)  # raises if the store itself is away, so that the files wait too
-            logger.warning("MLflow could not keep %s with this run's files: %s", name, brief(error))
-
-    def _send(self, request: Callable[[], object]) -> None:
-        self._unsent.append(request)
-        if not self._offline and (error := self._drain()):
-            self._go_offline(error, "The run goes on, and its records will be sent again when it ends.")
-
     def _drain(self) -> Exception | None:
         """Sends what is waiting, in order, and returns the failure that stopped it."""
-        while self._unsent:
+        for request in self._requests[self._sent :]:
             try:
-                self._unsent[0]()
+                self._deliver(request)
             except Exception as error:  # each backend raises its own kinds
                 if not (isinstance(error, MlflowException) and error.error_code == "INVALID_PARAMETER_VALUE"):
                     return error
                 logger.warning("MLflow refused a record of this run: %s", brief(error))
-            self._unsent.popleft()
+            self._sent += 1
         return None
 
-    def _go_offline(self, error: Exception, consequence: str) -> None:
-        if not self._offline:
-            logger.warning("MLflow cannot be reached (%s). %s", brief(error), consequence)
-        self._offline = True
+    def _deliver(self, request: Request) -> None:
+        try:
+            with store.time_limit(
+                store.UPLOAD_SECONDS if isinstance(request, _Upload) else store.RECORD_SECONDS
+            ):
+                request(self.client, self.id)
+        except Exception as error:
+            if not isinstance(request, _Upload):
+                raise
+            missing = ", ".join([*self._missing, request.name])
+            tags = [RunTag(MISSING_TAG, missing)]
+            if MLFLOW_RUN_NOTE not in self._tags:
+                tags.append(RunTag(MLFLOW_RUN_NOTE, f"**Incomplete:** MLflow could not keep {missing}."))
+            with store.time_limit():  # raises if the store itself is away, so that the files wait too
+                self.client.log_batch(self.id, tags=tags)
+            self._missing.append(request.name)
+            logger.warning("MLflow could not keep %s with this run's files: %s", request.name, brief(error))
+
+
+class _Upload(NamedTuple):
+    name: str
+    request: Request
+
+    def __call__(self, client: MlflowClient, run: str) -> object:
+        return self.request(client, run)
 
 
 def _valid_name(name: str) -> str:

@@ -1,6 +1,5 @@
 """Where runs are kept, and how to open that store while other processes do the same."""
 
-import logging
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -10,18 +9,15 @@ from filelock import FileLock
 from mlflow import MlflowClient, MlflowException
 from mlflow.entities import Experiment, LifecycleStage
 from mlflow.entities import Run as StoredRun
-from sqlalchemy import URL, make_url
+from sqlalchemy import make_url
 
 from mgcnn.errors import InputError
+from mgcnn.tracking.database import ensure_database, sqlite_uri
+from mgcnn.tracking.variables import defaults
 
 # Otherwise the UI may open an experiment on its pages for language-model traces.
 _EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
-_CLIENT_DEFAULTS = {
-    # MLflow's own retries would hold up training for minutes when a server dies.
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "1",
-    "MLFLOW_HTTP_REQUEST_TIMEOUT": "10",
-    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-}
+RECORD_SECONDS, UPLOAD_SECONDS = 10, 300
 
 
 def runs_folder() -> Path:
@@ -29,8 +25,13 @@ def runs_folder() -> Path:
     return Path.cwd() / "mlruns"
 
 
+def default_uri() -> str:
+    # Absolute, because MLflow caches stores by URI and the process may change folder.
+    return sqlite_uri(runs_folder() / "mlflow.db")
+
+
 def tracking_uri() -> str:
-    return os.environ.get("MLFLOW_TRACKING_URI") or _default_uri()
+    return os.environ.get("MLFLOW_TRACKING_URI") or default_uri()
 
 
 def artifacts_uri() -> str:
@@ -38,31 +39,18 @@ def artifacts_uri() -> str:
     return (runs_folder() / "artifacts").as_uri()
 
 
-def database_file() -> Path | None:
-    """The store's file, if it is SQLite."""
-    uri = tracking_uri()
-    return Path(str(make_url(uri).database)) if uri.startswith("sqlite:///") else None
-
-
-def open_client() -> MlflowClient:
+def open_client(uri: str | None = None) -> MlflowClient:
     """A client of the store, which is created if need be."""
-    for name, value in _CLIENT_DEFAULTS.items():
-        os.environ.setdefault(name, value)
-    logging.getLogger("mlflow.store.db.utils").setLevel(logging.WARNING)
-    with store_errors(), _lock():
-        database = database_file()
-        is_new = database is not None and not database.exists()
-        try:
-            return MlflowClient(tracking_uri())
-        except BaseException:
-            if database and is_new:  # half a schema, left by Ctrl-C, would fail every later run
-                database.unlink(missing_ok=True)
-            raise
+    uri = uri or tracking_uri()
+    with store_errors(), _lock(uri):
+        if database := _database_file(uri):
+            ensure_database(database, mend=database.resolve() == (runs_folder() / "mlflow.db").resolve())
+        return MlflowClient(uri)
 
 
 def open_existing_client() -> MlflowClient:
     """A client for commands that only read, and so must not leave an empty store behind."""
-    if (database := database_file()) and not database.is_file():
+    if (database := _database_file(tracking_uri())) and not database.is_file():
         raise InputError(
             f"there are no runs here: {database} does not exist. Go to the folder where you ran "
             "`mgcnn fit`, or set MLFLOW_TRACKING_URI."
@@ -72,15 +60,16 @@ def open_existing_client() -> MlflowClient:
 
 def experiment_id(client: MlflowClient, name: str) -> str:
     """The id of the experiment, which is created if need be."""
-    with store_errors(), _lock():
+    with store_errors(), _lock(client.tracking_uri):
         experiment = client.get_experiment_by_name(name)
         if experiment and experiment.lifecycle_stage == LifecycleStage.ACTIVE:
             return experiment.experiment_id
         if experiment:
             _free_name(client, experiment)
-        artifacts = artifacts_uri() if tracking_uri() == _default_uri() else None
+        database = _database_file(client.tracking_uri)
+        is_here = database is not None and database.resolve().parent == runs_folder().resolve()
         try:
-            return client.create_experiment(name, artifacts, _EXPERIMENT_TAGS)
+            return client.create_experiment(name, artifacts_uri() if is_here else None, _EXPERIMENT_TAGS)
         except MlflowException:
             if experiment := client.get_experiment_by_name(name):  # no lock reaches other machines
                 return experiment.experiment_id
@@ -99,19 +88,36 @@ def all_runs(client: MlflowClient, experiment: str) -> list[StoredRun]:
                 return runs
 
 
+def time_limit(seconds: int = RECORD_SECONDS) -> AbstractContextManager[None]:
+    """MLflow's own limits and retries would hold up training for many minutes when a server dies."""
+    return defaults(
+        MLFLOW_HTTP_REQUEST_TIMEOUT=str(seconds),
+        MLFLOW_HTTP_REQUEST_MAX_RETRIES="1",
+        MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT="true",
+    )
+
+
 @contextmanager
 def store_errors() -> Iterator[None]:
     """Turns a failure of the store, whatever its backend raises, into a short message."""
     try:
-        yield
+        with time_limit():
+            yield
     except InputError:
         raise
     except Exception as error:
+        if "MLFLOW_ALLOW_FILE_STORE" in str(error):
+            raise InputError(
+                "MLflow no longer keeps runs as plain files. Set MLFLOW_TRACKING_URI to a database, such as "
+                "sqlite:///runs/mlflow.db, or set MLFLOW_ALLOW_FILE_STORE=true."
+            ) from error
         cure = (
             "Check MLFLOW_TRACKING_URI, or unset it to keep runs in mlruns/."
-            if tracking_uri() != _default_uri()
+            if tracking_uri() != default_uri()
             else "Check that mlruns/ can be written, or set MLFLOW_TRACKING_URI to another store."
         )
+        if "mlflow db upgrade" in str(error):
+            cure = "Back it up, and run `mlflow db upgrade` on it, such as on sqlite:///mlruns/mlflow.db."
         raise InputError(f"the MLflow store cannot be used: {brief(error)}\n{cure}") from error
 
 
@@ -120,14 +126,13 @@ def brief(error: Exception) -> str:
     return first_line if len(first_line) <= 200 else f"{first_line[:200]}..."
 
 
-def _default_uri() -> str:
-    # Absolute, because MLflow caches stores by URI and the process may change folder.
-    return URL.create("sqlite", database=(runs_folder() / "mlflow.db").as_posix()).render_as_string()
+def _database_file(uri: str) -> Path | None:
+    return Path(str(make_url(uri).database)) if uri.startswith("sqlite:///") else None
 
 
-def _lock() -> AbstractContextManager[object]:
+def _lock(uri: str) -> AbstractContextManager[object]:
     """Processes that create SQLite's schema together crash."""
-    database = database_file()
+    database = _database_file(uri)
     if database is None:
         return nullcontext()
     database.parent.mkdir(parents=True, exist_ok=True)

@@ -1,27 +1,23 @@
 """Starts MLflow's server on the store."""
 
-import logging
-import os
+import http.client
 import socket
+import threading
+from collections.abc import Callable
+from contextlib import closing, suppress
 
+from mlflow import MlflowClient
 from mlflow.cli import server
 
 from mgcnn.errors import InputError
-from mgcnn.tracking.store import artifacts_uri, open_existing_client, tracking_uri
-
-logger = logging.getLogger(__name__)
+from mgcnn.tracking.store import artifacts_uri, open_existing_client, store_errors, tracking_uri
+from mgcnn.tracking.variables import defaults
 
 _HOST = "127.0.0.1"
-_FIRST_PAGE = "#/experiments?workflowType=machine_learning"
-_SERVER_DEFAULTS = {
-    # Background jobs and the price list of language models serve only MLflow's tracing features.
-    "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
-    "MLFLOW_MODEL_CATALOG_URI": "",
-}
 
 
-def serve_ui(port: int) -> None:
-    """Returns when Ctrl-C or SIGTERM has stopped the server."""
+def serve_ui(port: int, on_ready: Callable[[str], object]) -> None:
+    """`on_ready` gets the address once it answers. Returns when Ctrl-C or SIGTERM has stopped the server."""
     if tracking_uri().startswith(("http://", "https://")):
         raise InputError(
             "MLFLOW_TRACKING_URI names a server, which has a UI of its own. Open that address, "
@@ -34,10 +30,7 @@ def serve_ui(port: int) -> None:
             f"port {port} is taken or not allowed. If `mgcnn ui` is already running, open "
             f"http://{_HOST}:{port}. Otherwise choose another with --port, up to 65535."
         ) from error
-    open_existing_client()
-    for name, value in _SERVER_DEFAULTS.items():
-        os.environ.setdefault(name, value)
-    logger.info("Starting the MLflow UI on http://%s:%d/%s (Ctrl-C stops it)", _HOST, port, _FIRST_PAGE)
+    address = f"http://{_HOST}:{port}/{_first_page(open_existing_client())}"
     options = [
         f"--backend-store-uri={tracking_uri()}",
         f"--default-artifact-root={artifacts_uri()}",
@@ -46,6 +39,36 @@ def serve_ui(port: int) -> None:
         f"--port={port}",
         "--workers=1",
         # The lifespan tidies up after MLflow's assistant, through Docker, and makes Ctrl-C a traceback.
-        "--uvicorn-opts=--no-access-log --lifespan=off",
+        "--uvicorn-opts=--no-access-log --lifespan=off --log-level=warning",
     ]
-    server.main(options, standalone_mode=False)
+    ended = threading.Event()
+
+    def announce() -> None:
+        while not ended.wait(0.2):
+            if _answers(port):
+                on_ready(address)
+                return
+
+    threading.Thread(target=announce, daemon=True).start()
+    try:
+        # Background jobs and the price list of language models serve only MLflow's tracing features.
+        with defaults(MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false", MLFLOW_MODEL_CATALOG_URI=""):
+            server.main(options, standalone_mode=False)
+    finally:
+        ended.set()
+
+
+def _first_page(client: MlflowClient) -> str:
+    """The runs of the experiment that was last used. Without the workflow, the UI shows its tracing pages."""
+    with store_errors():
+        experiments = [experiment.experiment_id for experiment in client.search_experiments()]
+        latest = client.search_runs(experiments, order_by=["start_time DESC"], max_results=1)
+    page = f"experiments/{latest[0].info.experiment_id}/runs" if latest else "experiments"
+    return f"#/{page}?workflowType=machine_learning"
+
+
+def _answers(port: int) -> bool:
+    with suppress(OSError), closing(http.client.HTTPConnection(_HOST, port, timeout=60)) as connection:
+        connection.request("GET", "/health")
+        return connection.getresponse().status == 200
+    return False

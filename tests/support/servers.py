@@ -31,7 +31,7 @@ def serving(module, *arguments, port):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     process = subprocess.Popen(
         [sys.executable, "-m", module, *arguments, "--port", str(port)],
-        env={**os.environ, "PATH": path},
+        env={**os.environ, "PATH": path, "UVICORN_LIFESPAN": "off"},
         start_new_session=True,
     )
     try:

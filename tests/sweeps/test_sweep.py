@@ -55,6 +55,8 @@ def test_a_sweep_survives_a_failure_and_then_does_only_what_is_missing(client, c
     assert {child.data.tags["mlflow.parentRunId"] for child in children} == {parent.info.run_id}
     assert [child.data.params["seed_everything"] for child in children] == ["0", "1"]
 
+    assert list(Path("mlruns").glob("checkpoints/*")) == []
+
     capsys.readouterr()
     main(["compare", "tiny", "--format", "csv"])
     cell, *baselines = csv.DictReader(io.StringIO(capsys.readouterr().out))

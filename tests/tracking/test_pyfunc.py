@@ -1,10 +1,12 @@
 import json
-from importlib import metadata
-from types import SimpleNamespace
+import subprocess
+import sys
+from pathlib import Path
 
 import mlflow.pyfunc
 import pandas as pd
 import pytest
+from mlflow.utils.virtualenv import _get_python_env
 
 from mgcnn import InputError, Matcher
 from mgcnn.inference.folder import SavedModel, save_model
@@ -56,25 +58,17 @@ def test_a_cell_that_is_not_text_is_refused(tmp_path, cell):
         model.predict(pd.DataFrame({"text_a": ["a", cell], "text_b": ["b", "c"]}))
 
 
-@pytest.mark.parametrize(
-    ("origin", "expected"),
-    [
-        (None, []),
-        ({"url": "file:///checkout", "dir_info": {}}, []),
-        (
-            {"url": "https://example.org/mgcnn", "vcs_info": {"vcs": "git", "commit_id": "abc"}},
-            ["mgcnn @ git+https://example.org/mgcnn@abc"],
-        ),
-    ],
-)
-def test_the_requirements_never_send_pip_to_pypi_for_mgcnn(tmp_path, monkeypatch, origin, expected):
-    package = SimpleNamespace(
-        requires=metadata.requires("mgcnn"), read_text=lambda _: origin and json.dumps(origin)
-    )
-    monkeypatch.setattr("mgcnn.tracking.pyfunc.metadata", SimpleNamespace(distribution=lambda _: package))
-    lines = (saved(tmp_path / "model") / "requirements.txt").read_text().splitlines()
-    assert [line for line in lines if line.startswith("mgcnn")] == expected
-    assert any(line.startswith("torch") for line in lines)
+def test_the_environment_gets_mgcnn_from_the_folder_and_never_from_pypi(tmp_path):
+    folder = saved(tmp_path / "model")
+    assert _get_python_env(folder).dependencies == ["-r requirements.txt"]  # as MLflow's default reads it
+    (wheel,) = [
+        line
+        for line in Path(mlflow.pyfunc.get_model_dependencies(str(folder))).read_text().split()
+        if "mgcnn" in line
+    ]
+    options = ["--no-index", "--no-deps", "--no-compile", "--target", tmp_path / "site"]
+    subprocess.run([sys.executable, "-m", "pip", "install", "-q", *options, wheel], cwd=folder, check=True)
+    assert (tmp_path / "site" / "mgcnn" / "tracking" / "pyfunc.py").is_file()
 
 
 def test_a_pretrained_encoder_is_no_mlflow_model(tmp_path):

@@ -1,7 +1,7 @@
-import json
-import random
 import shutil
 import socket
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -11,8 +11,7 @@ from mgcnn.tracking import store
 from mgcnn.tracking.run import Run
 
 
-def test_a_run_is_kept_under_mlruns(client, tmp_path, monkeypatch):
-    monkeypatch.setenv("MGCNN_RUN_TAGS", json.dumps({"from": "environment"}))
+def test_a_run_is_kept_under_mlruns(client, tmp_path):
     run = Run.start("trial", "first", {"from": "caller", "kind": "fit"})
     run.log_params({f"setting{number}": number for number in range(250)})
     for step in range(1500):
@@ -22,7 +21,7 @@ def test_a_run_is_kept_under_mlruns(client, tmp_path, monkeypatch):
 
     stored = client.get_run(run.id)
     assert (stored.info.status, stored.info.run_name) == ("KILLED", "first")
-    assert (stored.data.tags["from"], stored.data.tags["kind"]) == ("environment", "fit")
+    assert (stored.data.tags["from"], stored.data.tags["kind"]) == ("caller", "fit")
     assert len(stored.data.params) == 250
     assert len(client.get_metric_history(run.id, "p_1")) == 1500
     assert (tmp_path / "mlruns" / "artifacts" / run.id / "artifacts" / "config.yaml").read_text() == "a: 1"
@@ -42,14 +41,6 @@ def test_no_parameter_is_cut_or_lost(client, warnings):
         "lr.2": "2",
     }
     assert warnings() == []
-
-
-def test_runs_with_one_seed_get_different_names(client):
-    names = set()
-    for _ in range(2):
-        random.seed(0)
-        names.add(client.get_run(Run.start("trial", None, {}).id).info.run_name)
-    assert len(names) == 2
 
 
 def test_a_refused_record_does_not_hold_up_the_rest(client, warnings):
@@ -72,6 +63,7 @@ def test_files_that_cannot_be_kept_do_not_cost_the_records(client, tmp_path, war
 
     stored = client.get_run(run.id)
     assert (stored.info.status, stored.data.metrics) == ("FINISHED", {"val_loss": 0.5})
+    assert stored.data.tags["mgcnn.missing"] == "config.yaml, model"
     assert [warning.split(" with ")[0] for warning in warnings()] == [
         f"MLflow could not keep {name}" for name in ("config.yaml", "model")
     ]
@@ -79,6 +71,8 @@ def test_files_that_cannot_be_kept_do_not_cost_the_records(client, tmp_path, war
 
 class Unreliable:
     """A client whose store can be taken away."""
+
+    tracking_uri = "sqlite:///elsewhere.db"
 
     def __init__(self, client):
         self.client, self.down, self.failures = client, True, 0
@@ -94,25 +88,27 @@ class Unreliable:
 
 
 @pytest.mark.parametrize("comes_back", [True, False])
-def test_a_store_that_goes_away_costs_one_warning(client, tmp_path, warnings, comes_back):
-    unreliable = Unreliable(client)
-    run = Run(unreliable, Run.start("trial", None, {}).id)
+def test_a_store_that_goes_away_loses_nothing(client, warnings, comes_back):
+    run = Run.start("trial", "first", {})
+    run.log_params({"lr": 1})
+    run.client = unreliable = Unreliable(client)
     for step in range(20):
         run.log_metrics({"loss": step}, step)
         run.flush()
-    (tmp_path / "draft").mkdir()
-    (tmp_path / "draft" / "weights").write_text("w")
-    run.log_folder(tmp_path / "draft", "model")
-    shutil.rmtree(tmp_path / "draft")
-    assert unreliable.failures == 1
+    (draft := run.draft_folder()).joinpath("picture").write_text("p")
+    run.log_folder(draft, "reports")
+    assert (unreliable.failures, len(warnings())) == (1, 1)
 
     unreliable.down = not comes_back
     run.finish("FINISHED")
 
-    assert len(warnings()) == 1
-    assert client.get_run(run.id).info.status == ("FINISHED" if comes_back else "RUNNING")
-    assert len(client.get_metric_history(run.id, "loss")) == (20 if comes_back else 0)
-    assert len(client.list_artifacts(run.id, "model")) == comes_back
+    (whole,) = client.search_runs([run.experiment_id], "status = 'FINISHED'")
+    assert (whole.info.run_id == run.id) == comes_back
+    assert (whole.info.run_name, whole.data.params) == ("first", {"lr": "1"})
+    assert len(client.get_metric_history(whole.info.run_id, "loss")) == 20
+    assert len(client.list_artifacts(whole.info.run_id, "reports")) == 1
+    assert [whole.info.run_id in warning for warning in warnings()[1:]] == ([] if comes_back else [True])
+    assert not draft.exists()
 
 
 def test_a_server_that_is_down_at_the_start_is_a_short_error(tmp_path, monkeypatch):
@@ -138,18 +134,40 @@ def test_the_store_stays_in_a_folder_with_an_awkward_name(empty_database, tmp_pa
     shutil.copytree(empty_database.parent, folder / "mlruns")
     monkeypatch.chdir(folder)
     Run.start("trial", None, {}).log_text("x", "note.txt")
-    assert store.database_file() == folder / "mlruns" / "mlflow.db"
     assert len(list(Path("mlruns").rglob("note.txt"))) == 1
     assert list(tmp_path.iterdir()) == [folder]
 
 
-def test_ctrl_c_leaves_no_half_made_store(tmp_path, monkeypatch):
-    def interrupted(uri):
-        store.database_file().write_text("half a schema")
+def test_a_plain_folder_as_the_store_gets_both_cures(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "file:./runs")
+    with pytest.raises(InputError, match=r"sqlite:///.*MLFLOW_ALLOW_FILE_STORE"):
+        store.open_client()
+
+
+def tables(path):
+    with closing(sqlite3.connect(path)) as connection:
+        return [name for (name,) in connection.execute("SELECT name FROM sqlite_master")]
+
+
+def test_a_store_has_no_table_until_it_has_all(tmp_path, monkeypatch):
+    def interrupted(draft):
+        with closing(sqlite3.connect(draft)) as connection:
+            connection.execute("CREATE TABLE datasets (name)")
+        assert tables("mlruns/mlflow.db") == []  # what a kill would leave now
         raise KeyboardInterrupt
 
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(store, "MlflowClient", interrupted)
+    monkeypatch.setattr("mgcnn.tracking.database._build", interrupted)
     with pytest.raises(KeyboardInterrupt):
         store.open_client()
-    assert not store.database_file().exists()
+
+
+def test_a_half_made_store_is_mended_and_a_used_one_kept(empty_database, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("mgcnn.tracking.database._build", lambda draft: shutil.copy(empty_database, draft))
+    Path("mlruns").mkdir()
+    with closing(sqlite3.connect("mlruns/mlflow.db")) as connection:
+        connection.executescript("CREATE TABLE experiments (name); CREATE TABLE datasets (name)")
+    run = Run.start("trial", "first", {})
+    assert store.open_client().get_run(run.id).info.run_name == "first"

@@ -1,6 +1,7 @@
 import os
 import signal
 import socket
+import time
 
 import pytest
 
@@ -20,6 +21,12 @@ def test_the_ui_shows_the_runs_and_leaves_nothing_behind(client, tmp_path, capfd
     run, port = Run.start("trial", "shown", {}), free_port()
     run.log_text("a: 1", "config.yaml")
     with serving("mgcnn", "ui", port=port) as process:
+        printed = ""
+        while "\n" not in printed:
+            assert process.poll() is None
+            time.sleep(0.1)
+            printed += capfd.readouterr().out
+        assert f"http://127.0.0.1:{port}/#/experiments/{run.experiment_id}/runs?" in printed
         assert "MLflow" in fetch(port, "/")
         assert "shown" in fetch(port, f"/ajax-api/2.0/mlflow/runs/get?run_id={run.id}")
         assert fetch(port, f"/get-artifact?path=config.yaml&run_uuid={run.id}") == "a: 1"

@@ -1,0 +1,18 @@
+"""MLflow takes some settings only from the environment."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+@contextmanager
+def defaults(**variables: str) -> Iterator[None]:
+    """Sets those that the user has not set, and takes them back afterwards. Telemetry is always off."""
+    variables = {"MLFLOW_DISABLE_TELEMETRY": "true", **variables}
+    added = {name: value for name, value in variables.items() if name not in os.environ}
+    os.environ.update(added)
+    try:
+        yield
+    finally:
+        for name in added:
+            os.environ.pop(name, None)
