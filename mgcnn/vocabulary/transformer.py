@@ -117,6 +117,11 @@ class Transformer:
         self.max_tokens = min(max_tokens, token_limit(model, self.tokenizer))
         self.texts_cut = 0  # at the token limit, over all calls
 
+    def save(self, folder: Path) -> None:
+        with _quiet(downloads=False):
+            self.model.save_pretrained(folder)
+            self.tokenizer.save_pretrained(folder)
+
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
         """Each text's ids, with the model's special tokens, cut at `max_tokens`."""
         if not len(texts):

@@ -31,7 +31,6 @@ _SAMPLE_TEXTS = 4000  # the regression solves one equation for each
 _SAMPLE_CHARACTERS = 250_000  # what MiniLM reads in about half a minute on one core
 _LONGEST_SAMPLED = 600  # characters
 _RIDGE = 0.5
-_CENTRING = 0.7  # the share of the sample's mean embedding that is taken out, as it tells no texts apart
 
 
 @dataclass
@@ -68,7 +67,7 @@ def fitted_table(texts: Sequence[str] = (), model: str | Path = DEFAULT_ENCODER)
         rows, vectors = _fit(table, sample, transformer().embed(sample, "Fitting word vectors"))
         save_file({"rows": rows, "vectors": vectors.astype(np.float16)}, folder / "rows.safetensors")
 
-    if sample := _sample(texts):
+    if sample := sample_texts(texts):
         fit = load_file(cached_folder("fitted-table", (key, digest(sample)), write_fit) / "rows.safetensors")
         table.vectors[fit["rows"]] = fit["vectors"]
     return table
@@ -126,7 +125,8 @@ def _weights(pieces: list[str]) -> np.ndarray:
     return np.where(telling, np.maximum(weights, 0.5), weights)
 
 
-def _sample(texts: Sequence[str]) -> list[str]:
+def sample_texts(texts: Sequence[str]) -> list[str]:
+    """As many distinct texts, or starts of long ones, as a transformer reads in a short wait."""
     sample: set[str] = set()
     characters = 0
     for row in np.random.default_rng(0).permutation(len(texts)):
@@ -136,6 +136,11 @@ def _sample(texts: Sequence[str]) -> list[str]:
         if len(sample) == _SAMPLE_TEXTS or characters >= _SAMPLE_CHARACTERS:
             break
     return sorted(sample)
+
+
+def common_part(embeddings: np.ndarray) -> np.ndarray:
+    """Most of their mean, which tells no texts apart. The mean of a few texts is trusted less."""
+    return 0.7 * embeddings.sum(axis=0) / (len(embeddings) + 30)
 
 
 def _fit(table: FittedTable, texts: list[str], embeddings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -148,8 +153,7 @@ def _fit(table: FittedTable, texts: list[str], embeddings: np.ndarray) -> tuple[
     counts = table.counts(texts)
     rows = np.unique(counts.indices)
     counts, vectors = counts[:, rows], table.vectors[rows]
-    # The mean of a few texts is mostly those texts, so it is trusted less.
-    targets = unit_rows(embeddings - _CENTRING * embeddings.sum(axis=0) / (len(texts) + 30))
+    targets = unit_rows(embeddings - common_part(embeddings))
     lengths = np.linalg.norm(counts @ vectors, axis=1)
     shares = diags_array(np.where(lengths > 0, 1 / np.maximum(lengths, 0.1), 0)) @ counts
     freedom = np.sqrt(np.linalg.norm(vectors, axis=1))  # common tokens move less

@@ -1,0 +1,78 @@
+"""Exact neighbours: every query is scored with every entry."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from mgcnn.search.similarity import Encoded, Similarity, rounded
+
+_BLOCK_ENTRIES = 16_384  # bounds the memory of a search that is told to be exact at any size
+_BLOCK_SCORES = 200_000  # stay in the processor's cache
+
+
+class ExactNeighbours:
+    def __init__(self, similarity: Similarity, entries: Encoded) -> None:
+        self._similarity, self._entries = similarity, entries
+        self.queries_at_once = 512 if len(entries) <= _BLOCK_ENTRIES else 4096
+
+    def nearest(self, queries: Encoded, top: int, floor: float = -np.inf) -> tuple[np.ndarray, np.ndarray]:
+        """Entries and their scores, each [queries, top], best first. `floor` would save nothing here."""
+        meanings, scales = queries.floats()
+        letters = self._similarity.letters.encode(queries.texts)
+        found = np.empty((len(queries), 0), np.int64), np.empty((len(queries), 0))
+        for block in self._blocks():
+            step = max(_BLOCK_SCORES // len(block.scales), 32)
+            parts = []
+            for part in (slice(start, start + step) for start in range(0, len(queries), step)):
+                scores = meanings[part] @ block.meanings.T
+                scores *= block.scales
+                scores *= scales[part, None]
+                scores += (letters[part] @ block.letters).toarray()
+                parts.append(_best_columns(scores, top))
+            columns, best = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+            found = best_first(
+                np.hstack([found[0], block.start + columns]), np.hstack([found[1], rounded(best)]), top
+            )
+        return found
+
+    def _blocks(self) -> Iterator["_Block"]:
+        yield self._first_block
+        for start in range(_BLOCK_ENTRIES, len(self._entries), _BLOCK_ENTRIES):
+            yield _Block(self._similarity, self._entries, start)
+
+    @cached_property
+    def _first_block(self) -> "_Block":
+        return _Block(self._similarity, self._entries, 0)
+
+
+class _Block:
+    """Some entries, laid out for products, with the weights multiplied in."""
+
+    def __init__(self, similarity: Similarity, entries: Encoded, start: int) -> None:
+        self.start, entries = start, entries[start : start + _BLOCK_ENTRIES]
+        self.meanings, scales = entries.floats()
+        self.scales = (1 - similarity.weight) * scales
+        self.letters = (similarity.weight * similarity.letters.encode(entries.texts)).T.tocsr()
+
+
+def _best_columns(scores: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's best, in no order. `scores` is spoilt."""
+    top = min(top, scores.shape[1])
+    if top > 32:
+        columns = np.argpartition(scores, -top, axis=1)[:, -top:]
+        return columns, np.take_along_axis(scores, columns, axis=1)
+    # A few passes of argmax are much faster than one of argpartition.
+    rows = np.arange(len(scores))
+    columns, best = np.empty((len(scores), top), np.int64), np.empty((len(scores), top), np.float32)
+    for place in range(top):
+        columns[:, place] = chosen = scores.argmax(axis=1)
+        best[:, place] = scores[rows, chosen]
+        scores[rows, chosen] = -np.inf
+    return columns, best
+
+
+def best_first(entries: np.ndarray, scores: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
+    """The `top` of each row in order. Of equal scores, the earlier entry comes first."""
+    order = np.lexsort((entries, -scores), axis=1)[:, :top]
+    return np.take_along_axis(entries, order, axis=1), np.take_along_axis(scores, order, axis=1)

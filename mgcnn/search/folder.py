@@ -1,0 +1,122 @@
+"""The index folder: JSON and plain arrays, each with its checksum. No pickle, and no path to elsewhere."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mgcnn import __version__
+from mgcnn.cache import checksum
+from mgcnn.errors import InputError
+from mgcnn.files.folders import replace_folder, require_replaceable
+from mgcnn.search.approximate import ApproximateNeighbours
+from mgcnn.search.letters import BUCKETS, Letters
+from mgcnn.search.meaning import KINDS
+from mgcnn.search.rows import Rows
+from mgcnn.search.similarity import Encoded, Similarity
+
+FORMAT_VERSION = 1
+CONFIG = "index.json"
+
+
+@dataclass
+class SavedIndex:
+    rows: Rows
+    similarity: Similarity
+    entries: Encoded
+    approximate: ApproximateNeighbours | None = None
+
+
+def check_output(folder: Path) -> None:
+    """Refuse a place where saving would fail, or would destroy anything but an earlier index."""
+    require_replaceable(folder, _own_files, "index")
+
+
+def save_index(index: SavedIndex, folder: Path) -> None:
+    check_output(folder)
+    letters = index.similarity.letters
+
+    def fill(draft: Path) -> None:
+        with (draft / "rows.jsonl").open("w", encoding="ascii") as file:
+            rows = zip(index.rows.texts, *index.rows.columns.values(), strict=True)
+            file.writelines(f"{json.dumps(row)}\n" for row in rows)
+        np.save(draft / "entries.npy", index.rows.entries)
+        np.save(draft / "meanings.npy", index.entries.meanings)
+        buckets = np.flatnonzero(letters.frequencies)
+        np.save(draft / "letters.npy", np.stack([buckets, letters.frequencies[buckets]]).astype(np.int32))
+        index.similarity.meaning.save(draft)
+        if index.approximate is not None:
+            index.approximate.save(draft)
+        files = sorted(path for path in draft.rglob("*") if path.is_file())
+        config = {
+            "format_version": FORMAT_VERSION,
+            "mgcnn_version": __version__,
+            "meaning": index.similarity.meaning.kind,
+            "letters": {"weight": index.similarity.weight, "texts": letters.texts},
+            "approximate": index.approximate is not None,
+            "columns": list(index.rows.columns),
+            "sha256": {path.relative_to(draft).as_posix(): checksum(path) for path in files},
+        }
+        (draft / CONFIG).write_text(json.dumps(config, indent=2) + "\n", encoding="ascii")
+
+    replace_folder(folder, fill)
+
+
+def load_index(folder: str | os.PathLike[str]) -> SavedIndex:
+    folder = Path(folder).expanduser()
+    if not (folder / CONFIG).is_file():
+        problem = f"it has no {CONFIG}" if folder.is_dir() else "there is no such folder"
+        raise InputError(f"{folder} is not an index: {problem}. Give the --output of `mgcnn index`.")
+    try:
+        return _read(folder, _checked_config(folder))
+    except InputError:
+        raise
+    except (OSError, EOFError, ValueError, LookupError, TypeError, AttributeError, RuntimeError) as error:
+        reason = f"{CONFIG} lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
+        raise InputError(
+            f"{folder} is damaged ({reason}). Copy the index again, or build it again."
+        ) from error
+
+
+def _checked_config(folder: Path) -> dict[str, Any]:
+    config = json.loads((folder / CONFIG).read_bytes())
+    if config["format_version"] > FORMAT_VERSION:
+        raise InputError(
+            f"{folder}: the index has format version {config['format_version']}, and this release reads up "
+            f"to {FORMAT_VERSION}. Upgrade mgcnn."
+        )
+    present = {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
+    for name, expected in config["sha256"].items():
+        if name not in present or checksum(folder / name) != expected:
+            raise ValueError(f"{name} is missing, or its checksum differs from the one in {CONFIG}")
+    if not 0 <= config["letters"]["weight"] <= 1 or not 0 <= config["letters"]["texts"] < 1 << 32:
+        raise ValueError(f"the letters in {CONFIG} are out of range")
+    return config
+
+
+def _read(folder: Path, config: dict[str, Any]) -> SavedIndex:
+    cells: list[list[str]] = [[] for _ in range(1 + len(config["columns"]))]
+    with (folder / "rows.jsonl").open(encoding="ascii") as file:
+        for row in map(json.loads, file):
+            for column, cell in zip(cells, row, strict=True):
+                column.append(row[0] if cell == row[0] else cell)  # one string, not two equal ones
+    rows = Rows(
+        cells[0], np.load(folder / "entries.npy"), dict(zip(config["columns"], cells[1:], strict=True))
+    )
+    buckets, counts = np.load(folder / "letters.npy")
+    letters = Letters(np.bincount(buckets, counts, BUCKETS), config["letters"]["texts"])
+    meaning = KINDS[config["meaning"]].load(folder)
+    similarity = Similarity(meaning, letters, config["letters"]["weight"])
+    entries = Encoded(rows.distinct(), np.load(folder / "meanings.npy"))
+    if len(rows.entries) != len(rows.texts) or entries.meanings.shape != (len(entries), meaning.width):
+        raise ValueError("its arrays don't fit its rows")
+    approximate = ApproximateNeighbours.load(folder, similarity, entries) if config["approximate"] else None
+    return SavedIndex(rows, similarity, entries, approximate)
+
+
+def _own_files(folder: Path) -> list[str]:
+    names = json.loads((folder / CONFIG).read_bytes())["sha256"]
+    return [CONFIG, *(name.partition("/")[0] for name in names)]

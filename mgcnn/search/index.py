@@ -1,0 +1,195 @@
+"""Searching and deduplicating plain strings."""
+
+from __future__ import annotations
+
+import logging
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from mgcnn.errors import InputError
+from mgcnn.files.display import counted
+from mgcnn.inference.matcher import Matcher, Ranked
+from mgcnn.search.approximate import ApproximateNeighbours
+from mgcnn.search.duplicates import Duplicates
+from mgcnn.search.exact import ExactNeighbours, best_first
+from mgcnn.search.folder import SavedIndex, load_index, save_index
+from mgcnn.search.rescoring import MOST_CHANGE, SHORTLIST, Rescorer
+from mgcnn.search.rows import Rows, checked_texts
+from mgcnn.search.similarity import Encoded, Similarity
+from mgcnn.vocabulary.transformer import DEFAULT_ENCODER, progress_bar
+
+logger = logging.getLogger(__name__)
+
+DEFAULT_THRESHOLD = 0.8
+EXACT_ENTRIES = 15_000  # up to here, exact search is also the fastest
+_TOO_FEW_TO_CLUSTER = 1000
+
+
+class Index:
+    """A list of texts to search and deduplicate, by their meaning and their letters. It needs no labels.
+
+    Args:
+        texts: The entries. An empty one keeps its place, and matches nothing.
+        transformer: Have the transformer read every text, which is better and much slower.
+        matcher: A trained model that rescores the best candidates.
+        vectors: The Hugging Face model, or its folder, that knows meanings. None compares letters alone.
+        letters: The letters' share of a score, from 0 to 1. By default it suits itself to the texts.
+        exact: Score every entry even in a long list, or (False) only likely ones even in a short one.
+        columns: The table that the texts came from, by column, for the commands to print as CSV.
+    """
+
+    def __init__(
+        self,
+        texts: Iterable[str],
+        *,
+        transformer: bool = False,
+        matcher: Matcher | None = None,
+        vectors: str | Path | None = DEFAULT_ENCODER,
+        letters: float | None = None,
+        exact: bool | None = None,
+        columns: Mapping[str, Sequence[str]] | None = None,
+    ) -> None:
+        if vectors is None and (transformer or letters not in (None, 1)):
+            raise InputError(
+                "with no vectors, only letters are compared. Drop the other setting, or that one."
+            )
+        if letters is not None:
+            _require_number("letters", letters, 0, 1)
+        self._rescorer, self._exact = None if matcher is None else Rescorer(matcher), exact
+        rows = Rows().extended(checked_texts(texts, "texts"), columns)
+        distinct = rows.distinct()
+        similarity = Similarity.fit(
+            distinct, vectors, transformer, None if letters is None else float(letters)
+        )
+        self._data = SavedIndex(rows, similarity, similarity.encode(distinct, "Reading the texts"))
+
+    @classmethod
+    def load(
+        cls, folder: str | os.PathLike[str], *, matcher: Matcher | None = None, exact: bool | None = None
+    ) -> Self:
+        index = cls.__new__(cls)
+        index._rescorer, index._exact = None if matcher is None else Rescorer(matcher), exact
+        index._data = load_index(folder)
+        return index
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write the folder whole or not at all. A matcher has a folder of its own: give it to `load`."""
+        if self._rescorer is not None:
+            logger.warning("The matcher is not saved with the index. Give it to Index.load as matcher=.")
+        _ = self._neighbours  # built now, so that no later search waits for it
+        save_index(self._data, Path(folder))
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    @property
+    def texts(self) -> list[str]:
+        return self._data.rows.texts
+
+    @property
+    def columns(self) -> dict[str, list[str]]:
+        return self._data.rows.columns
+
+    @property
+    def letters(self) -> float:
+        return self._data.similarity.weight
+
+    @property
+    def transformer(self) -> bool:
+        return self._data.similarity.meaning.kind == "transformer"
+
+    def add(self, texts: Iterable[str], columns: Mapping[str, Sequence[str]] | None = None) -> None:
+        """Append entries. What was fitted to the first ones is kept, so no earlier score changes."""
+        data = self._data
+        rows = data.rows.extended(checked_texts(texts, "texts"), columns)
+        distinct = rows.distinct()
+        new = data.similarity.encode(distinct[len(data.entries) :], "Reading the texts")
+        data.rows, data.entries = (
+            rows,
+            Encoded(distinct, np.concatenate([data.entries.meanings, new.meanings])),
+        )
+        if data.approximate is not None:
+            data.approximate.extend(data.entries)
+        vars(self).pop("_neighbours", None)
+
+    def search(
+        self, queries: Iterable[str], top: int = 5, min_score: float | None = None
+    ) -> list[list[Ranked]]:
+        """For each query, its best rows, best first. An empty query finds none."""
+        listed = checked_texts(queries, "queries")
+        if min_score is not None:
+            _require_number("min_score", min_score, -1, 2)
+        if empty := sum(not query.strip() for query in listed):
+            logger.warning("%s of the queries had no text, and found nothing.", counted(empty, "row"))
+        rows, scores = self._nearest(listed, top, self._rescorer)
+        texts, least = self.texts, -math.inf if min_score is None else min_score
+        return [
+            [Ranked(row, texts[row], score) for row, score in zip(*hits, strict=True) if score >= least]
+            if query.strip()
+            else []
+            for query, *hits in zip(listed, rows.tolist(), scores.tolist(), strict=True)
+        ]
+
+    def nearest(self, queries: Iterable[str], top: int) -> tuple[np.ndarray, np.ndarray]:
+        """Rows and scores as two arrays [queries, top], without the matcher. A short list gives fewer."""
+        return self._nearest(checked_texts(queries, "queries"), top, None)
+
+    def duplicates(self, threshold: float = DEFAULT_THRESHOLD) -> list[list[int]]:
+        """Groups of rows in which every two are copies or score at least `threshold`, by first row."""
+        _require_number("threshold", threshold, 0.01, 1 + (MOST_CHANGE if self._rescorer else 0))
+        return Duplicates(self._data, self._neighbours, self._rescorer).groups(threshold)
+
+    def best_pairs(self, count: int) -> list[tuple[int, int, float]]:
+        """The `count` most alike pairs of rows, as (earlier row, later row, score). Copies come first."""
+        _require_count("the number of pairs", count)
+        return Duplicates(self._data, self._neighbours, self._rescorer).best_pairs(count)
+
+    def _nearest(
+        self, queries: list[str], top: int, rescorer: Rescorer | None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        _require_count("top", top)
+        data = self._data
+        wanted = min(top if rescorer is None else max(top, SHORTLIST), len(data.entries))
+        entries, scores = np.empty((len(queries), wanted), np.int64), np.empty((len(queries), wanted))
+        if not entries.size:
+            return entries, scores
+        step = min(self._neighbours.queries_at_once, data.similarity.meaning.chunk)
+        with progress_bar("Searching", len(queries), "queries") as progress:
+            for part in (slice(start, start + step) for start in range(0, len(queries), step)):
+                found, values = self._neighbours.nearest(data.similarity.encode(queries[part]), wanted)
+                if rescorer is not None:
+                    candidates = [data.entries[shortlist].texts for shortlist in found]
+                    found, values = best_first(
+                        found, rescorer.shortlists(queries[part], candidates, values), wanted
+                    )
+                entries[part], scores[part] = found, values
+                progress.update(len(found))
+        return data.rows.expand(entries, scores, top)
+
+    @cached_property
+    def _neighbours(self) -> ExactNeighbours | ApproximateNeighbours:
+        data = self._data
+        if (
+            len(data.entries) <= (_TOO_FEW_TO_CLUSTER if self._exact is False else EXACT_ENTRIES)
+            or self._exact
+        ):
+            return ExactNeighbours(data.similarity, data.entries)
+        data.approximate = data.approximate or ApproximateNeighbours.fit(data.similarity, data.entries)
+        return data.approximate
+
+
+def _require_number(name: str, value: object, low: float, high: float) -> None:
+    if not isinstance(value, Real) or not low <= float(value) <= high:
+        raise InputError(f"{name} is {value!r}. Give a number from {low:g} to {high:g}.")
+
+
+def _require_count(name: str, value: object) -> None:
+    if not isinstance(value, Integral) or int(value) < 1:
+        raise InputError(f"{name} is {value!r}. Give a whole number from 1 up.")

@@ -1,0 +1,61 @@
+"""A trained matcher's say in a score."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from mgcnn.data.labels import polarity
+from mgcnn.errors import InputError
+from mgcnn.files.display import listed
+from mgcnn.search.similarity import rounded
+
+if TYPE_CHECKING:
+    from mgcnn.inference.matcher import Matcher
+
+SHORTLIST = 20
+# The matcher moves a score by at most this much, so a clear case stands whatever it was trained on.
+MOST_CHANGE = 0.15
+_SOFTNESS = 6.0  # log-odds at which the matcher has three quarters of that say
+_SIMILAR = 0.7  # of a similarity's range; 3.5 of 5
+
+
+class Rescorer:
+    def __init__(self, matcher: Matcher) -> None:
+        self.matcher, task = matcher, matcher.task
+        self._matching = [index for index, name in enumerate(task.classes) if polarity(name)]
+        if task.kind == "classes" and len(self._matching) != 1:
+            raise InputError(
+                f"none of the model's classes ({listed(task.classes)}) is clearly the one for a match, so it "
+                "can't rescore. Give a yes/no, ranking or similarity model."
+            )
+
+    def shortlists(self, queries: list[str], candidates: list[list[str]], scores: np.ndarray) -> np.ndarray:
+        """New scores, [queries, candidates]."""
+        pairs = [(query, text) for query, texts in zip(queries, candidates, strict=True) for text in texts]
+        odds = self._log_odds(pairs).reshape(scores.shape)
+        if self.matcher.task.kind == "ranking":  # its scores mean something only beside each other
+            odds -= odds[:, :SHORTLIST].max(axis=1, keepdims=True)
+        return _moved(scores, odds)
+
+    def pairs(self, a: list[str], b: list[str], scores: np.ndarray) -> np.ndarray:
+        """New scores, the same whichever text of a pair is first."""
+        odds = self._log_odds([*zip(a, b, strict=True), *zip(b, a, strict=True)])
+        if self.matcher.task.kind == "ranking":  # beside each text's score with itself
+            odds = np.minimum(odds - self._log_odds([(text, text) for text in [*a, *b]]), 0)
+        return _moved(scores, odds.reshape(2, -1).mean(axis=0))
+
+    def _log_odds(self, pairs: list[tuple[str, str]]) -> np.ndarray:
+        """Above 0 for what the matcher takes for a match."""
+        kind, calibration = self.matcher.task.kind, self.matcher.calibration
+        logits = calibration.scale * self.matcher.logits(pairs).astype(np.float64)
+        if kind == "classes":
+            others = np.logaddexp.reduce(np.delete(logits, self._matching, axis=1), axis=1)
+            return logits[:, self._matching[0]] - others
+        bar = np.clip(_SIMILAR if kind == "similarity" else calibration.threshold, 1e-6, 1 - 1e-6)
+        return logits[:, 0] + calibration.shift - np.log(bar / (1 - bar))
+
+
+def _moved(scores: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    return rounded(scores + MOST_CHANGE * np.tanh(odds / _SOFTNESS))
