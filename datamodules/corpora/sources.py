@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from mgcnn.data.pairs import Columns, Pairs, pairs_from_dataset, read_pairs
+from mgcnn.data.pairs import Columns, Pairs, read_pairs
 from mgcnn.errors import InputError
 from mgcnn.files.hub import load_hub_dataset
 
@@ -32,7 +32,7 @@ def download_glue(config: str, splits: Sequence[str]) -> dict[str, Pairs]:
     def download(split: str) -> Pairs:
         cure = "To use a local copy of the corpus, name its folder with --data.root."
         dataset = load_hub_dataset(GLUE, config, split, cure=cure)
-        return pairs_from_dataset(dataset, f"{GLUE} ({config}, {split})", _GLUE_COLUMNS)
+        return read_pairs(dataset, _GLUE_COLUMNS, name=f"{GLUE} ({config}, {split})")
 
     return {split: download(_GLUE_SPLITS[split]) for split in splits}
 

@@ -1,5 +1,6 @@
 """Which column holds what, by its name."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -19,6 +20,8 @@ _CLASS_NAMES = frozenset(
 _SCORE_NAMES = frozenset(
     {"score", "similarity", "similarityscore", "relatedness", "relatednessscore", "relevance", "rating"}
 )
+_POSITIVE_NAMES = frozenset(stem + noun for stem in ("positive", "pos") for noun in ("", "text", "passage"))
+_NEGATIVE_NAME = re.compile(r"(hard)?neg(ative)?s?(text|passage)?\d*")
 
 
 def _numbered(digit: str, letter: str, ordinal: str) -> frozenset[str]:
@@ -32,12 +35,13 @@ _USUAL: dict[Role, tuple[frozenset[str], ...]] = {
     "text_a": (
         frozenset({"texta"}),
         _numbered("1", "a", "first") | {"premise", "textleft"},
-        frozenset({"query", "question"}),
+        frozenset({"query", "question", "anchor"}),
     ),
     "text_b": (
         frozenset({"textb"}),
         _numbered("2", "b", "second") | {"hypothesis", "textright"},
         frozenset({"candidate", "answer", "passage", "document", "response", "sentence"}),
+        _POSITIVE_NAMES,
     ),
     "label": (frozenset({"label", "labels"}), _CLASS_NAMES | _SCORE_NAMES),
     "group": (frozenset({"group"}), frozenset({"groupid", "queryid", "questionid", "qid"})),
@@ -50,6 +54,18 @@ def is_label_name(name: str) -> bool:
 
 def is_usual_name(name: str) -> bool:
     return any(plain_name(name) in names for tiers in _USUAL.values() for names in tiers)
+
+
+def is_id_name(name: str) -> bool:
+    return bool(re.search(r"(?i:(^|[\W_])(id|idx|index|key|uuid)\d*$)|[a-z]I[Dd]$|^q?id\d*$", name.strip()))
+
+
+def is_positive_name(name: str) -> bool:
+    return plain_name(name) in _POSITIVE_NAMES
+
+
+def is_negative_name(name: str) -> bool:
+    return bool(_NEGATIVE_NAME.fullmatch(plain_name(name)))
 
 
 def shown_columns(header: list[str] | None) -> str:

@@ -3,22 +3,23 @@
 import hashlib
 import json
 import logging
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from mgcnn.data.columns import Columns
+from mgcnn.data.labelled import labelled_rows, tuple_names
 from mgcnn.data.labels import TaskKind, ambiguous_numbers, class_key, placeholders
-from mgcnn.data.table import Table, open_table, pair_table, usable
+from mgcnn.data.table import Table, open_table, pair_table
 from mgcnn.errors import InputError
 from mgcnn.files.display import counted, listed, quoted
-from mgcnn.files.tables.arrow import read_dataset
+from mgcnn.files.tables.objects import read_objects
 from mgcnn.files.tables.records import cell_text
 
-__all__ = ["Columns", "Pairs", "pairs_from_dataset", "read_pairs"]
+__all__ = ["Columns", "Pairs", "read_pairs"]
 
 logger = logging.getLogger(__name__)
 
@@ -72,33 +73,45 @@ class Pairs:
         return f"{self.source}, {place}"
 
 
-def read_pairs(source: str | Path, columns: Columns = _USUAL_COLUMNS, kind: TaskKind | None = None) -> Pairs:
-    """Read the labelled rows of a file, of standard input (`-`) or of a data set (`hf:...`).
-
-    `kind` picks the label column of a file that holds both classes and scores.
-    """
-    with open_table(source, columns) as table:
-        return _labelled_pairs(table, columns, kind)
-
-
-def pairs_from_dataset(
-    dataset: Any, source: str, columns: Columns = _USUAL_COLUMNS, kind: TaskKind | None = None
+def read_pairs(
+    source: Any,
+    columns: Columns = _USUAL_COLUMNS,
+    kind: TaskKind | None = None,
+    *,
+    positives: bool = False,
+    name: str = "the data",
 ) -> Pairs:
-    return _labelled_pairs(pair_table(read_dataset(dataset, source), columns), columns, kind)
+    """Read labelled pairs, or triplets, each of which makes a group of pairs.
+
+    Args:
+        source: A file, standard input (`-`), a data set (`hf:...`), a `DataFrame`, a `Dataset`, or a list of
+            tuples or dicts.
+        columns: Which column holds what, where the names don't tell.
+        kind: Picks the label column of a file that holds both classes and scores.
+        positives: For a binary or ranking task, take rows without a label column as matching pairs.
+        name: What messages call data that is in memory.
+    """
+    positives = positives and kind in ("binary", "ranking")
+    if isinstance(source, Pairs):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        return _collect(
+            pair_table(read_objects(source, name, tuple_names), columns), columns, kind, positives
+        )
+    with open_table(os.fspath(source), columns) as table:
+        return _collect(table, columns, kind, positives)
 
 
-def _labelled_pairs(table: Table, columns: Columns, kind: TaskKind | None) -> Pairs:
-    label, group = table.label_column(columns, kind), table.group_column(columns)
+def _collect(table: Table, columns: Columns, kind: TaskKind | None, positives: bool) -> Pairs:
     pairs = Pairs([], [], [], source=table.source)
     lines, groups = [], []
     spellings: dict[str, str] = {}  # one string a class, not one a row
-    for line, cells in usable(table.rows, table.source, "the label", label):
-        pairs.text_a.append(cells[table.text_a].strip())
-        pairs.text_b.append(cells[table.text_b].strip())
-        pairs.labels.append(spellings.setdefault(cells[label], cells[label].strip()))
+    for line, text_a, text_b, label, group in labelled_rows(table, columns, kind, positives):
+        pairs.text_a.append(text_a.strip())
+        pairs.text_b.append(text_b.strip())
+        pairs.labels.append(spellings.setdefault(label, label.strip()))
         lines.append(line)
-        if group is not None:
-            groups.append(cells[group].strip())
+        groups.append(group.strip())
     pairs.lines = lines
     pairs.groups = groups if any(groups) else None
     pairs = _usable(pairs)

@@ -8,15 +8,23 @@ from mgcnn.files import hub
 from mgcnn.files.lines import MAX_LINE, Line, read_lines
 from mgcnn.files.streams import open_bytes
 from mgcnn.files.tables.arrow import read_dataset, read_parquet
-from mgcnn.files.tables.delimited import read_delimited
+from mgcnn.files.tables.delimited import DELIMITERS, read_delimited
 from mgcnn.files.tables.json_lines import is_json, read_json_lines
 from mgcnn.files.tables.records import Grid, peek, too_long
 from mgcnn.files.tables.spreadsheets import read_xlsx
 
 
 @contextmanager
-def open_grid(source: str | Path, is_header: Callable[[list[str]], bool]) -> Iterator[Grid]:
-    """Open a file, standard input (`-`) or a data set (`hf:...`). A header shows the sheet or delimiter."""
+def open_grid(
+    source: str | Path,
+    is_header: Callable[[list[str]], bool],
+    delimiters: Callable[[list[Line]], str] = lambda sample: DELIMITERS,
+) -> Iterator[Grid]:
+    """Open a file, standard input (`-`) or a data set (`hf:...`).
+
+    A header shows which sheet or delimiter to take. `delimiters` gives those that the first lines allow, or
+    none to take each line whole.
+    """
     if hub.is_hub_source(name := str(source)):
         cure = "Check its name and your connection, or download it and name the file."
         yield read_dataset(hub.load_hub_dataset(*hub.parse_hub_source(name), cure=cure), name)
@@ -33,8 +41,13 @@ def open_grid(source: str | Path, is_header: Callable[[list[str]], bool]) -> Ite
             sample, lines = peek(read_lines(stream))
             if is_json(sample, name):
                 yield read_json_lines(_limited(lines, name), name)
+            elif allowed := delimiters(sample):
+                yield Grid(
+                    name, read_delimited(_limited(lines, name), name, is_header, allowed), aligned=False
+                )
             else:
-                yield Grid(name, read_delimited(_limited(lines, name), name, is_header), aligned=False)
+                filled = ((number, [text.strip()]) for number, text in _limited(lines, name) if text.strip())
+                yield Grid(name, filled, ["text"])
 
 
 @contextmanager

@@ -29,7 +29,7 @@ def read_parquet(file: IO[bytes], source: str) -> Grid:
         except errors as error:
             raise damaged from error
 
-    return Grid(source, _records(batches(), source), names)
+    return Grid(source, typed_records(_rows(batches()), source), names)
 
 
 def read_dataset(dataset: Any, source: str) -> Grid:
@@ -43,11 +43,14 @@ def read_dataset(dataset: Any, source: str) -> Grid:
         return [None if index is None or index < 0 else classes[name][index] for index in batch[name]]
 
     batches = ([column(batch, name) for name in names] for batch in dataset.iter(_BATCH))
-    return Grid(source, _records(batches, source), names)
+    return Grid(source, typed_records(_rows(batches), source), names)
 
 
-def _records(batches: Iterable[list[list[Any]]], source: str) -> Iterator[Record]:
-    rows = (row for columns in batches for row in zip(*columns, strict=True))
+def _rows(batches: Iterable[list[list[Any]]]) -> Iterator[tuple[Any, ...]]:
+    return (row for columns in batches for row in zip(*columns, strict=True))
+
+
+def typed_records(rows: Iterable[Iterable[Any]], source: str) -> Iterator[Record]:
     for number, row in enumerate(rows, 1):
         cells = list(map(cell_text, row))
         if sum(map(len, cells)) > MAX_LINE:

@@ -11,7 +11,7 @@ from mgcnn.errors import InputError
 from mgcnn.files.lines import MAX_LINE, Line
 from mgcnn.files.tables.records import HEADER_ROWS, SAMPLE_ROWS, CountedWarning, Record, peek
 
-_DELIMITERS = "\t;,|"  # the earlier wins a tie, being rarer in prose
+DELIMITERS = "\t;,|"  # the earlier wins a tie, being rarer in prose
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t ]*[\r\n]*', re.IGNORECASE)
 
 
@@ -30,11 +30,10 @@ class _Dialect:
 
 
 def read_delimited(
-    lines: Iterator[Line], source: str, is_header: Callable[[list[str]], bool]
+    lines: Iterator[Line], source: str, is_header: Callable[[list[str]], bool], delimiters: str
 ) -> Iterator[Record]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
     sample, lines = peek(lines)
-    delimiters = _DELIMITERS
     if sample and (declared := _SEP_LINE.fullmatch(sample[0][1])) and declared[1] not in '"\r\n':
         delimiters, sample, lines = declared[1], sample[1:], islice(lines, 1, None)
     return _Parser(lines, _sniff(sample, delimiters, is_header), source).records()

@@ -1,0 +1,38 @@
+"""Tables that are in memory: a pandas `DataFrame`, a `datasets.Dataset`, or a list of tuples or dicts."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from mgcnn.errors import InputError
+from mgcnn.files.tables.arrow import read_dataset, typed_records
+from mgcnn.files.tables.records import Grid
+
+_CURE = "Give a path, a DataFrame, a Dataset, or a list of tuples or dicts."
+
+
+def read_objects(data: Any, source: str, tuple_names: Callable[[list[list[str]]], list[str]]) -> Grid:
+    """`tuple_names` names the columns of rows that have no names."""
+    if hasattr(data, "features") and hasattr(data, "num_rows"):
+        return read_dataset(data, source)
+    if hasattr(data, "itertuples"):
+        values = data.astype(object).where(data.notna(), None).itertuples(index=False, name=None)
+        if list(data.columns) != list(range(data.shape[1])):
+            return Grid(source, typed_records(values, source), list(map(str, data.columns)))
+        data = values
+    if isinstance(data, Mapping | bytes) or not isinstance(data, Iterable):
+        raise InputError(f"{source}: a {type(data).__name__} is not a table. {_CURE}")
+    rows = [row._asdict() if hasattr(row, "_asdict") else row for row in data]
+    if not rows:
+        raise InputError(f"{source}: there are no rows.")
+    if all(isinstance(row, Mapping) for row in rows):
+        keys = list(dict.fromkeys(key for row in rows for key in row))
+        return Grid(source, typed_records((map(row.get, keys) for row in rows), source), list(map(str, keys)))
+    for number, row in enumerate(rows, 1):
+        if isinstance(row, str | bytes | Mapping) or not hasattr(row, "__len__"):
+            raise InputError(f"{source}, row {number}: expected a tuple, not a {type(row).__name__}. {_CURE}")
+        if len(row) != len(rows[0]):
+            raise InputError(
+                f"{source}, row {number}: {len(row)} values, where the first row has {len(rows[0])}."
+            )
+    records = list(typed_records(rows, source))
+    return Grid(source, iter(records), tuple_names([cells for _, cells in records]))

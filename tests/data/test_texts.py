@@ -1,0 +1,112 @@
+import gzip
+import tracemalloc
+
+import pytest
+
+from mgcnn.data.texts import open_texts
+from mgcnn.errors import InputError
+from support.tables import delimited, json_lines, parquet, unquoted, write, xlsx
+
+TEXTS = ["Hello, where is my card?", 'It says "declined", twice.', "I paid 1,200 euros; why?", "Café fees"]
+NUMBERED = [[str(index + 7), text] for index, text in enumerate(TEXTS)]
+FORMS = {
+    "lines": lambda: "\n".join(TEXTS),
+    "lines with gaps": lambda: gzip.compress(("\r\n\r\n".join(TEXTS) + "\r\n").encode("cp1252")),
+    "lines under a header": lambda: "\n".join(["Text", *TEXTS]),
+    "one quoted column": lambda: delimited([["question"], *([text] for text in TEXTS)]),
+    "csv": lambda: delimited([["id", "text"], *NUMBERED]),
+    "title and semicolons": lambda: (
+        "Our tickets\n\n" + delimited([["Nr", "Message"], *NUMBERED], delimiter=";")
+    ),
+    "unknown names": lambda: delimited([["nummer", "frage"], *NUMBERED]),
+    "pandas index": lambda: delimited([["", "frage"], *NUMBERED]),
+    "no header": lambda: delimited(NUMBERED),
+    "no header, tsv": lambda: unquoted(NUMBERED),
+    "a class beside it": lambda: unquoted([["intent", "utterance"], *(["card", text] for text in TEXTS)]),
+    "json lines": lambda: json_lines(NUMBERED, ["id", "frage"]),
+    "parquet": lambda: parquet([[text] for text in TEXTS], ["frage"]),
+    "xlsx": lambda: xlsx(Sheet=[["id", "title"], *NUMBERED]),
+    "xlsx, one column": lambda: xlsx(Sheet=[[text] for text in TEXTS]),
+    "xlsx, one named column": lambda: xlsx(Sheet=[["text"], *([text] for text in TEXTS)]),
+}
+
+
+def read(tmp_path, content, *columns):
+    with open_texts(write(tmp_path, content), columns) as texts:
+        return [texts.text(cells) for _, cells in texts.rows]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_gives_the_texts(form, tmp_path):
+    assert read(tmp_path, FORMS[form]()) == TEXTS
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [],
+        ["Hello, world"],
+        ["Paris, France", "Rome, Italy", "Oslo, Norway"],
+        ["It costs 1,200 euros", "About 3,500 came"],
+        ['"Open', "--", 'shut"', "7"],
+        ["Where is it?", "Name, address", "Is it far?", "title", "Who knows?"],
+        ["Question?", "Answer."],
+        ["\tindented", "\ttoo"],
+    ],
+)
+def test_a_plain_line_is_all_text(lines, tmp_path):
+    assert read(tmp_path, "\n".join(lines)) == [line.strip() for line in lines]
+
+
+def test_columns_are_joined_and_the_rest_is_kept(tmp_path):
+    path = write(tmp_path, 'sku,name,description\nA1,Kettle,"Boils,\nfast"\n\nA2,Pan,\nA3,,\n')
+    with open_texts(path, ["Name", 3]) as texts:
+        rows = list(texts.rows)
+    assert texts.header == ["sku", "name", "description"]
+    assert [(line, cells[0], texts.text(cells)) for line, cells in rows] == [
+        (2, "A1", "Kettle Boils,\nfast"),
+        (5, "A2", "Pan"),
+        (6, "A3", ""),
+    ]
+
+
+def test_a_lone_column_of_any_name_can_be_chosen(tmp_path):
+    assert read(tmp_path, delimited([["frage"], *([text] for text in TEXTS)]), "frage") == TEXTS
+
+
+@pytest.mark.parametrize(
+    ("content", "columns", "message"),
+    [
+        (
+            "question,answer\nWhy is it?,It just is.\n",
+            [],
+            "line 1: can't tell .* 'question', 'answer'.* --text NAME",
+        ),
+        ("A cat sat.,A cat sits.\nIt rains.,It pours.\n", [], "can't tell .* put the header text"),
+        ("id,text\n1,a\n", ["body"], "no column 'body'.* 'id', 'text'. Set --text"),
+        ("id,text\n1,a\n", [3], "no column 3"),
+        ("id,text\n1,a\n2,b, c\n", [], "line 3: too many fields"),
+        (json_lines([[["a"]]], ["text"]), [], "line 1: a text, .* is a list"),
+    ],
+)
+def test_what_is_unclear_is_explained(content, columns, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, content, *columns)
+
+
+@pytest.mark.parametrize("header", ["id,question,answer\n", ""])
+def test_pairs_are_taken_where_they_are_allowed(header, tmp_path):
+    path = write(tmp_path, header + "1,Why is it?,It just is.\n2,Who is it?,It is me.\n")
+    with open_texts(path, pairs=True) as texts:
+        assert texts.columns == [1, 2]
+
+
+def test_lines_are_streamed(tmp_path):
+    path = write(tmp_path, ("word " * 1000 + ", and more\n") * 4000)
+    tracemalloc.start()
+    with open_texts(path) as texts:
+        count = sum(1 for _ in texts.rows)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert count == 4000
+    assert peak < path.stat().st_size * 0.7
