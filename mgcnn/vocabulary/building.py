@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from mgcnn.cache import cached_folder
-from mgcnn.vocabulary.pieces import RESERVED, learn_pieces, scored_pieces, split_words, with_pieces
+from mgcnn.vocabulary.pieces import RESERVED, is_han, learn_pieces, scored_pieces, split_words, with_pieces
 from mgcnn.vocabulary.tokenizer import WORD_START, Tokenizer
 from mgcnn.vocabulary.vectors.sources import read_vectors, vectors_fingerprint
 from mgcnn.vocabulary.vectors.starting import StartingVectors, unaccented
 
 logger = logging.getLogger(__name__)
 
-_CACHE_VERSION = 3
+_CACHE_VERSION = 4
 _SAMPLE_CHARACTERS = 4_000_000  # bounds the time and memory of learning pieces
 _COMMONEST_WORDS = 50_000  # kept from a vector file even if the training text lacks them
 
@@ -69,7 +69,9 @@ def _write_vocabulary(
         wanted = {*words, *map(unaccented, words)}
         starting = StartingVectors(read_vectors(vectors, first=_COMMONEST_WORDS, wanted=wanted), dim)
     model = learn_pieces(words, size)
-    scores = scored_pieces(model)
+    # A Chinese character is one piece however rare it is, so that it matches itself and nothing else.
+    scores = {piece: score for piece, score in scored_pieces(model).items() if not is_han(piece)}
+    scores |= {WORD_START + word: -10.0 for word in words if is_han(word)}
     if starting and borrow:
         scores = {piece: _score_by_length(piece) for piece in [*starting.pieces, *scores]}
 

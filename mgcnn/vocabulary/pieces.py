@@ -1,6 +1,7 @@
 """Learning SentencePiece pieces, and editing the model that holds them."""
 
 import io
+import re
 import sys
 import unicodedata
 from collections import Counter
@@ -11,22 +12,28 @@ import sentencepiece
 from sentencepiece.sentencepiece_model_pb2 import ModelProto
 
 from mgcnn.errors import InputError
-from mgcnn.vocabulary.tokenizer import PAD_ID, WORD_START, stands_alone
+from mgcnn.vocabulary.tokenizer import HAN, PAD_ID, WORD_START, stands_alone
 
 RESERVED = 2 + 256  # padding, the unknown piece and one piece a byte
 _LONGEST_WORD = 200  # characters; SentencePiece silently drops lines of over 4,192 bytes
 _INVISIBLE = "\u00ad\u200b\u200e\u200f\u2060\ufeff"
+_HAN = re.compile(f"[{HAN}]")
 _PLAIN_MARKS = str.maketrans("‘’`“”‐‑–—−", "'''\"\"-----")
 
 
+def is_han(word: str) -> bool:
+    return bool(_HAN.fullmatch(word))
+
+
 def _normal_form(character: str) -> str:
-    """Lower case, decomposed, and with each punctuation mark or symbol a word of its own."""
+    """Lower case, decomposed, and with each mark, symbol or Chinese character a word of its own."""
     if character in _INVISIBLE:
         return ""
     if character.isspace() or unicodedata.category(character) == "Cc":
         return " "
     folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
-    return "".join(f" {mark} " if stands_alone(mark) else mark for mark in folded.translate(_PLAIN_MARKS))
+    plain = folded.translate(_PLAIN_MARKS)
+    return "".join(f" {mark} " if stands_alone(mark) or is_han(mark) else mark for mark in plain)
 
 
 def _rules() -> Iterator[tuple[str, str]]:

@@ -1,14 +1,22 @@
 """Text to token ids, with SentencePiece."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import sentencepiece
 
 PAD_ID = 0
 WORD_START = "▁"
+# The insides of character classes: Chinese characters, and then all that is written without spaces, which
+# adds Thai, Lao, Myanmar, Khmer and the Japanese kana.
+HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U000323af"
+UNSPACED = HAN + "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff"
+
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 
 
 @dataclass
@@ -59,22 +67,51 @@ class Tokenizer:
         kinds[PAD_ID] = False
         return kinds
 
+    def scored_pieces(self) -> tuple[list[str], list[float]]:
+        """Every piece and its log probability, by id. That of a reserved piece is 0."""
+        ids = list(range(self.vocab_size))
+        return self._processor.id_to_piece(ids), self._processor.get_score(ids)
+
+    def normalize(self, character: str) -> str:
+        """Characters are normalised one by one. Between letters, their spaces aren't trimmed."""
+        return self._processor.normalize(f"a{character}a")[2:-1]
+
     def words(self, text: str) -> tuple[list[tuple[int, int]], list[int]]:
-        """Each word's characters `start, end` in `text`, and the word of each token of `encode([text])`."""
+        """Each word's characters `start, end` in `text`, and the word of each token of `encode([text])`.
+
+        In a script without spaces, each piece counts as a word.
+        """
         text = text.encode(errors="replace").decode()
-        pieces = self._processor.encode(text, out_type=str)[: self.max_tokens]
-        word_of_token = (np.cumsum([piece.startswith(WORD_START) for piece in pieces]) - 1).tolist()
+        normalised = (
+            (index, normal)
+            for index, character in enumerate(text)
+            for normal in self.normalize(character).replace(WORD_START, "")
+        )
         spans: list[tuple[int, int]] = []
-        count, in_word = len(set(word_of_token)), False
-        for index, character in enumerate(text):
-            if len(spans) > count:  # the rest was cut
-                break
-            # Characters are normalised one by one. Between letters, their spaces aren't trimmed.
-            for normal in self._processor.normalize(f"a{character}a")[2:-1]:
-                if normal != WORD_START:
-                    spans.append((spans.pop()[0] if in_word else index, index + 1))
-                in_word = normal != WORD_START
-        return spans[:count], word_of_token
+        word_of_token, spaced = [], False
+        for piece in self._processor.encode(text, out_type=str)[: self.max_tokens]:
+            spaced = spaced or piece.startswith(WORD_START)
+            if covered := list(islice(normalised, _characters(piece))):
+                (start, first), end = covered[0], covered[-1][0] + 1
+                if not spaced and not (start >= spans[-1][1] and _starts_unspaced_word(first)):
+                    start = spans.pop()[0]
+                spans.append((start, end))
+                spaced = False
+            word_of_token.append(len(spans) - (not spaced))
+        if spaced:  # the text was cut between a word's start and its first character
+            spans.extend((index, index + 1) for index, _ in islice(normalised, 1))
+        return spans, word_of_token
+
+
+def _characters(piece: str) -> int:
+    """How many characters start in `piece`. One that has no piece is spelled in bytes, as in `<0xE6>`."""
+    if piece.startswith("<0x"):
+        return int(not 0x80 <= int(piece[3:-1], 16) < 0xC0)
+    return len(piece.removeprefix(WORD_START))
+
+
+def _starts_unspaced_word(character: str) -> bool:
+    return bool(_UNSPACED.match(character)) and unicodedata.category(character) == "Lo"
 
 
 def stands_alone(character: str) -> bool:

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from mgcnn import InputError
 from mgcnn.vocabulary.building import build_vocabulary
 from mgcnn.vocabulary.pieces import RESERVED
+from mgcnn.vocabulary.tokenizer import Tokenizer
 from mgcnn.vocabulary.vectors.sources import WordVectors
 from mgcnn.vocabulary.vectors.starting import LENGTH, StartingVectors, reduce_width
 from support.models import SENTENCES, tiny_vocabulary
@@ -55,7 +56,27 @@ def test_words_line_up_with_tokens_for_any_text(text):
 def test_words_keep_the_users_spelling():
     text = 'The CAFÉ\'s  2.5 港口, ("shut")!'
     words = [text[start:end] for start, end in tiny_vocabulary().tokenizer.words(text)[0]]
-    assert words == ["The", "CAFÉ", "'", "s", "2", ".", "5", "港口", ",", "(", '"', "shut", '"', ")", "!"]
+    assert words == ["The", "CAFÉ", "'", "s", "2", ".", "5", "港", "口", ",", "(", '"', "shut", '"', ")", "!"]
+
+
+def test_a_chinese_character_is_one_token_wherever_it_stands():
+    tokenizer = build(["一个男人在弹吉他。"] * 50 + ["猫", "iPhone手机"], "chinese").tokenizer
+    assert ids("男人弹猫", tokenizer) == ids("男 人 弹 猫", tokenizer)
+    assert len(ids("男人弹猫", tokenizer)) == 4
+    assert ids("iPhone手机", tokenizer) == ids("iphone 手 机", tokenizer)
+
+
+@pytest.mark.parametrize("text", ["男性がギターをひいている", "ผู้ชายกำลังเล่นกีตาร์"])
+def test_a_text_without_spaces_is_divided_into_words_that_spell_it(text):
+    spans, _ = build([text[:8], text[4:], text[::-1]], text).tokenizer.words(text)
+    assert len(spans) > 3
+    assert "".join(text[start:end] for start, end in spans) == text
+
+
+def test_words_stop_where_the_text_is_cut():
+    for limit in range(1, 9):
+        spans, word_of_token = Tokenizer(tiny_vocabulary().tokenizer.proto, limit).words("road ឆ្មា 港口")
+        assert len(word_of_token) == limit and word_of_token[-1] == len(spans) - 1
 
 
 def test_kinds_mark_digits_word_starts_and_punctuation():
