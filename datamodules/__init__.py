@@ -1,5 +1,6 @@
 """LightningDataModules: each is named in a config by `class_path: mgcnn.datamodules.NAME`."""
 
+from mgcnn.data.pairs import Pairs
 from mgcnn.datamodules.base import TextDataModule
 from mgcnn.datamodules.corpora.coherence import Coherence
 from mgcnn.datamodules.corpora.msrp import MSRP
@@ -17,6 +18,7 @@ __all__ = [
     "Coherence",
     "PairDataModule",
     "PairFiles",
+    "Pairs",
     "PlainText",
     "Quickstart",
     "TextDataModule",

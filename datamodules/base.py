@@ -12,9 +12,11 @@ import torch
 from lightning.pytorch import LightningDataModule
 from lightning.pytorch.utilities import rank_zero_only
 from lightning_utilities.core.apply_func import apply_to_collection
+from torch import distributed
+from torch.utils.data import DataLoader
 
-from mgcnn.datamodules.batching.loader import Batch, EvaluationLoader, Items, TrainingLoader
-from mgcnn.datamodules.batching.sampler import BucketSampler, Shard
+from mgcnn.datamodules.batching.loader import Batch, EvaluationBatches, Items, Split, TrainingBatches
+from mgcnn.datamodules.batching.sampler import Shard
 from mgcnn.errors import InputError
 from mgcnn.vocabulary.tokenizer import Tokenizer
 
@@ -65,7 +67,10 @@ class TextDataModule(LightningDataModule, ABC):
         """Call `tokenise` unless the current tokenizer has been through it. Each loader starts here."""
         self.setup()
         if self.tokenizer is None:
-            raise RuntimeError("Set the datamodule's `tokenizer` before asking for a loader.")
+            raise InputError(
+                "a loader needs a module's tokenizer. Give the trainer `datamodule=data`, or first call "
+                "`module.prepare(data)`."
+            )
         if self._tokenised_by is self.tokenizer:
             return
         with _logging_on_rank_zero():
@@ -79,13 +84,20 @@ class TextDataModule(LightningDataModule, ABC):
 
     def training_loader(
         self, count: int, draw: Callable[[np.random.Generator], Items[Batch]]
-    ) -> TrainingLoader[Batch]:
+    ) -> DataLoader[Batch]:
         """A loader whose epochs each hold the `count` items that `draw` makes with that epoch's generator."""
         seed = int(os.environ.get("PL_GLOBAL_SEED", 0))
-        return TrainingLoader(draw, BucketSampler(count, self.batch_size, self._shard()), seed)
+        return TrainingBatches(Split(self, "train", count), draw, self.batch_size, seed).loader()
 
-    def evaluation_loader(self, items: Items[Batch]) -> EvaluationLoader[Batch]:
-        return EvaluationLoader(items, self._shard())
+    def evaluation_loader(self, items: Items[Batch], split: str | None = None) -> DataLoader[Batch]:
+        """In row order, unless a trainer asks for it to measure: then like lengths go together, for speed."""
+        measuring = bool(self.trainer and (self.trainer.evaluating or self.trainer.sanity_checking))
+        return EvaluationBatches(Split(self, split, len(items.lengths)), items, measuring).loader()
+
+    def predict_dataloader(self) -> DataLoader:
+        """The test split if there is one, and otherwise the validation split."""
+        self.setup()
+        return self.test_dataloader() if "test_fingerprint" in self.summary() else self.val_dataloader()
 
     def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
         if device.type == "cpu":
@@ -97,8 +109,13 @@ class TextDataModule(LightningDataModule, ABC):
             batch, torch.Tensor, lambda tensor: tensor.pin_memory().to(device, non_blocking=True)
         )
 
-    def _shard(self) -> Shard:
-        return Shard(self.trainer.global_rank, self.trainer.world_size) if self.trainer else Shard()
+    def shard(self) -> Shard:
+        """This process's place among all that train."""
+        if self.trainer:
+            return Shard(self.trainer.global_rank, self.trainer.world_size)
+        if distributed.is_available() and distributed.is_initialized():  # a trainer was given the loaders
+            return Shard(distributed.get_rank(), distributed.get_world_size())
+        return Shard()
 
 
 @contextmanager

@@ -1,20 +1,27 @@
 """Small, fast models for pairs of texts."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from mgcnn.errors import InputError
 
 if TYPE_CHECKING:
     from mgcnn.inference.matcher import Matcher
+    from mgcnn.search import Index
+    from mgcnn.training.api import fit
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Matcher"]
+__all__ = ["Index", "InputError", "Matcher", "fit"]
+
+# Imported on first use, so that scoring never loads the trainer and `mgcnn --help` answers at once.
+_HOMES = {"Index": "mgcnn.search", "Matcher": "mgcnn.inference.matcher", "fit": "mgcnn.training.api"}
 
 
 def __getattr__(name: str) -> Any:
-    # Imported on first use, so that `mgcnn --help` answers without loading torch.
-    if name == "Matcher":
-        from mgcnn.inference.matcher import Matcher
-
-        return Matcher
+    if name in _HOMES:
+        return getattr(importlib.import_module(_HOMES[name]), name)
     raise AttributeError(f"module 'mgcnn' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,21 +1,27 @@
-"""What Lightning iterates over.
+"""The torch `DataLoader`s that Lightning iterates over.
 
-A batch is a few array lookups in tokens made beforehand, so these need no worker processes. They aren't torch
-`DataLoader`s, which draw from the global generator, can't start mid-epoch, and get resharded by Lightning.
+A batch is a few array lookups in tokens made beforehand, so they need no worker processes. Their samplers
+give a whole batch's indices at a time, and shard over the ranks themselves.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Generic, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 import numpy as np
 import torch
+from torch.utils.data import DataLoader, Dataset, DistributedSampler, SequentialSampler
 
-from mgcnn.data.batching import budget_batches
-from mgcnn.datamodules.batching.sampler import BucketSampler, Shard
+from mgcnn.data.batching import TOKEN_BUDGET, budget_batches
+from mgcnn.datamodules.batching.sampler import BucketSampler
 from mgcnn.nn.batch import PairBatch, TextBatch
 
+if TYPE_CHECKING:
+    from mgcnn.datamodules.base import TextDataModule
+
 Batch = TypeVar("Batch", PairBatch, TextBatch)
+
+TrainingLoader = EvaluationLoader = DataLoader
 
 
 @dataclass
@@ -27,19 +33,56 @@ class Items(Generic[Batch]):
     sizes: np.ndarray | None = None  # [items]: the rows in each item, if that isn't one
 
 
-class TrainingLoader(Generic[Batch]):
+class Split(Dataset[Batch]):
+    """One split's items. An array of indices gives their batch, and an empty one a filler.
+
+    It knows where it came from, so that a module can measure a loader that was handed straight to a trainer.
+    """
+
+    items: Items[Batch]  # in training, those of the current epoch
+
+    def __init__(self, data: "TextDataModule", name: str | None, count: int) -> None:
+        self.data, self.name, self.tokenizer, self._count = data, name, data.tokenizer, count
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, indices: np.ndarray | int) -> Batch:
+        indices = np.atleast_1d(indices)
+        if len(indices):
+            return self.items.collate(indices)
+        filler = self.items.collate(np.zeros(1, dtype=np.int64))
+        return replace(filler, rows=torch.full_like(filler.rows, -1))
+
+
+class _Batches(DistributedSampler, SequentialSampler):
+    """Lightning replaces a sampler that isn't of the first class under DDP, or of the second to overfit."""
+
+    def __init__(self, split: Split) -> None:
+        self._split = split
+
+    def loader(self) -> DataLoader:
+        # With a generator of its own, a loader draws nothing from the global one.
+        return DataLoader(self._split, batch_size=None, sampler=self, generator=torch.Generator())
+
+
+class TrainingBatches(_Batches):
     """One epoch an iteration, as a pure function of the seed, the epoch and the shard."""
 
     def __init__(
-        self, draw: Callable[[np.random.Generator], Items[Batch]], sampler: BucketSampler, seed: int
+        self, split: Split, draw: Callable[[np.random.Generator], Items], batch_size: int, seed: int
     ) -> None:
-        self._draw: Callable[[np.random.Generator], Items[Batch]] = draw
-        self._sampler = sampler
-        self._seed = seed
+        super().__init__(split)
+        self.repeat_first_epoch = False
+        self._draw, self._batch_size, self._seed = draw, batch_size, seed
         self._position = (0, 0)
 
     def __len__(self) -> int:
-        return len(self._sampler)
+        return len(self._buckets())
+
+    def set_epoch(self, epoch: int) -> None:
+        if epoch != self._position[0]:
+            self.seek(epoch)
 
     def seek(self, epoch: int, batch: int = 0) -> None:
         """Make the next iteration yield `epoch` from `batch` on.
@@ -49,30 +92,42 @@ class TrainingLoader(Generic[Batch]):
         """
         self._position = (epoch, batch)
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[np.ndarray]:
         epoch, start = self._position
         self._position = (epoch + 1, 0)
-        rng = np.random.default_rng([self._seed, epoch])
-        items = self._draw(rng)
-        for chosen in self._sampler.batches(items.lengths, rng, start):
-            yield items.collate(chosen)
+        rng = np.random.default_rng([self._seed, 0 if self.repeat_first_epoch else epoch])
+        self._split.items = self._draw(rng)
+        yield from self._buckets().batches(self._split.items.lengths, rng, start)
+
+    def _buckets(self) -> BucketSampler:
+        return BucketSampler(len(self._split), self._batch_size, self._split.data.shard())
 
 
-class EvaluationLoader(Generic[Batch]):
+class EvaluationBatches(_Batches):
     """Every row once over all ranks, in the same batches whatever the number of ranks.
 
     Lightning refuses a rank with no batch, so such a rank gets one filler whose `rows` are all -1.
     """
 
-    def __init__(self, items: Items[Batch], shard: Shard) -> None:
-        self._items: Items[Batch] = items
-        self._batches = budget_batches(items.lengths, items.sizes)[shard.rank :: shard.world_size]
+    def __init__(self, split: Split, items: Items, by_length: bool) -> None:
+        super().__init__(split)
+        split.items = items
+        self._batches = budget_batches(items.lengths, items.sizes) if by_length else _in_order(items)
 
     def __len__(self) -> int:
-        return max(1, len(self._batches))
+        return len(self._share())
 
-    def __iter__(self) -> Iterator[Batch]:
-        yield from map(self._items.collate, self._batches)
-        if not self._batches:
-            filler = self._items.collate(np.zeros(1, dtype=np.int64))
-            yield replace(filler, rows=torch.full_like(filler.rows, -1))
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return iter(self._share())
+
+    def _share(self) -> list[np.ndarray]:
+        rank, world_size = self._split.data.shard()
+        return self._batches[rank::world_size] or [np.zeros(0, dtype=np.int64)]
+
+
+def _in_order(items: Items) -> list[np.ndarray]:
+    count = len(items.lengths)
+    widest = int(items.lengths.reshape(count, -1).max(axis=0).sum())
+    largest = 1 if items.sizes is None else int(items.sizes.max())
+    size = max(1, TOKEN_BUDGET // max(1, widest * largest))
+    return np.split(np.arange(count), range(size, count, size))

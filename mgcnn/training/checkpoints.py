@@ -8,36 +8,73 @@ from typing import Any
 import torch
 from lightning.pytorch import Trainer
 from lightning.pytorch.plugins import TorchCheckpointIO
+from torch import Tensor
 
 from mgcnn.errors import InputError
+from mgcnn.training import compat
 
 log = logging.getLogger(__name__)
 
 Checkpoint = dict[str, Any]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 KEY = "mgcnn"  # our section of a checkpoint; it holds only tensors and plain values
 
 
 def read_checkpoint(path: str | Path) -> Checkpoint:
     if Path(path).is_dir():
         raise InputError(f"{path} is a folder, not a checkpoint. To start from a saved model, use --init.")
-    if not Path(path).is_file():
-        raise InputError(f"there is no checkpoint at {path}. Each run keeps one under mlruns/checkpoints/.")
     try:
-        checkpoint = torch.load(path, map_location="cpu", weights_only=True)
-        version = checkpoint[KEY]["format_version"]
+        checkpoint = TorchCheckpointIO().load_checkpoint(path, weights_only=True)
+        checkpoint[KEY]["format_version"]
+    except FileNotFoundError as error:
+        raise InputError(
+            f"there is no checkpoint at {path}. Each run keeps one under mlruns/checkpoints/."
+        ) from error
     except Exception as error:  # torch raises many kinds for a damaged file
-        raise InputError(f"{path} is damaged, or is not a checkpoint that `mgcnn fit` wrote.") from error
-    if version != FORMAT_VERSION:
-        raise InputError(f"{path} has checkpoint format {version}, which needs a newer mgcnn.")
+        raise InputError(f"{path} is damaged, or is not a checkpoint that mgcnn wrote.") from error
+    upgrade(checkpoint, str(path))
     return checkpoint
+
+
+def upgrade(checkpoint: Checkpoint, name: str = "the checkpoint") -> None:
+    """Bring a checkpoint to the present format, in place."""
+    if KEY not in checkpoint:
+        raise InputError(f"{name} was not written by one of mgcnn's modules.")
+    ours, weights = checkpoint[KEY], checkpoint.get("state_dict", {})
+    if ours["format_version"] > FORMAT_VERSION:
+        raise InputError(f"{name} has checkpoint format {ours['format_version']}, which needs a newer mgcnn.")
+    if ours["format_version"] == 1 and (average := ours["average"]):  # it had the two the other way round
+        trained = {key: weights[key] for key in average["means"]}
+        weights.update(average["means"])
+        ours["average"] = {"trained": trained, "updates": average["updates"]}
+    ours["format_version"] = FORMAT_VERSION
+
+
+def tokenizer(checkpoint: Checkpoint) -> bytes:
+    return checkpoint[KEY]["tokenizer"].cpu().numpy().tobytes()
+
+
+def check_shapes(checkpoint: Checkpoint, weights: dict[str, Tensor]) -> None:
+    saved, ours = (
+        {name: weight.shape for name, weight in state.items()}
+        for state in (checkpoint["state_dict"], weights)
+    )
+    if saved != ours:
+        part = min(name for name, _ in saved.items() ^ ours.items())
+        raise InputError(
+            f"the checkpoint holds a different model from the one configured (see {part}). "
+            "Give --ckpt_path alone to go on with its own settings."
+        )
 
 
 class AtomicCheckpointIO(TorchCheckpointIO):
     """Lightning drafts in the system's temporary folder, and a move from another file system isn't atomic."""
 
     def save_checkpoint(self, checkpoint: Checkpoint, path: str | Path, storage_options: Any = None) -> None:
+        if "://" in str(path):  # a bucket shows a file only once it is whole
+            super().save_checkpoint(checkpoint, path, storage_options)
+            return
         draft = Path(f"{path}.draft")
         try:
             draft.parent.mkdir(parents=True, exist_ok=True)
@@ -54,24 +91,22 @@ class AtomicCheckpointIO(TorchCheckpointIO):
                 draft.unlink()
 
 
-def position(trainer: Trainer) -> dict[str, int]:
-    """The next batch to train on, whichever hook asks."""
-    epoch = trainer.fit_loop.epoch_progress.current.ready - 1
-    batch = trainer.fit_loop.epoch_loop.batch_progress.state_dict()["current"]["processed"]
-    if batch >= trainer.num_training_batches:
-        epoch, batch = epoch + 1, 0
-    return {"epoch": epoch, "batch": batch, "batches": len(trainer.train_dataloader)}  # type: ignore[arg-type]
+def position(trainer: Trainer) -> dict[str, int] | None:
+    """The next batch to train on, whichever hook asks. None before training has begun."""
+    begun, batch = compat.progress(trainer)
+    if not begun or trainer.train_dataloader is None:
+        return None
+    epoch, batch = (begun, 0) if batch >= trainer.num_training_batches else (begun - 1, batch)
+    return {"epoch": epoch, "batch": batch, "batches": len(trainer.train_dataloader)}
 
 
-def rewind(checkpoint: Checkpoint, batches: int) -> tuple[int, int]:
-    """Set the checkpoint's loop counters to just before its next batch, and return that epoch and batch.
-
-    Lightning infers where to go on from the hook in which the counters were saved, and from some hooks it
-    skips or repeats a validation. This is the one state that means the same at every position.
-    """
+def rewind(checkpoint: Checkpoint, trainer: Trainer) -> tuple[int, int]:
+    """Make the checkpoint go on just before its next batch, and return that epoch and batch."""
     saved = checkpoint[KEY]["position"]
+    if saved is None:
+        return 0, 0
     epoch, batch = saved["epoch"], saved["batch"]
-    if batch and batches != saved["batches"]:
+    if batch and (batches := len(compat.training_loader(trainer))) != saved["batches"]:
         log.warning(
             "An epoch had %d steps and now has %d, so epoch %d starts again.",
             saved["batches"],
@@ -79,13 +114,5 @@ def rewind(checkpoint: Checkpoint, batches: int) -> tuple[int, int]:
             epoch + 1,
         )
         batch = 0
-    loop = checkpoint["loops"]["fit_loop"]
-    begun = {"ready": epoch + 1, "started": epoch + 1, "processed": epoch, "completed": epoch}
-    loop["epoch_progress"] = {"total": begun, "current": begun}
-    loop["epoch_loop.batch_progress"] = {
-        "total": dict.fromkeys(begun, loop["epoch_loop.batch_progress"]["total"]["processed"]),
-        "current": dict.fromkeys(begun, batch),
-        "is_last_batch": False,
-    }
-    del loop["epoch_loop.val_loop.batch_progress"]
+    compat.set_progress(checkpoint, epoch, batch)
     return epoch, batch

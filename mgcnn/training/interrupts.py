@@ -9,6 +9,8 @@ from types import FrameType
 
 from lightning.pytorch import Trainer
 
+from mgcnn.training import compat
+
 
 class Interrupted(BaseException):
     """Not a KeyboardInterrupt, which Lightning answers by killing the other ranks."""
@@ -16,6 +18,10 @@ class Interrupted(BaseException):
     def __init__(self, number: int) -> None:
         super().__init__(signal.Signals(number).name)
         self.status = 128 + number
+
+    def as_builtin(self) -> BaseException:
+        """What Python code expects of this signal."""
+        return KeyboardInterrupt() if self.status == 128 + signal.SIGINT else SystemExit(self.status)
 
 
 class Diverged(Exception):
@@ -32,10 +38,7 @@ class Interrupts:
 
     @contextmanager
     def handled(self, trainer: Trainer) -> Iterator[None]:
-        # Lightning's own handling exits with status 0, starts a collective inside the signal handler, and
-        # makes every step of DDP wait for the device to learn whether there was a signal. It has no switch.
-        trainer._signal_connector.register_signal_handlers = _nothing  # type: ignore[method-assign]
-        trainer.fit_loop.epoch_loop._broadcast_sigterm_tensor = _nothing  # type: ignore[method-assign]
+        compat.leave_signals_alone(trainer)
         numbers = (
             (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
         )
@@ -54,7 +57,3 @@ class Interrupts:
         # Launchers pass signals on, so one press can arrive twice. A later press means "now".
         elif number == signal.SIGINT and time.monotonic() - self._since > 1:
             raise Interrupted(number)
-
-
-def _nothing() -> None:
-    pass

@@ -20,7 +20,8 @@ def pair_losses(
     """[pairs, outputs] -> [pairs], or [groups] in ranking. `targets` and `groups` are as in a `PairBatch`."""
     logits = logits.float()
     if kind == "classes":
-        return F.cross_entropy(logits, targets.long(), reduction="none")
+        # A teacher gives each class's probability.
+        return F.cross_entropy(logits, targets if targets.ndim == 2 else targets.long(), reduction="none")
     scores = logits[:, 0]
     if groups is None:
         return F.binary_cross_entropy_with_logits(scores, targets, reduction="none")

@@ -1,15 +1,19 @@
 """Training a matcher on labelled pairs."""
 
-from typing import TYPE_CHECKING, Any
+import copy
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from mgcnn.datamodules import PairDataModule, TextDataModule
 from mgcnn.errors import InputError
 from mgcnn.evaluation import metrics
-from mgcnn.inference.decision import Calibration
+from mgcnn.evaluation.calibration import calibrate
+from mgcnn.inference.decision import Calibration, scores
 from mgcnn.inference.folder import SavedModel
+from mgcnn.inference.matcher import Matcher
 from mgcnn.nn import Association, Channel, Head, MatchFeatures, Pooling
 from mgcnn.nn.batch import PairBatch, Texts
 from mgcnn.nn.network import Network, TextEncoder
@@ -18,10 +22,8 @@ from mgcnn.training import checkpoints
 from mgcnn.training.base import TextModule
 from mgcnn.training.checkpoints import Checkpoint
 from mgcnn.training.losses import RankingLoss, best_candidates, group_blocks, in_batch_losses, pair_losses
+from mgcnn.training.settings import as_part
 from mgcnn.training.transfer import copy_weights
-
-if TYPE_CHECKING:
-    from mgcnn.datamodules import TextDataModule
 
 
 class MatchingModule(TextModule):
@@ -57,10 +59,10 @@ class MatchingModule(TextModule):
     ) -> None:
         super().__init__(**kwargs)
         self._parts: dict[str, Any] = {
-            "match": match,
-            "pooling": pooling,
-            "channels": channels or [],
-            "head": head,
+            "match": as_part(match),
+            "pooling": as_part(pooling),
+            "channels": [as_part(channel) for channel in channels or []],
+            "head": as_part(head),
         }
         self.symmetric = symmetric
         self.freeze_encoder = freeze_encoder
@@ -82,18 +84,28 @@ class MatchingModule(TextModule):
         figures = self.measure("val", torch.arange(rows), torch.zeros(rows, self.task.outputs))
         return [f"val_{name}" for name in figures]
 
-    def read(self, data: "TextDataModule") -> None:
-        if not hasattr(data, "splits"):
+    def read(self, data: TextDataModule) -> None:
+        if not isinstance(data, PairDataModule):
             raise InputError(
-                f"{type(data).__name__} has no labelled pairs. For plain text, use --config pretrain."
+                f"{type(data).__name__} is no PairDataModule, so it has no labelled pairs. For plain text, "
+                "use --config pretrain."
             )
-        self.task, self.splits = data.task, data.splits  # type: ignore[attr-defined]
+        if not hasattr(self, "network"):
+            self.task = data.task
+        elif data.task.kind != self.task.kind:
+            raise InputError(f"this is a {self.task.kind} model, but the data's task is {data.task.kind}.")
+        self.splits = data.splits
+
+    def on_fit_start(self) -> None:
+        data = self.trainer.datamodule  # type: ignore[attr-defined]
+        if data is not None:
+            self._check_task(self.task, data.task)
 
     def build(self, text: TextEncoder, counts: np.ndarray) -> None:
         text.requires_grad_(not self.freeze_encoder)
         self.network = Network(text=text, outputs=self.task.outputs, symmetric=self.symmetric, **self._parts)
 
-    def start_from(self, start: SavedModel, data: "TextDataModule") -> None:
+    def start_from(self, start: SavedModel, data: TextDataModule) -> None:
         same_task = start.task is not None and (start.task.kind, start.task.classes) == (
             self.task.kind,
             self.task.classes,
@@ -101,15 +113,19 @@ class MatchingModule(TextModule):
         copy_weights(start.network, self.network, str(self.init), same_task)
 
     def check_fits(self, checkpoint: Checkpoint) -> None:
-        saved = checkpoint[checkpoints.KEY].get("task")
-        if saved and Task.from_dict(saved) != self.task:
-            raise InputError(
-                f"the checkpoint was trained for {Task.from_dict(saved)}, but the data is {self.task}. "
-                "To adapt a model to other data, start from its folder with --init."
-            )
+        if saved := checkpoint[checkpoints.KEY].get("task"):
+            self._check_task(Task.from_dict(saved), self.task)
         super().check_fits(checkpoint)
 
-    def adopt_init(self, data: "TextDataModule") -> None:
+    @staticmethod
+    def _check_task(trained: Task, wanted: Task) -> None:
+        if trained != wanted:
+            raise InputError(
+                f"the checkpoint was trained for {trained}, but the data is {wanted}. "
+                "To adapt a model to other data, start from its folder with --init."
+            )
+
+    def adopt_init(self, data: TextDataModule) -> None:
         self.read(data)
         saved = self.load_init()
         if not isinstance(saved.network, Network) or saved.task is None:
@@ -129,6 +145,31 @@ class MatchingModule(TextModule):
     def probe(self, texts: Texts) -> Tensor:
         return self.network(texts, texts)
 
+    def forward(self, batch: PairBatch) -> Tensor:
+        """Logits, [pairs, outputs]."""
+        return self.network(batch.a, batch.b, batch.a_index)
+
+    def predict_step(self, batch: PairBatch, batch_idx: int = 0, dataloader_idx: int = 0) -> Tensor:
+        """One score a pair, as `to_matcher().score` gives it."""
+        return torch.from_numpy(scores(self.task, self._calibration, self(batch).detach().cpu().numpy()))
+
+    def to_matcher(self, calibrate_on: PairDataModule | None = None) -> Matcher:
+        """A copy on the CPU that scores plain strings, with the weights that validation sees.
+
+        Its scores are uncalibrated, unless `calibrate_on` has validation pairs to fit them to.
+        """
+        if not hasattr(self, "network"):
+            raise InputError("the module has no network yet. Train it, or load it from a checkpoint.")
+        network = copy.deepcopy(self.network).float().cpu()
+        network.load_state_dict(self.snapshot())
+        model = SavedModel(network.eval(), self.tokenizer, self.task, self._calibration)
+        if calibrate_on is not None:
+            calibrate_on.setup()
+            val = calibrate_on.splits["val"]
+            logits = Matcher(model).logits(zip(val.text_a, val.text_b, strict=True))
+            model.calibration = calibrate(self.task, logits, self.task.targets(val))
+        return Matcher(model)
+
     def training_step(self, batch: PairBatch) -> Tensor:
         first, second = self.network.encode(batch.a, batch.b, batch.a_index)
         logits = self.network.compare(first, second)
@@ -142,7 +183,7 @@ class MatchingModule(TextModule):
         return losses.mean()
 
     def evaluate_batch(self, batch: PairBatch) -> Tensor:
-        return self.network(batch.a, batch.b, batch.a_index)
+        return self(batch)
 
     def measure(self, split: str, rows: Tensor, values: Tensor) -> dict[str, float]:
         pairs = self.splits[split]
@@ -159,3 +200,8 @@ class MatchingModule(TextModule):
     def on_save_checkpoint(self, checkpoint: Checkpoint) -> None:
         super().on_save_checkpoint(checkpoint)
         checkpoint[checkpoints.KEY]["task"] = self.task.to_dict()
+
+    def on_load_checkpoint(self, checkpoint: Checkpoint) -> None:
+        if not hasattr(self, "task"):
+            self.task = Task.from_dict(checkpoint[checkpoints.KEY]["task"])
+        super().on_load_checkpoint(checkpoint)

@@ -1,7 +1,6 @@
 """From trained weights to a model folder and its figures."""
 
 import logging
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,16 +10,17 @@ from mgcnn.data.pairs import Pairs
 from mgcnn.evaluation.baselines import baselines, unbeaten
 from mgcnn.evaluation.calibration import calibrate
 from mgcnn.evaluation.metrics import evaluate
-from mgcnn.evaluation.reports import write_reports
 from mgcnn.inference.folder import SavedModel, save_model
 from mgcnn.inference.matcher import Matcher
+from mgcnn.tracking.logger import RunLogger
 from mgcnn.tracking.pyfunc import write_mlflow_model
-from mgcnn.tracking.run import Run
 
 log = logging.getLogger(__name__)
 
 
-def publish_matcher(model: SavedModel, splits: dict[str, Pairs], folder: Path, run: Run) -> dict[str, float]:
+def publish_matcher(
+    model: SavedModel, splits: dict[str, Pairs], folder: Path, logger: RunLogger
+) -> dict[str, float]:
     """Calibrate, save and measure. The model is on disk before anything that it doesn't need is tried."""
     task, val = model.task, splits["val"]
     assert task is not None
@@ -40,9 +40,7 @@ def publish_matcher(model: SavedModel, splits: dict[str, Pairs], folder: Path, r
             log.warning(warning)
     save_model(replace(model, metrics=figures), folder, _add_mlflow_files)
 
-    with _optional("The reports"), tempfile.TemporaryDirectory(prefix="mgcnn-") as reports:
-        write_reports(task, model.calibration, logits, val, Path(reports))
-        run.log_folder(Path(reports), "reports")
+    logger.log_reports(task, model.calibration, logits, val)
     return figures
 
 

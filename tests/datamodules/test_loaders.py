@@ -5,6 +5,7 @@ import pytest
 import torch
 from lightning.pytorch import LightningModule, Trainer
 from lightning.pytorch.utilities import rank_zero_only
+from torch.utils.data import DataLoader
 
 from mgcnn.datamodules import PairFiles
 from support.data import WordTokenizer, batch_rows, ready, varied_rows, write_csv
@@ -37,7 +38,7 @@ def test_seek_replays_any_epoch_from_any_batch(make):
 
     resumed = ready(make()).train_dataloader()
     early = iter(resumed)
-    resumed.seek(1, 5)
+    resumed.sampler.seek(1, 5)
     assert batch_rows(early) == epochs[1][5:]
     assert batch_rows(resumed) == epochs[2]
     assert len(resumed) == len(epochs[0]) == 13
@@ -63,6 +64,15 @@ def test_ranks_share_out_the_evaluation_batches_of_one_process(make, world_size)
     assert [len(loader) for loader in loaders] == [len(share) for share in shares]
     fillers = [[-1]] * (world_size - len(alone))
     assert sorted(rows for share in shares for rows in share) == sorted(alone + fillers)
+
+
+def test_a_loader_for_the_caller_is_a_torch_loader_in_row_order(make):
+    data = ready(make())
+    data.trainer = None
+    for loader in (data.val_dataloader(), data.predict_dataloader()):
+        assert isinstance(loader, DataLoader)
+        assert len(loader) > 1
+        assert [row for rows in batch_rows(loader) for row in rows] == list(range(700))
 
 
 def test_cut_texts_get_one_counted_warning(tmp_path, caplog):

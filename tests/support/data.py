@@ -42,7 +42,7 @@ def varied_rows(count, labels=("no", "yes"), tag=""):
 
 def ready(data, rank=0, world_size=1, max_tokens=512):
     """`data` as one rank of a run has it just before training."""
-    data.trainer = SimpleNamespace(global_rank=rank, world_size=world_size)
+    data.trainer = SimpleNamespace(global_rank=rank, world_size=world_size, evaluating=True)
     data.setup()
     data.tokenizer = WordTokenizer(max_tokens)
     return data

@@ -7,7 +7,7 @@ from lightning.pytorch import LightningModule, Trainer
 from torch import Tensor
 
 from mgcnn.training.base import TextModule
-from mgcnn.training.callbacks.base import LeanCallback
+from mgcnn.training.compat import LeanCallback
 
 log = logging.getLogger(__name__)
 

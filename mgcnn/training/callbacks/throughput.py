@@ -8,8 +8,9 @@ import torch
 from lightning.pytorch import LightningModule, Trainer
 from torch import Tensor
 
-from mgcnn.training.base import TextModule, gather
-from mgcnn.training.callbacks.base import LeanCallback
+from mgcnn.training.base import TextModule
+from mgcnn.training.compat import LeanCallback
+from mgcnn.training.ranks import gather
 
 
 class Throughput(LeanCallback):
@@ -36,7 +37,7 @@ class Throughput(LeanCallback):
         self._started += time.perf_counter() - self._paused
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        ranks = gather((int(self._items), _peak_memory(pl_module.device)))
+        ranks = gather(trainer, (int(self._items), _peak_memory(pl_module.device)))
         seconds = time.perf_counter() - self._started
         self.figures = {
             f"train_{cast(TextModule, pl_module).unit}_per_second": sum(items for items, _ in ranks)

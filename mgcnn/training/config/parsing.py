@@ -2,7 +2,7 @@
 
 import argparse
 import json
-import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,17 +10,16 @@ from typing import Any
 import yaml
 from jsonargparse.typing import PositiveInt
 from lightning.pytorch import Trainer
-from lightning.pytorch.callbacks import ProgressBar
+from lightning.pytorch.callbacks import Checkpoint, ProgressBar
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
-from lightning.pytorch.plugins.environments import TorchElasticEnvironment
-from lightning.pytorch.strategies.launchers import _SubprocessScriptLauncher
 
-from mgcnn.configs import resolve_config
-from mgcnn.datamodules import TextDataModule
+from mgcnn.configs import read_yaml, resolve_config
+from mgcnn.datamodules import PairDataModule, TextDataModule
 from mgcnn.errors import InputError
 from mgcnn.training import checkpoints
 from mgcnn.training.base import TextModule
 from mgcnn.training.callbacks.progress import EpochBar
+from mgcnn.training.config import devices
 
 _TRAINER_DEFAULTS = {
     "devices": 1,
@@ -38,6 +37,7 @@ _SETTINGS: dict[str, tuple[Any, Any, str]] = {
     "output": (str | None, None, "Where the model folder goes. Without it, under mlruns/models/."),
     "vectors": (str | None, None, "Starting word vectors: a file, or the name of a Hugging Face model."),
     "init": (str | None, None, "A model folder: fit starts from it, and validate and test measure it."),
+    "teacher": (str | None, None, "A model folder or a Hugging Face cross-encoder that labels more pairs."),
     "trust_code": (bool, False, "Let the folder in --init name classes from outside mgcnn."),
     "ckpt_path": (str | None, None, "A checkpoint: fit resumes it, and validate and test measure it."),
     "experiment": (str, "mgcnn", "The MLflow experiment."),
@@ -54,8 +54,9 @@ class TrainerConfig(LightningCLI):
     model: TextModule
     datamodule: TextDataModule
 
-    def __init__(self, command: str, argv: list[str]) -> None:
-        self.command = command
+    def __init__(self, command: str, argv: list[str], objects: dict[str, Any] | None = None) -> None:
+        """`objects` are further arguments for the trainer, which have no spelling in a config."""
+        self.command, self.argv, self._objects = command, argv, objects or {}
         super().__init__(
             TextModule,
             TextDataModule,
@@ -87,28 +88,34 @@ class TrainerConfig(LightningCLI):
         self.config = parser.parse_args([*_checkpoint_config(self.command, args), *_with_config_paths(args)])
 
     def before_instantiate_classes(self) -> None:
-        if TorchElasticEnvironment.detect():  # torchrun has started the processes, so it knows their number
-            per_node = int(os.environ["LOCAL_WORLD_SIZE"])
-            self.config.trainer.num_nodes = int(os.environ["WORLD_SIZE"]) // per_node
-            if self.config.trainer.devices in (1, "auto"):
-                self.config.trainer.devices = per_node
-
-    def after_instantiate_classes(self) -> None:
-        launcher = self.trainer.strategy.launcher
-        if launcher and not isinstance(launcher, _SubprocessScriptLauncher):
-            raise InputError(
-                "strategies that spawn or fork lose the run's state. Use --trainer.strategy ddp."
-            )
+        devices.follow_torchrun(self.config.trainer)
 
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
         settings = self.config_init.trainer
-        callbacks = settings.callbacks or []
-        callbacks = callbacks if isinstance(callbacks, list) else [callbacks]
-        if settings.enable_progress_bar is not False and not any(
-            isinstance(c, ProgressBar) for c in callbacks
-        ):
-            callbacks = [EpochBar(), *callbacks]
-        return super().instantiate_trainer(callbacks=callbacks, **kwargs)
+        for name, value in self._objects.items():
+            if name not in settings:
+                raise InputError(f"the trainer has no setting {name!r}.")
+            settings[name] = (
+                [*devices.as_list(settings[name]), *devices.as_list(value)] if name == "callbacks" else value
+            )
+        callbacks = devices.as_list(settings.callbacks)
+        if not any(isinstance(callback, ProgressBar) for callback in callbacks):
+            kwargs["enable_progress_bar"] = settings.enable_progress_bar is not False and sys.stderr.isatty()
+            callbacks = [EpochBar(), *callbacks] if kwargs["enable_progress_bar"] else callbacks
+        if any(isinstance(callback, Checkpoint) for callback in callbacks):
+            kwargs["enable_checkpointing"] = True
+        return super().instantiate_trainer(
+            callbacks=callbacks, **devices.for_this_machine(settings), **kwargs
+        )
+
+    def after_instantiate_classes(self) -> None:
+        devices.check_processes(self.trainer)
+        data, teacher = self.datamodule, self.config.teacher
+        if isinstance(data, PairDataModule):
+            data.vectors = self.model.vectors
+            data.teacher = teacher if self.command == "fit" else None
+        elif teacher:
+            raise InputError(f"--teacher labels pairs, and {type(data).__name__} holds none.")
 
     def resolved(self) -> dict[str, Any]:
         """The whole config in plain values, defaults included."""
@@ -129,13 +136,9 @@ def _with_config_paths(argv: list[str]) -> Iterator[str]:
 
 
 def _checked(path: Path) -> Path:
-    """jsonargparse's own message for broken YAML doesn't name the file."""
+    """jsonargparse's own message for broken YAML doesn't name the file, and it drops a repeated key."""
     if path.is_file():  # a pipe can be read only once
-        try:
-            with path.open("rb") as file:
-                yaml.compose(file, yaml.SafeLoader)
-        except (OSError, yaml.YAMLError) as error:
-            raise InputError(f"{path} is not a readable YAML file: {error}") from error
+        read_yaml(path)
     return path
 
 
@@ -146,7 +149,9 @@ def _checkpoint_config(command: str, argv: list[str]) -> list[str]:
     path = parser.parse_known_args(argv)[0].ckpt_path
     if path in (None, "null"):
         return []
-    config = checkpoints.read_checkpoint(path)[checkpoints.KEY]["config"]
+    config = checkpoints.read_checkpoint(path)[checkpoints.KEY].get("config")
+    if config is None:  # a plain Trainer wrote it, so the command line must name a config
+        return []
     if command != "fit":  # measuring needn't use the devices that trained
         del config["trainer"]
     return [f"--config={json.dumps(config)}"]
