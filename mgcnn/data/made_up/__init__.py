@@ -1,0 +1,1 @@
+"""Training pairs made by rule, which teach a matcher which small changes alter a text's meaning."""

@@ -1,0 +1,59 @@
+"""Changes to how a text is typed. They keep its meaning, in any language that has a place for them."""
+
+import re
+from random import Random
+
+from mgcnn.data.made_up.english import NEGATIVES
+from mgcnn.data.made_up.numbers import NUMBER_WORDS
+from mgcnn.data.made_up.rules import any_of, rewrite
+
+# Latin, Greek and Cyrillic. In a script of syllables or signs, another character is another word.
+_LETTER = "[A-Za-zÀ-ÖØ-öø-ɏΆ-ӿ]"
+_KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
+_NEXT_KEYS = {
+    key: "".join(near[max(0, column - 1) : column + 2] for near in _KEYBOARD[max(0, row - 1) : row + 2])
+    for row, keys in enumerate(_KEYBOARD)
+    for column, key in enumerate(keys)
+}
+_MEANINGFUL = NUMBER_WORDS.union(NEGATIVES)
+
+
+def _mistype(found: re.Match[str], rng: Random) -> str:
+    word = found[0]
+    at = rng.randrange(len(word) - 1)
+    before, letter, after = word[: at + 1], word[at + 1], word[at + 2 :]
+    near = rng.choice(_NEXT_KEYS.get(letter, word))
+    slips = [
+        word[:at] + letter + word[at] + after,
+        word[:at] + letter + word[at] + after,
+        before + after,
+        before + after,
+        before + after,
+        before + letter + letter + after,
+        before + near + after,
+        before + near + letter + after,
+        word[:at] + rng.choice(word.lower()) + letter + after,
+    ]
+    slip = rng.choice(slips)
+    # "note" without its e, or "then" without its h, is no longer a mere slip.
+    return word if slip.lower() in _MEANINGFUL or word.lower() in ("not", "non") else slip
+
+
+def case(text: str, rng: Random) -> str:
+    return rng.choice([str.lower, str.upper, str.title, str.capitalize])(text)
+
+
+typo = any_of(*(rewrite(rf"\b{_LETTER}{{{least},30}}\b", _mistype) for least in (3, 4, 5)))
+spacing = any_of(
+    rewrite(rf"(?<={_LETTER}{{2}}) (?={_LETTER}{{2}})", "", "", "  "),
+    rewrite(rf"(?<={_LETTER}{{3}})(?={_LETTER}{{3}})", " "),
+    rewrite(r"(?<=\D)([,.?!;:]) ?", r" \1 ", r"\1"),
+)
+punctuation = any_of(
+    rewrite(r"[.?!。？！]+$", "", "", "!", "...", r"\g<0>\g<0>"),
+    rewrite(r"(?<=\w)$", ".", "?", "!"),
+    rewrite(r"[,;:](?= )|[，、]", "", " -"),
+    rewrite(rf"(?<={_LETTER})-(?={_LETTER})", " ", ""),
+    rewrite(rf"(?<={_LETTER})['’](?={_LETTER})", ""),
+    lambda text, _: re.sub(r'["“”]|(?<!\d)[,.?!;:()]|[,.?!;:()](?!\d)', "", text),
+)
