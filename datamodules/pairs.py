@@ -7,14 +7,22 @@ from itertools import chain
 
 import numpy as np
 
+from mgcnn.cache import digest
 from mgcnn.data.audit import audit
 from mgcnn.data.batching import TOKEN_BUDGET
-from mgcnn.data.groups import Groups
+from mgcnn.data.groups import Groups, count_groups
 from mgcnn.data.holdout import hold_out
+from mgcnn.data.identity import text_key
+from mgcnn.data.labels import truth
 from mgcnn.data.pairs import Pairs
 from mgcnn.datamodules.base import TextDataModule
 from mgcnn.datamodules.batching.collate import TokenisedPairs
-from mgcnn.datamodules.batching.loader import EvaluationLoader, TrainingLoader
+from mgcnn.datamodules.batching.loader import EvaluationLoader, Items, TrainingLoader
+from mgcnn.datamodules.labelling.distillation import distil
+from mgcnn.datamodules.labelling.examples import Examples
+from mgcnn.datamodules.labelling.negatives import only_matches, with_negatives
+from mgcnn.datamodules.labelling.small_changes import made_up_pairs, suits_small_changes
+from mgcnn.datamodules.labelling.unlabelled import Unlabelled, read_unlabelled
 from mgcnn.errors import InputError
 from mgcnn.nn.batch import PairBatch
 from mgcnn.task import Task, TaskKind
@@ -33,7 +41,16 @@ class PairDataModule(TextDataModule):
         val_fraction: The share of the training data held out if there is no validation split.
         split_seed: Seeds that choice alone, so that runs with different seeds are validated alike.
         max_group_size: A larger ranking group trains on a new sample of this many candidates each epoch.
+        negatives: Wrong second texts mined for each pair of a file that holds only matches.
+        small_changes: For a yes/no task, also train on made-up pairs in which a typo matches and a negation,
+            another number or an opposite doesn't.
+        unlabelled: Texts or pairs with no labels, for the tokenizer, the starting vectors and a teacher.
+        teacher_pairs: The most unlabelled and mined pairs that a teacher labels.
     """
+
+    # A fit sets these two from --teacher and --vectors, before `setup`.
+    teacher: str | None = None
+    vectors: str | None = None  # for the index that mines pairs, which without them compares only letters
 
     task: Task
     splits: dict[str, Pairs]  # "train", "val" and perhaps "test"; a batch's `rows` index these
@@ -47,19 +64,31 @@ class PairDataModule(TextDataModule):
         val_fraction: float = 0.1,
         split_seed: int = 0,
         max_group_size: int = 16,
+        negatives: int = 4,
+        small_changes: bool = False,
+        unlabelled: str | None = None,
+        teacher_pairs: int = 20_000,
     ) -> None:
         super().__init__(batch_size)
         if not 0 < val_fraction < 1:
             raise InputError(f"--data.val_fraction must be above 0 and below 1, not {val_fraction}.")
-        if split_seed < 0:
-            raise InputError(f"--data.split_seed must be at least 0, not {split_seed}.")
-        if max_group_size < 2:
-            raise InputError(f"--data.max_group_size must be at least 2, not {max_group_size}.")
+        for name, value, least in (
+            ("split_seed", split_seed, 0),
+            ("max_group_size", max_group_size, 2),
+            ("negatives", negatives, 1),
+            ("teacher_pairs", teacher_pairs, 0),
+        ):
+            if value < least:
+                raise InputError(f"--data.{name} must be at least {least}, not {value}.")
         self.kind = kind
         self.positive = positive
         self.val_fraction = val_fraction
         self.split_seed = split_seed
         self.max_group_size = max_group_size
+        self.negatives = negatives
+        self.small_changes = small_changes
+        self.unlabelled = unlabelled
+        self.teacher_pairs = teacher_pairs
 
     @abstractmethod
     def read_splits(self) -> dict[str, Pairs]:
@@ -70,21 +99,41 @@ class PairDataModule(TextDataModule):
         return self._rankable_groups.sample(self.max_group_size, rng)
 
     def read(self) -> None:
-        splits = self.read_splits()
-        self.task = Task.infer(splits["train"], self.kind, self.positive)
-        if "val" not in splits:
-            splits["train"], splits["val"] = hold_out(
-                splits["train"], self.task, self.val_fraction, self.split_seed
-            )
-            log.info("Held out %s training pairs for validation.", f"{len(splits['val']):,}")
-        self.splits = {name: splits[name] for name in ("train", "val", "test") if name in splits}
+        self._counts: dict[str, int] = {}
+        self._read_labelled()
         log.info("Pairs: %s.", ", ".join(f"{len(pairs):,} {name}" for name, pairs in self.splits.items()))
-
         self._targets = {name: self.task.targets(pairs) for name, pairs in self.splits.items()}
-        self.fingerprint = self.splits["train"].fingerprint()
-        self._counts = audit(self.splits)
+        self._counts |= audit(self.splits)
         if self.task.kind == "ranking":
             self._read_groups()
+        self.fingerprint = self.splits["train"].fingerprint()
+        self._unlabelled = Unlabelled()
+        if self.unlabelled is not None:
+            self._unlabelled = read_unlabelled(self.unlabelled, self._measured_texts())
+            self._counts["unlabelled_rows"] = len(self._unlabelled)
+            self.fingerprint = digest(self.fingerprint, self.unlabelled_texts())
+        self._choose_training_pairs()
+
+    def _read_labelled(self) -> None:
+        splits = self.read_splits()
+        mines = self.kind in ("binary", "ranking") and (self.positive is None or truth(self.positive))
+        lacking = [name for name, pairs in splits.items() if mines and only_matches(pairs)]
+        # Matches are held out by their first text, as ranking groups are, before they get negatives.
+        task = (
+            Task("ranking") if "train" in lacking else Task.infer(splits["train"], self.kind, self.positive)
+        )
+        if "val" not in splits:
+            splits["train"], splits["val"] = hold_out(
+                splits["train"], task, self.val_fraction, self.split_seed
+            )
+            log.info("Held out %s training pairs for validation.", f"{len(splits['val']):,}")
+            lacking += ["val"] if "train" in lacking else []
+        completed, counts = with_negatives(splits, lacking, self.negatives, self.vectors, self.split_seed)
+        self._counts |= counts
+        self.splits = {
+            name: (splits | completed)[name] for name in ("train", "val", "test") if name in splits
+        }
+        self.task = Task.infer(self.splits["train"], self.kind, self.positive) if "train" in lacking else task
 
     def _read_groups(self) -> None:
         self._groups = {
@@ -92,8 +141,46 @@ class PairDataModule(TextDataModule):
             for name, pairs in self.splits.items()
         }
         for name, groups in self._groups.items():
-            self._count_groups(name, groups)
-        train = self._groups["train"]
+            self._counts |= count_groups(groups, name, self.splits[name].source)
+
+    def _measured_texts(self) -> set[str]:
+        measured = (pairs for name, pairs in self.splits.items() if name != "train")
+        return {text_key(text) for pairs in measured for text in chain(pairs.text_a, pairs.text_b)}
+
+    def _choose_training_pairs(self) -> None:
+        """The training split, then the pairs that a teacher labelled, then the store of made-up ones."""
+        train = self.splits["train"]
+        group_ids = train.group_ids() if self.task.kind == "ranking" else None
+        self._training = Examples(train.text_a, train.text_b, self._targets["train"], group_ids)
+        if self.teacher is not None:
+            self._learn_from(self.teacher)
+        self._in_every_epoch, self._made_up_per_epoch = len(self._training), 0
+        if self.small_changes and suits_small_changes(train, self.task):
+            made_up, self._made_up_per_epoch = made_up_pairs(self.splits, self.task, self.split_seed)
+            self._training += made_up
+            self._counts["made_up_pairs"] = len(made_up)
+        if self._training.group_ids is not None:
+            self._keep_rankable(Groups.of_rows(self._training.group_ids, self._training.targets))
+
+    def _learn_from(self, teacher: str) -> None:
+        if type(self).training_groups is not PairDataModule.training_groups:
+            raise InputError(
+                f"{type(self).__name__} draws new groups in each epoch, which a teacher can't label "
+                "beforehand. Leave out --teacher, or train on a file of groups."
+            )
+        self._training = distil(
+            teacher,
+            self.task,
+            self._training,
+            self._unlabelled,
+            measured=self._measured_texts(),
+            limit=self.teacher_pairs,
+            vectors=self.vectors,
+            seed=self.split_seed,
+        )
+        self._counts["taught_pairs"] = len(self._training) - len(self.splits["train"])
+
+    def _keep_rankable(self, train: Groups) -> None:
         self._rankable_groups = train.select(np.flatnonzero(train.rankable()))
         if large := np.count_nonzero(self._rankable_groups.sizes > self.max_group_size):
             log.info(
@@ -103,36 +190,14 @@ class PairDataModule(TextDataModule):
                 self.max_group_size,
             )
 
-    def _count_groups(self, name: str, groups: Groups) -> None:
-        source = self.splits[name].source
-        rankable = groups.rankable()
-        if not rankable.any():
-            raise InputError(
-                f"{source}: no {name} group has both a better and a worse candidate, so there is nothing to "
-                "rank. Rows are grouped by the column in --data.group, or else by equal first texts."
-            )
-        no_positive = int(np.count_nonzero(groups.highest(groups.targets) == 0))
-        no_negative = int(np.count_nonzero(~rankable)) - no_positive
-        self._counts |= {
-            f"{name}_groups": len(groups),
-            f"{name}_groups_without_positive": no_positive,
-            f"{name}_groups_without_negative": no_negative,
-        }
-        if no_positive or no_negative:
-            log.warning(
-                "%s: of %s %s groups, %s have no positive and %s have no negative. %s",
-                source,
-                f"{len(groups):,}",
-                name,
-                f"{no_positive:,}",
-                f"{no_negative:,}",
-                "Training skips them." if name == "train" else "They can't tell one model from another.",
-            )
-
     def training_texts(self) -> Iterable[str]:
         # Each text once: a query repeated for all its candidates would skew the vocabulary.
         train = self.splits["train"]
-        return dict.fromkeys(chain(train.text_a, train.text_b)).keys()
+        return dict.fromkeys(chain(train.text_a, train.text_b, self.unlabelled_texts())).keys()
+
+    def unlabelled_texts(self) -> list[str]:
+        """The distinct texts of `unlabelled`, without any that validation or test data holds."""
+        return self._unlabelled.all_texts()
 
     def summary(self) -> dict[str, str | int]:
         summary: dict[str, str | int] = {"task": self.task.kind}
@@ -146,7 +211,8 @@ class PairDataModule(TextDataModule):
         def number(texts: list[str]) -> np.ndarray:
             return np.array([distinct.setdefault(text, len(distinct)) for text in texts])
 
-        sides = {name: (number(pairs.text_a), number(pairs.text_b)) for name, pairs in self.splits.items()}
+        splits: dict[str, Pairs | Examples] = {**self.splits, "train": self._training}
+        sides = {name: (number(pairs.text_a), number(pairs.text_b)) for name, pairs in splits.items()}
         tokens = tokenizer.encode(list(distinct))
         self._tokenised = {name: TokenisedPairs(tokens, a, b) for name, (a, b) in sides.items()}
         return tokens.cut
@@ -157,8 +223,16 @@ class PairDataModule(TextDataModule):
         if self.task.kind == "ranking":
             count = len(self.training_groups(np.random.default_rng(0)))
             return self.training_loader(count, lambda rng: train.group_items(self.training_groups(rng)))
-        items = train.pair_items(self._targets["train"])
-        return self.training_loader(len(items.lengths), lambda _: items)
+        items = train.pair_items(self._training.targets)
+        if not self._made_up_per_epoch:
+            return self.training_loader(self._in_every_epoch, lambda _: items)
+
+        def draw(rng: np.random.Generator) -> Items[PairBatch]:
+            fixed, store = np.split(np.arange(len(self._training)), [self._in_every_epoch])
+            rows = np.concatenate([fixed, rng.choice(store, self._made_up_per_epoch, replace=False)])
+            return Items(items.lengths[rows], lambda chosen: items.collate(rows[chosen]))
+
+        return self.training_loader(self._in_every_epoch + self._made_up_per_epoch, draw)
 
     def val_dataloader(self) -> EvaluationLoader[PairBatch]:
         return self._split_loader("val")

@@ -1,9 +1,14 @@
 """Ranking groups as flat arrays."""
 
+import logging
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+
+from mgcnn.errors import InputError
+
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -78,6 +83,33 @@ class Groups:
         return type(self)(
             self.a_rows[candidates], self.b_rows[candidates], self.targets[candidates], _offsets(sizes)
         )
+
+
+def count_groups(groups: Groups, split: str, source: str) -> dict[str, int]:
+    """Counts for the record of a run. Warns of groups with nothing to rank, and raises if all are so."""
+    rankable = groups.rankable()
+    if not rankable.any():
+        raise InputError(
+            f"{source}: no {split} group has both a better and a worse candidate, so there is nothing to "
+            "rank. Rows are grouped by the column in --data.group, or else by equal first texts."
+        )
+    no_positive = int(np.count_nonzero(groups.highest(groups.targets) == 0))
+    no_negative = int(np.count_nonzero(~rankable)) - no_positive
+    if no_positive or no_negative:
+        log.warning(
+            "%s: of %s %s groups, %s have no positive and %s have no negative. %s",
+            source,
+            f"{len(groups):,}",
+            split,
+            f"{no_positive:,}",
+            f"{no_negative:,}",
+            "Training skips them." if split == "train" else "They can't tell one model from another.",
+        )
+    return {
+        f"{split}_groups": len(groups),
+        f"{split}_groups_without_positive": no_positive,
+        f"{split}_groups_without_negative": no_negative,
+    }
 
 
 def _offsets(sizes: np.ndarray) -> np.ndarray:

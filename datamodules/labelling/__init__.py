@@ -1,0 +1,1 @@
+"""Training pairs that nobody has to label: made up, mined, or labelled by a teacher."""

@@ -1,0 +1,37 @@
+"""The search that pairs are mined with."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from mgcnn.data.identity import text_key
+
+_CHUNK_QUERIES = 2048  # bounds the memory that deep searches take
+
+
+class Neighbours:
+    """Searches by meaning and letters if `vectors` names a transformer, and otherwise by letters alone."""
+
+    def __init__(self, texts: list[str], vectors: str | None) -> None:
+        from mgcnn.search import Index
+
+        self._index = Index(texts, vectors=vectors if vectors and _is_transformer(vectors) else None)
+
+    def __call__(self, queries: Sequence[str], depth: int) -> Iterator[np.ndarray]:
+        """For each query, the positions of up to `depth` texts, nearest first."""
+        for start in range(0, len(queries), _CHUNK_QUERIES):
+            yield from self._index.nearest(queries[start : start + _CHUNK_QUERIES], int(depth))[0]
+
+
+def distinct(texts: Iterable[str]) -> list[str]:
+    """The first of each set of copies."""
+    firsts: dict[str, str] = {}
+    for text in texts:
+        firsts.setdefault(text_key(text), text)
+    return list(firsts.values())
+
+
+def _is_transformer(vectors: str) -> bool:
+    path = Path(vectors).expanduser()
+    return (path / "config.json").is_file() or not path.exists()

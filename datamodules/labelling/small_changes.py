@@ -1,0 +1,75 @@
+"""Which made-up pairs join a yes/no task's training pairs."""
+
+import logging
+from collections import Counter
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from mgcnn.data.identity import text_key
+from mgcnn.data.made_up.pairs import make_up
+from mgcnn.data.pairs import Pairs
+from mgcnn.datamodules.labelling.examples import Examples
+from mgcnn.files.display import quoted
+from mgcnn.task import Task
+
+log = logging.getLogger(__name__)
+
+MOST_PER_EPOCH = 5000
+_PER_LABELLED_PAIR = 0.5
+# Each epoch samples a store of this many epochs' worth, so that rules are learned and not their examples.
+_EPOCHS_IN_STORE = 5
+_SAMPLE_PAIRS = 2000
+# Well under chance, because wrong answers are often chosen for the words that they share.
+_LEAST_OVERLAP_AUROC = 0.3
+
+
+def made_up_pairs(splits: dict[str, Pairs], task: Task, seed: int) -> tuple[Examples, int]:
+    """A store of pairs made from the training texts, and how many of them an epoch trains on."""
+    train = splits["train"]
+    targets = task.targets(train)
+    per_epoch = min(round(_PER_LABELLED_PAIR * len(train)), MOST_PER_EPOCH)
+    labelled = list(zip(train.text_a, train.text_b, targets.tolist(), strict=True))
+    made = make_up(labelled, _EPOCHS_IN_STORE * per_epoch, seed)
+    # A real label wins over a rule, and a pair that is measured is never trained on.
+    real = {_key(*pair) for pairs in splits.values() for pair in zip(pairs.text_a, pairs.text_b, strict=True)}
+    made = [pair for pair in made if _key(pair.text_a, pair.text_b) not in real]
+    per_epoch = min(per_epoch, len(made))
+    kinds = Counter(pair.change for pair in made).most_common()
+    log.info(
+        "Small changes: each training epoch adds %s of %s made-up pairs (%s). "
+        "To train without them, set --data.small_changes false.",
+        f"{per_epoch:,}",
+        f"{len(made):,}",
+        ", ".join(f"{name} {count:,}" for name, count in kinds) or "the texts are too long for them",
+    )
+    targets = np.array([pair.target for pair in made], dtype=np.float32)
+    return Examples([pair.text_a for pair in made], [pair.text_b for pair in made], targets), per_epoch
+
+
+def suits_small_changes(train: Pairs, task: Task) -> bool:
+    """Whether the positive class can mean that two texts say the same. If not, the log says why."""
+    if task.kind != "binary":
+        log.info("Small changes: none are added, since the task isn't yes or no.")
+        return False
+    sample = train.select(range(0, len(train), 1 + len(train) // _SAMPLE_PAIRS))
+    positive = task.targets(sample) >= 0.5
+    overlap = list(map(_overlap, sample.text_a, sample.text_b))
+    if positive.any() and not positive.all() and roc_auc_score(positive, overlap) < _LEAST_OVERLAP_AUROC:
+        log.warning(
+            "Small changes: none are added, since the pairs labelled %s have less in common than the others. "
+            "If the matches are labelled %s, say so with --data.positive.",
+            *map(quoted, reversed(task.classes)),
+        )
+        return False
+    return True
+
+
+def _key(text_a: str, text_b: str) -> frozenset[str]:
+    return frozenset((text_key(text_a), text_key(text_b)))
+
+
+def _overlap(text_a: str, text_b: str) -> float:
+    """Of runs of three characters, which every script has."""
+    a, b = ({text[at : at + 3] for at in range(len(text) + 1)} for text in map(text_key, (text_a, text_b)))
+    return len(a & b) / len(a | b)

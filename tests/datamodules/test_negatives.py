@@ -1,0 +1,100 @@
+import logging
+
+import pytest
+
+from mgcnn.data.identity import text_key
+from mgcnn.datamodules import PairFiles
+from mgcnn.errors import InputError
+from support.data import ready, write_csv
+
+TOPICS = ["ferry", "museum", "bakery", "harbour", "library", "stadium", "theatre", "clinic", "market", "zoo"]
+DAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"]
+FAQ = [
+    (f"When does the {topic} open on {day}?", f"The {topic} opens early on {day}.")
+    for topic in TOPICS
+    for day in DAYS
+]
+
+
+def files(tmp_path, task="ranking", *, splits, **settings):
+    header = ("question", "answer")
+    paths = {name: write_csv(tmp_path / f"{name}.csv", rows, header) for name, rows in splits.items()}
+    return ready(PairFiles(task=task, **paths, **settings))
+
+
+def labelled(pairs, label):
+    return [
+        (a, b) for a, b, its in zip(pairs.text_a, pairs.text_b, pairs.labels, strict=True) if its == label
+    ]
+
+
+@pytest.mark.parametrize("task", ["ranking", "binary"])
+@pytest.mark.parametrize("label", [None, "1", "yes"])
+def test_matches_alone_train_and_the_fit_says_how(tmp_path, caplog, task, label):
+    caplog.set_level(logging.INFO)
+    rows, header = ([(*row, label) for row in FAQ], ["label"]) if label else (FAQ, [])
+    data = ready(PairFiles(write_csv(tmp_path / "faq.csv", rows, ["question", "answer", *header]), task=task))
+    assert data.task.kind == task
+    assert "54 train pairs got 216 negatives" in caplog.text
+    assert sorted(pair for pairs in data.splits.values() for pair in labelled(pairs, "1")) == sorted(FAQ)
+    assert data.summary()["val_mined_negatives"] == 24
+    assert data.summary()["train_negatives_short"] == data.summary()["train_duplicates"] == 0
+    targets = [target for batch in data.train_dataloader() for target in batch.targets.tolist()]
+    assert (targets.count(1), targets.count(0)) == (54, 216)
+
+
+@pytest.mark.parametrize("task", ["ranking", "binary"])
+def test_each_triplet_is_a_better_and_a_worse_pair(tmp_path, task):
+    rows = [(*FAQ[i], FAQ[i - 1][1]) for i in range(20)]
+    path = write_csv(tmp_path / "triplets.csv", rows, ("anchor", "positive", "negative"))
+    data = ready(PairFiles(path, task=task, batch_size=64))
+    (batch,) = data.train_dataloader()
+    assert sorted(batch.targets.tolist()) == [0] * 18 + [1] * 18
+    assert task == "binary" or batch.groups.shape == (18, 2)
+
+
+def test_most_negatives_resemble_their_query(tmp_path):
+    data = files(tmp_path, splits={"train": FAQ, "val": FAQ[:2]}, negatives=2)
+    negatives = labelled(data.splits["train"], "0")
+    same_topic = [query.split()[3] == answer.split()[1] for query, answer in negatives]
+    assert sum(same_topic) > 0.3 * len(negatives)  # 5 in 59 by chance
+
+
+def test_no_answer_nor_its_copy_nor_a_linked_text_is_a_negative_and_a_shortfall_is_counted(tmp_path, caplog):
+    linked = [
+        ("reset my password", "Use the link."),
+        ("Reset  my password", "Call us."),
+        ("forgot my password", "use  the LINK."),
+        ("forgot my password", "Write to us."),
+        ("locked out", "reset my password"),
+    ]
+    others = [("opening hours", "From nine."), ("where are you", "At the harbour.")]
+    data = files(tmp_path, splits={"train": linked + others, "val": others}, negatives=3)
+    negatives = labelled(data.splits["train"], "0")
+    queries = {text_key(query) for query, _ in linked}
+    assert {answer for query, answer in negatives if text_key(query) in queries} == {b for _, b in others}
+    assert data.summary()["train_negatives_short"] == 3 * 5 - 2 * len(queries)
+    assert "9 short" in caplog.text
+
+
+def test_splits_keep_their_texts_apart_and_the_test_data_changes_no_other(tmp_path):
+    splits = {"train": FAQ[:20], "val": FAQ[20:40], "test": FAQ[40:]}
+    data = files(tmp_path, splits=splits)
+    for name, rows in splits.items():
+        assert len(negatives := labelled(data.splits[name], "0")) == 80
+        assert {answer for _, answer in negatives} <= {answer for _, answer in rows}
+    linking = [(FAQ[0][0], answer) for _, answer in FAQ[1:10]]
+    other = files(tmp_path, splits=splits | {"test": linking})
+    assert [other.splits[name] for name in ("train", "val")] == [data.splits["train"], data.splits["val"]]
+    assert not {answer for _, answer in labelled(other.splits["test"], "0")} & {b for _, b in FAQ[:10]}
+
+
+def test_a_fresh_cache_mines_the_same_negatives(tmp_path, monkeypatch):
+    first = files(tmp_path, splits={"train": FAQ})
+    monkeypatch.setenv("MGCNN_CACHE", str(tmp_path / "cache"))
+    assert files(tmp_path, splits={"train": FAQ}).splits == first.splits
+
+
+def test_pairs_that_are_all_linked_are_refused(tmp_path):
+    with pytest.raises(InputError, match=r"train\.csv.*none can be a negative"):
+        files(tmp_path, splits={"train": [(question, "Yes.") for question, _ in FAQ]})
