@@ -247,8 +247,8 @@ class PairDataModule(TextDataModule):
         self.ensure_tokens()
         split = self._tokenised[name]
         if self.task.kind != "ranking":
-            return self.evaluation_loader(split.pair_items(self._targets[name]))
+            return self.evaluation_loader(split.pair_items(self._targets[name]), name)
         # Only a group that is too large for a batch of its own is divided.
         groups = self._groups[name]
         fitting = TOKEN_BUDGET // np.maximum(split.longest(groups), 1).sum(axis=1)
-        return self.evaluation_loader(split.group_items(groups.split(np.maximum(fitting, 1))))
+        return self.evaluation_loader(split.group_items(groups.split(np.maximum(fitting, 1))), name)
