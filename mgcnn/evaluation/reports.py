@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from tabulate import tabulate
 
 from mgcnn.data.pairs import Pairs
 from mgcnn.evaluation import plots
@@ -13,6 +14,16 @@ from mgcnn.inference.decision import Calibration, class_indices, probabilities, 
 from mgcnn.task import Task
 
 _LISTED_ERRORS = 50
+_PAGE = """<!doctype html>
+<meta charset="utf-8">
+<style>
+  body { font: 13px sans-serif; background: white; }
+  table { border-collapse: collapse; }
+  th, td { border-bottom: 1px solid #ddd; padding: 4px 8px; text-align: left; vertical-align: top; }
+  td { overflow-wrap: anywhere; }
+</style>
+<h3>The worst errors on the validation data</h3>
+"""
 
 # The rows of the worst errors, worst first, and further columns that say what went wrong in each.
 Errors = tuple[np.ndarray, dict[str, list[str] | list[float]]]
@@ -101,3 +112,6 @@ def _write_errors(errors: Pairs, details: dict[str, list[str] | list[float]], pa
         writer.write(columns)
         for row in zip(*columns.values(), strict=True):
             writer.write(row)
+    # MLflow's own view of a CSV file cuts each text short.
+    table = tabulate(columns, "keys", "html", disable_numparse=True)
+    path.with_suffix(".html").write_text(_PAGE + table, encoding="utf-8")

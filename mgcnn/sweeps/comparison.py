@@ -10,9 +10,10 @@ from mlflow.entities import LifecycleStage
 from mlflow.entities import Run as StoredRun
 
 from mgcnn.errors import InputError
-from mgcnn.evaluation.names import BASELINES, HEADLINES
+from mgcnn.evaluation.names import BASELINES
 from mgcnn.sweeps.positions import PARENT_TAG, POSITION_TAG, SweepPosition, current_runs
 from mgcnn.sweeps.table import Row, Table
+from mgcnn.tracking.settings import main_metrics
 from mgcnn.tracking.store import all_runs, open_existing_client, store_errors
 
 logger = logging.getLogger(__name__)
@@ -41,7 +42,7 @@ def compare(experiment: str, metrics: Sequence[str] = ()) -> Table:
         )
 
     logged = {name for cell in cells for run in cell.runs for name in run.data.metrics}
-    metrics = _checked(metrics, logged) if metrics else _default_metrics(logged)
+    metrics = _checked(metrics or main_metrics(logged), logged)
     rows = [
         Row(cell.settings, len(cell.runs), {metric: _values(cell, metric) for metric in metrics})
         for cell in cells
@@ -111,11 +112,6 @@ def _section(name: str) -> str:
 
 def _short(value: str) -> str:
     return value.removeprefix("mgcnn.nn.").removeprefix("mgcnn.datamodules.")
-
-
-def _default_metrics(logged: set[str]) -> list[str]:
-    headlines = [f"{split}_{name}" for name in dict.fromkeys(HEADLINES.values()) for split in ("val", "test")]
-    return [name for name in headlines if name in logged] or _checked(["val_loss"], logged)
 
 
 def _checked(metrics: Sequence[str], logged: set[str]) -> list[str]:

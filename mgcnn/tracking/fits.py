@@ -1,5 +1,6 @@
 """The MLflow run of one fit, from its start to its end."""
 
+import itertools
 import json
 import os
 import platform
@@ -14,17 +15,20 @@ import mlflow
 import torch
 import yaml
 from lightning.pytorch import Trainer
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
+from mlflow.entities import Run as StoredRun
 from mlflow.tracking.context.registry import resolve_tags
 from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_RUN_NAME, MLFLOW_SOURCE_NAME
 
 from mgcnn import __version__
-from mgcnn.cache import digest
 from mgcnn.tracking import settings, store
 from mgcnn.tracking.logger import RunLogger
 from mgcnn.tracking.run import TAGS_VARIABLE, Run, Status
 
 _LIBRARIES = ("torch", "lightning", "torchmetrics", "mlflow", "datasets", "sentencepiece", "numpy")
-_CHOICES_TAG = "mgcnn.choices"
+_COLOUR_TAG = "mlflow.runColor"
+_PALETTE = [to_hex(colormaps["tab20"](index)) for index in (*range(0, 20, 2), *range(1, 20, 2))]
 
 
 @contextmanager
@@ -89,14 +93,22 @@ def _open(
         if parent := given or resumed_from:
             tags[MLFLOW_PARENT_RUN_ID] = parent
         tags |= json.loads(os.environ.get(TAGS_VARIABLE, "{}"))
-        if not (name := name or tags.get(MLFLOW_RUN_NAME)):
-            name = settings.run_name(config, arguments)
-            tags[_CHOICES_TAG] = digest(name)[:12]
-            if alike := client.search_runs(
-                [experiment_id], f"tags.`{_CHOICES_TAG}` = '{tags[_CHOICES_TAG]}'"
-            ):
-                name += f" #{len(alike) + 1}"
+        recent = client.search_runs([experiment_id], order_by=["start_time DESC"], max_results=50)
+        tags[_COLOUR_TAG] = _free_colour(recent)
+        name = name or tags.get(MLFLOW_RUN_NAME) or _free_name(settings.run_name(config, arguments), recent)
         return Run(client, client.create_run(experiment_id, tags=_source() | tags, run_name=name), experiment)
+
+
+def _free_name(name: str, recent: list[StoredRun]) -> str:
+    used = {run.info.run_name for run in recent}
+    names = itertools.chain([name], (f"{name} #{number}" for number in itertools.count(2)))
+    return next(name for name in names if name not in used)
+
+
+def _free_colour(recent: list[StoredRun]) -> str:
+    """The UI draws colours at random, so even a few curves share one."""
+    used = {run.data.tags.get(_COLOUR_TAG) for run in recent[: len(_PALETTE) - 1]}
+    return next(colour for colour in _PALETTE if colour not in used)
 
 
 def _source() -> dict[str, str]:

@@ -17,11 +17,13 @@ from mgcnn.evaluation.reports import write_reports
 from mgcnn.inference.decision import Calibration
 from mgcnn.task import Task
 from mgcnn.tracking.models import log_model
-from mgcnn.tracking.run import CURVES, Run
+from mgcnn.tracking.run import Run
 from mgcnn.tracking.settings import flatten
 from mgcnn.tracking.store import brief
 
 log = logging.getLogger(__name__)
+
+_CURVES = "curves/"  # the UI gives such a prefix a section of its own, above the single values
 
 
 class RunLogger(MLFlowLogger):
@@ -63,7 +65,7 @@ class RunLogger(MLFlowLogger):
         if self._run:
             points = {name: value for name, value in metrics.items() if not name.startswith("val_")}
             points |= {
-                CURVES + n: value for n, value in metrics.items() if n.startswith(("val_", "train_loss"))
+                _CURVES + n: value for n, value in metrics.items() if n.startswith(("val_", "train_loss"))
             }
             self._run.log_metrics(points, step or 0)
 

@@ -1,8 +1,6 @@
 """One MLflow run, written in batches, that outlives its store."""
 
-import json
 import logging
-import os
 import re
 import tempfile
 import time
@@ -23,8 +21,7 @@ from mgcnn.tracking.store import brief
 logger = logging.getLogger(__name__)
 
 TAGS_VARIABLE = "MGCNN_RUN_TAGS"  # JSON; a sweep nests its runs with it
-MISSING_TAG = "mgcnn.missing"
-CURVES = "curves/"  # the UI gives such a prefix a section of its own, above the single values
+_MISSING_TAG = "mgcnn.missing"
 _FLUSH_SECONDS = 5.0
 
 Status = Literal["FINISHED", "FAILED", "KILLED"]
@@ -50,7 +47,6 @@ class Run:
 
     @classmethod
     def start(cls, experiment: str, name: str | None, tags: dict[str, str], uri: str | None = None) -> Self:
-        tags = tags | json.loads(os.environ.get(TAGS_VARIABLE, "{}")) if uri is None else tags
         client = store.open_client(uri)
         with store.store_errors():
             stored = client.create_run(store.experiment_id(client, experiment), tags=tags, run_name=name)
@@ -172,7 +168,7 @@ class Run:
             if not isinstance(request, _Upload):
                 raise
             missing = ", ".join([*self._missing, request.name])
-            tags = [RunTag(MISSING_TAG, missing)]
+            tags = [RunTag(_MISSING_TAG, missing)]
             if MLFLOW_RUN_NOTE not in self._tags:
                 tags.append(RunTag(MLFLOW_RUN_NOTE, f"**Incomplete:** MLflow could not keep {missing}."))
             with store.time_limit():  # raises if the store itself is away, so that the files wait too

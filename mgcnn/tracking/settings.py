@@ -1,8 +1,8 @@
-"""A fit's settings, as MLflow shows them: parameters, datasets and a name."""
+"""A fit's settings, as MLflow shows them: parameters, datasets, a name and the main figures."""
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from mlflow.entities import Dataset, DatasetInput, InputTag
 from mlflow.utils.mlflow_tags import MLFLOW_DATASET_CONTEXT
 
 from mgcnn.configs import parse_options
+from mgcnn.evaluation.names import HEADLINES
 
 _CONTEXTS = {"train": "training", "val": "validation", "test": "testing"}
 _NOT_CHOICES = {
@@ -86,6 +87,12 @@ def run_name(config: Mapping[str, Any], arguments: Sequence[str]) -> str:
         *base,
     ]
     return " ".join(filter(None, words))
+
+
+def main_metrics(logged: Collection[str]) -> list[str]:
+    """The task's headline on the validation and test data, or for pretraining the loss."""
+    headlines = [f"{split}_{name}" for name in dict.fromkeys(HEADLINES.values()) for split in ("val", "test")]
+    return [name for name in headlines if name in logged] or ["val_loss"]
 
 
 def _first(paths: object) -> str:

@@ -1,19 +1,23 @@
 """Starts MLflow's server on the store."""
 
 import http.client
+import json
 import socket
 import threading
 from collections.abc import Callable
 from contextlib import closing, suppress
 
-from mlflow import MlflowClient
+from mlflow import MlflowClient, MlflowException
 from mlflow.cli import server
+from mlflow.entities import Run as StoredRun
 
 from mgcnn.errors import InputError
+from mgcnn.tracking.settings import main_metrics
 from mgcnn.tracking.store import artifacts_uri, open_existing_client, store_errors, tracking_uri
 from mgcnn.tracking.variables import defaults
 
 _HOST = "127.0.0.1"
+_NAME_COLUMN = "attributes.`Run Name`"
 
 
 def serve_ui(port: int, on_ready: Callable[[str], object]) -> None:
@@ -33,6 +37,7 @@ def serve_ui(port: int, on_ready: Callable[[str], object]) -> None:
     address = f"http://{_HOST}:{port}/{_first_page(open_existing_client())}"
     options = [
         f"--backend-store-uri={tracking_uri()}",
+        f"--registry-store-uri={tracking_uri()}",
         f"--default-artifact-root={artifacts_uri()}",
         "--no-serve-artifacts",
         f"--host={_HOST}",
@@ -62,9 +67,34 @@ def _first_page(client: MlflowClient) -> str:
     """The runs of the experiment that was last used. Without the workflow, the UI shows its tracing pages."""
     with store_errors():
         experiments = [experiment.experiment_id for experiment in client.search_experiments()]
-        latest = client.search_runs(experiments, order_by=["start_time DESC"], max_results=1)
-    page = f"experiments/{latest[0].info.experiment_id}/runs" if latest else "experiments"
-    return f"#/{page}?workflowType=machine_learning"
+        runs = client.search_runs(experiments, order_by=["start_time DESC"], max_results=50)
+    if not runs:
+        return "#/experiments?workflowType=machine_learning"
+    experiment = runs[0].info.experiment_id
+    page = f"#/experiments/{experiment}/runs?workflowType=machine_learning"
+    view = _view([run for run in runs if run.info.experiment_id == experiment])
+    try:
+        client.set_experiment_tag(experiment, "mlflow.sharedViewState.mgcnn", json.dumps(view))
+    except MlflowException:  # a store that can only be read
+        return page
+    return f"{page}&viewStateShareKey=mgcnn"
+
+
+def _view(runs: list[StoredRun]) -> dict[str, object]:
+    """What the UI's Share button would store: whole names, the main figures, and 20 runs in the charts."""
+    logged = {name for run in runs for name in run.data.metrics}
+    figures = [f"metrics.`{name}`" for name in main_metrics(logged)]
+    columns = [
+        *figures,
+        "params.`part.encoder`",
+        *(f"attributes.`{name}`" for name in ("Models", "Dataset", "Source")),
+    ]
+    return {
+        "selectedColumns": columns,
+        "columnOrder": [_NAME_COLUMN, *columns],
+        "columnWidths": {_NAME_COLUMN: 340},
+        "runsHiddenMode": "FIRST_20_RUNS",
+    }
 
 
 def _answers(port: int) -> bool:

@@ -29,10 +29,11 @@ def test_binary_errors_come_most_confident_first(tmp_path):
 @pytest.mark.filterwarnings("error")
 def test_a_users_text_stays_text(tmp_path):
     task = Task("classes", (r"$\notacommand$", "=1+1", "同义"))
-    pairs = Pairs(["=SUM(A1)"], ["@x y"], [task.classes[0]])
+    pairs = Pairs(["=SUM(A1)"], ["@x <b>y"], [task.classes[0]])
     pictures, (error,) = report(tmp_path, task, [0, 1, 0], pairs)
     assert pictures == ["confusion_matrix.png"]
-    assert (error["text_a"], error["text_b"], error["predicted"]) == ("'=SUM(A1)", "'@x y", "'=1+1")
+    assert (error["text_a"], error["text_b"], error["predicted"]) == ("'=SUM(A1)", "'@x <b>y", "'=1+1")
+    assert "@x &lt;b&gt;y" in (tmp_path / "worst_errors.html").read_text(encoding="utf-8")
 
 
 def test_similarity_errors_come_largest_first(tmp_path):

@@ -63,7 +63,9 @@ def test_a_fit_has_its_curves_figures_data_and_source(client):
         "pairs.csv val": "validation",
     }
     assert run.data.tags.keys() >= {"mlflow.source.name", "mlflow.user"}
-    assert client.get_run(fit().run_id).info.run_name == "pairs.csv seed=3 trial #2"
+    again = client.get_run(fit().run_id)
+    assert again.info.run_name == "pairs.csv seed=3 trial #2"
+    assert again.data.tags["mlflow.runColor"] != run.data.tags["mlflow.runColor"]
     assert (dict(os.environ), mlflow.active_run()) == (environment, None)
 
 
