@@ -1,29 +1,25 @@
 """The sample that ships with the package."""
 
-from importlib.resources import as_file, files
+from pathlib import Path
 
-from mgcnn.data.holdout import hold_out
 from mgcnn.data.pairs import Pairs, read_pairs
 from mgcnn.datamodules.pairs import PairDataModule
-from mgcnn.task import Task
-
-_TEST_FRACTION = 0.15
 
 
 class Quickstart(PairDataModule):
-    """A few hundred paraphrases and non-paraphrases, model-written and model-labelled.
+    """Pairs that share most of their words whether they match or not, model-written and model-labelled.
 
-    They show that everything runs, with no download. They are too few and too easy to measure a model by.
+    A phrase is replaced by one of the same or the opposite meaning, a phrase is moved, or two roles are
+    swapped. Each sentence occurs in one split only, in all its forms. The replaced phrases recur in every
+    split, since nothing else could teach them. The sample shows the workflow, and measures no model.
 
     Args:
         batch_size: Pairs in a training batch of one process.
     """
 
     def __init__(self, batch_size: int = 16) -> None:
-        super().__init__("binary", batch_size, val_fraction=0.15)
+        super().__init__("binary", batch_size)
 
     def read_splits(self) -> dict[str, Pairs]:
-        with as_file(files("mgcnn.datamodules.corpora") / "quickstart.tsv") as path:
-            pairs = read_pairs(path)
-        train, test = hold_out(pairs, Task.infer(pairs, self.kind), _TEST_FRACTION, self.split_seed)
-        return {"train": train, "test": test}
+        folder = Path(__file__).parent
+        return {name: read_pairs(folder / f"quickstart-{name}.tsv") for name in ("train", "val", "test")}
