@@ -22,7 +22,7 @@ class PairFiles(PairDataModule):
         group: The column that names a row's group. Without one, ranking groups rows by their first text.
         positive: The label of the positive class, where its spelling doesn't tell.
         val_fraction: The share of `train` held out if there is no `val`. Of a huge file, less is taken.
-        split_seed: Seeds that choice alone, so that runs with different seeds are validated alike.
+        split_seed: Seeds that choice and any added pairs, so that runs with different seeds share their data.
         batch_size: Pairs in a training batch of one process; groups, when ranking.
         max_group_size: A larger ranking group trains on a new sample of this many candidates each epoch.
         negatives: Wrong second texts mined for each pair of a file that holds only matches.

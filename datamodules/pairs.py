@@ -11,17 +11,15 @@ from mgcnn.cache import digest
 from mgcnn.data.audit import audit
 from mgcnn.data.batching import TOKEN_BUDGET
 from mgcnn.data.groups import Groups, count_groups
-from mgcnn.data.holdout import hold_out
 from mgcnn.data.identity import text_key
-from mgcnn.data.labels import truth
 from mgcnn.data.pairs import Pairs
 from mgcnn.datamodules.base import TextDataModule
 from mgcnn.datamodules.batching.collate import TokenisedPairs
 from mgcnn.datamodules.batching.loader import EvaluationLoader, Items, TrainingLoader
 from mgcnn.datamodules.labelling.distillation import distil
 from mgcnn.datamodules.labelling.examples import Examples
-from mgcnn.datamodules.labelling.negatives import only_matches, with_negatives
 from mgcnn.datamodules.labelling.small_changes import made_up_pairs, suits_small_changes
+from mgcnn.datamodules.labelling.splits import complete_splits
 from mgcnn.datamodules.labelling.unlabelled import Unlabelled, read_unlabelled
 from mgcnn.errors import InputError
 from mgcnn.nn.batch import PairBatch
@@ -39,7 +37,7 @@ class PairDataModule(TextDataModule):
         batch_size: Pairs in a training batch of one process; groups, when ranking.
         positive: The label of the positive class, for a binary task.
         val_fraction: The share of the training data held out if there is no validation split.
-        split_seed: Seeds that choice alone, so that runs with different seeds are validated alike.
+        split_seed: Seeds that choice and any added pairs, so that runs with different seeds share their data.
         max_group_size: A larger ranking group trains on a new sample of this many candidates each epoch.
         negatives: Wrong second texts mined for each pair of a file that holds only matches.
         small_changes: For a yes/no task, also train on made-up pairs in which a typo matches and a negation,
@@ -99,8 +97,15 @@ class PairDataModule(TextDataModule):
         return self._rankable_groups.sample(self.max_group_size, rng)
 
     def read(self) -> None:
-        self._counts: dict[str, int] = {}
-        self._read_labelled()
+        self.splits, self.task, self._counts = complete_splits(
+            self.read_splits(),
+            self.kind,
+            self.positive,
+            val_fraction=self.val_fraction,
+            negatives=self.negatives,
+            vectors=self.vectors,
+            seed=self.split_seed,
+        )
         log.info("Pairs: %s.", ", ".join(f"{len(pairs):,} {name}" for name, pairs in self.splits.items()))
         self._targets = {name: self.task.targets(pairs) for name, pairs in self.splits.items()}
         self._counts |= audit(self.splits)
@@ -113,27 +118,6 @@ class PairDataModule(TextDataModule):
             self._counts["unlabelled_rows"] = len(self._unlabelled)
             self.fingerprint = digest(self.fingerprint, self.unlabelled_texts())
         self._choose_training_pairs()
-
-    def _read_labelled(self) -> None:
-        splits = self.read_splits()
-        mines = self.kind in ("binary", "ranking") and (self.positive is None or truth(self.positive))
-        lacking = [name for name, pairs in splits.items() if mines and only_matches(pairs)]
-        # Matches are held out by their first text, as ranking groups are, before they get negatives.
-        task = (
-            Task("ranking") if "train" in lacking else Task.infer(splits["train"], self.kind, self.positive)
-        )
-        if "val" not in splits:
-            splits["train"], splits["val"] = hold_out(
-                splits["train"], task, self.val_fraction, self.split_seed
-            )
-            log.info("Held out %s training pairs for validation.", f"{len(splits['val']):,}")
-            lacking += ["val"] if "train" in lacking else []
-        completed, counts = with_negatives(splits, lacking, self.negatives, self.vectors, self.split_seed)
-        self._counts |= counts
-        self.splits = {
-            name: (splits | completed)[name] for name in ("train", "val", "test") if name in splits
-        }
-        self.task = Task.infer(self.splits["train"], self.kind, self.positive) if "train" in lacking else task
 
     def _read_groups(self) -> None:
         self._groups = {
@@ -155,8 +139,12 @@ class PairDataModule(TextDataModule):
         if self.teacher is not None:
             self._learn_from(self.teacher)
         self._in_every_epoch, self._made_up_per_epoch = len(self._training), 0
-        if self.small_changes and suits_small_changes(train, self.task):
-            made_up, self._made_up_per_epoch = made_up_pairs(self.splits, self.task, self.split_seed)
+        if self.small_changes and suits_small_changes(
+            train, self.task, "train_mined_negatives" in self._counts
+        ):
+            made_up, self._made_up_per_epoch = made_up_pairs(
+                self.splits, self.task, self._in_every_epoch, self.split_seed
+            )
             self._training += made_up
             self._counts["made_up_pairs"] = len(made_up)
         if self._training.group_ids is not None:

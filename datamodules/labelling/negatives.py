@@ -9,7 +9,7 @@ import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
 
 from mgcnn.data.identity import text_key
-from mgcnn.data.labels import polarity, truth
+from mgcnn.data.labels import polarity
 from mgcnn.data.pairs import Pairs
 from mgcnn.datamodules.labelling.caching import cached_array
 from mgcnn.datamodules.labelling.neighbours import Neighbours, distinct
@@ -23,10 +23,6 @@ _FEWEST_CANDIDATES = 20  # a validation or test split with fewer borrows the tra
 _DEEPEST = 1000  # hits that are looked at for one query
 _PROBED_PAIRS = 500
 _WINDOW_FACTOR = 4
-
-
-def only_matches(pairs: Pairs) -> bool:
-    return all(map(truth, set(pairs.labels)))
 
 
 def with_negatives(

@@ -16,7 +16,7 @@ from mgcnn.task import Task
 log = logging.getLogger(__name__)
 
 MOST_PER_EPOCH = 5000
-_PER_LABELLED_PAIR = 0.5
+_PER_OTHER_PAIR = 0.5
 # Each epoch samples a store of this many epochs' worth, so that rules are learned and not their examples.
 _EPOCHS_IN_STORE = 5
 _SAMPLE_PAIRS = 2000
@@ -24,11 +24,11 @@ _SAMPLE_PAIRS = 2000
 _LEAST_OVERLAP_AUROC = 0.3
 
 
-def made_up_pairs(splits: dict[str, Pairs], task: Task, seed: int) -> tuple[Examples, int]:
-    """A store of pairs made from the training texts, and how many of them an epoch trains on."""
+def made_up_pairs(splits: dict[str, Pairs], task: Task, others: int, seed: int) -> tuple[Examples, int]:
+    """A store of pairs made from the training texts, and how many join an epoch of `others` pairs."""
     train = splits["train"]
     targets = task.targets(train)
-    per_epoch = min(round(_PER_LABELLED_PAIR * len(train)), MOST_PER_EPOCH)
+    per_epoch = min(round(_PER_OTHER_PAIR * others), MOST_PER_EPOCH)
     labelled = list(zip(train.text_a, train.text_b, targets.tolist(), strict=True))
     made = make_up(labelled, _EPOCHS_IN_STORE * per_epoch, seed)
     # A real label wins over a rule, and a pair that is measured is never trained on.
@@ -47,11 +47,13 @@ def made_up_pairs(splits: dict[str, Pairs], task: Task, seed: int) -> tuple[Exam
     return Examples([pair.text_a for pair in made], [pair.text_b for pair in made], targets), per_epoch
 
 
-def suits_small_changes(train: Pairs, task: Task) -> bool:
+def suits_small_changes(train: Pairs, task: Task, only_matches: bool) -> bool:
     """Whether the positive class can mean that two texts say the same. If not, the log says why."""
     if task.kind != "binary":
         log.info("Small changes: none are added, since the task isn't yes or no.")
         return False
+    if only_matches:  # the negatives were mined for what they have in common
+        return True
     sample = train.select(range(0, len(train), 1 + len(train) // _SAMPLE_PAIRS))
     positive = task.targets(sample) >= 0.5
     overlap = list(map(_overlap, sample.text_a, sample.text_b))
