@@ -10,6 +10,9 @@ from mgcnn import __version__
 from mgcnn.errors import InputError
 
 _COMMANDS = {
+    "search": "find the best entries of a list for each query",
+    "dedupe": "find the rows of a list that say the same",
+    "index": "save a list, ready to search",
     "fit": "train a model from a config",
     "validate": "measure a model or checkpoint on the validation data",
     "test": "measure a model or checkpoint on the test data",
@@ -29,7 +32,7 @@ _COMMANDS = {
 def _usage() -> str:
     commands = "\n".join(f"  {name:<10}{purpose}" for name, purpose in _COMMANDS.items())
     return (
-        "usage: mgcnn COMMAND [options]\n\nTrain, compare and use small models for pairs of texts.\n\n"
+        "usage: mgcnn COMMAND [options]\n\nSearch texts, and train and use small models for pairs.\n\n"
         f"{commands}\n\n`mgcnn COMMAND --help` describes one. Start with:\n"
         "  mgcnn fit --config quickstart --output model/"
     )

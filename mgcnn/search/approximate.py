@@ -1,5 +1,6 @@
 """Approximate neighbours: Faiss proposes a shortlist from short vectors, which is then scored exactly."""
 
+import math
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,10 +16,12 @@ _LETTERS_WIDTH = 128  # a count sketch of their letters
 _MOST_CELLS = 1024
 _SAMPLE = 40 * _MOST_CELLS
 _CHUNK = 8192
-# A query reads this many codes however many entries there are, so time grows only as the list does.
-# Close texts, which are all that a high floor asks for, lie in fewer cells.
-_CODES_READ, _CODES_READ_IF_CLOSE = 100_000, 16_000
-_CLOSE = 0.7
+# A query reads no more codes than this however many entries there are, so time grows only as the list does.
+_CODES_READ = 100_000
+_MOST_PROBES = 400  # each cell has a cost of its own, however small it is
+_CODES_A_HIT = 20
+_CLOSE = 0.7  # texts that score this much lie in fewer cells,
+_EFFORT_IF_CLOSE = 0.16  # so this share of the reading finds them
 _SHORTLIST = 64
 _ERROR = 0.2  # how far a short vector's score may fall below the true one
 
@@ -60,8 +63,9 @@ class ApproximateNeighbours:
 
         close = floor >= _CLOSE
         wanted = min(top if close else max(_SHORTLIST, 2 * top), len(self._entries))
-        share = max(_CODES_READ_IF_CLOSE if close else _CODES_READ, 20 * wanted) / len(self._entries)
-        settings = faiss.SearchParametersIVF(nprobe=int(np.ceil(min(share, 1) * self._cells.nlist)))
+        cell_size = len(self._entries) / self._cells.nlist
+        probes = min(_CODES_READ / cell_size, _MOST_PROBES) * (_EFFORT_IF_CLOSE if close else 1)
+        settings = faiss.SearchParametersIVF(nprobe=math.ceil(max(probes, _CODES_A_HIT * wanted / cell_size)))
         vectors = self._shorten(queries)
         guesses, entries = self._cells.search(vectors, wanted, params=settings)
         if (short := entries[:, -1] < 0).any():  # their cells were nearly empty

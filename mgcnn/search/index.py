@@ -20,7 +20,7 @@ from mgcnn.search.approximate import ApproximateNeighbours
 from mgcnn.search.duplicates import Duplicates
 from mgcnn.search.exact import ExactNeighbours, best_first
 from mgcnn.search.folder import SavedIndex, load_index, save_index
-from mgcnn.search.rescoring import MOST_CHANGE, SHORTLIST, Rescorer
+from mgcnn.search.rescoring import SHORTLIST, Rescorer
 from mgcnn.search.rows import Rows, checked_texts
 from mgcnn.search.similarity import Encoded, Similarity
 from mgcnn.vocabulary.transformer import DEFAULT_ENCODER, progress_bar
@@ -125,7 +125,7 @@ class Index:
         """For each query, its best rows, best first. An empty query finds none."""
         listed = checked_texts(queries, "queries")
         if min_score is not None:
-            _require_number("min_score", min_score, -1, 2)
+            _require_number("min_score", min_score, -1, 1)
         if empty := sum(not query.strip() for query in listed):
             logger.warning("%s of the queries had no text, and found nothing.", counted(empty, "row"))
         rows, scores = self._nearest(listed, top, self._rescorer)
@@ -143,7 +143,7 @@ class Index:
 
     def duplicates(self, threshold: float = DEFAULT_THRESHOLD) -> list[list[int]]:
         """Groups of rows in which every two are copies or score at least `threshold`, by first row."""
-        _require_number("threshold", threshold, 0.01, 1 + (MOST_CHANGE if self._rescorer else 0))
+        _require_number("threshold", threshold, 0.01, 1)
         return Duplicates(self._data, self._neighbours, self._rescorer).groups(threshold)
 
     def best_pairs(self, count: int) -> list[tuple[int, int, float]]:

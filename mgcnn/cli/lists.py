@@ -1,0 +1,121 @@
+"""What the commands that take a list of texts have in common."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mgcnn.cli import arguments
+from mgcnn.errors import InputError
+from mgcnn.files.writing import DelimitedWriter
+
+if TYPE_CHECKING:
+    from mgcnn.search import Index
+
+LIST_HELP = f"one text a line, or a table: {arguments.TABLE_HELP}"
+_DELIMITERS = {"csv": ",", "tsv": "\t"}
+
+
+def add_index_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--text",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="the column of text: its name, or position from 1. Repeat it to join several",
+    )
+    parser.add_argument(
+        "--transformer", action="store_true", help="have the transformer read every text: better and slower"
+    )
+    parser.add_argument(
+        "--vectors",
+        metavar="MODEL",
+        help="a Hugging Face model or its folder, in place of all-MiniLM-L6-v2; or none, for letters alone",
+    )
+    parser.add_argument(
+        "--letters",
+        type=between(0, 1),
+        metavar="SHARE",
+        help="the letters' share of a score, from 0 to 1 (automatic)",
+    )
+
+
+def add_result_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="MODEL", help="a model folder that rescores the best candidates")
+    parser.add_argument("--device", default="cpu", help="for --model: cpu (the default), cuda, cuda:1, ...")
+    parser.add_argument(
+        "--trust-code", action="store_true", help="let the model import parts from outside mgcnn"
+    )
+    parser.add_argument("--exact", action="store_true", help="score every entry, even in a long list")
+    parser.add_argument("--format", choices=["jsonl", *_DELIMITERS], default="jsonl", help="of the output")
+
+
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("give a whole number from 1 up")
+    return int(text)
+
+
+def between(low: float, high: float) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not low <= float(text) <= high:
+            raise argparse.ArgumentTypeError(f"give a number from {low:g} to {high:g}")
+        return float(text)
+
+    return number
+
+
+def is_saved(source: str) -> bool:
+    return Path(source).expanduser().is_dir()
+
+
+def open_index(source: str, args: argparse.Namespace) -> Index:
+    """A saved index, or a new one of a file."""
+    matcher = arguments.load_matcher(args) if args.model else None
+    return (load_index if is_saved(source) else build_index)(
+        source, args, matcher=matcher, exact=args.exact or None
+    )
+
+
+def build_index(source: str, args: argparse.Namespace, **settings: Any) -> Index:
+    from mgcnn.search import Index
+    from mgcnn.search.lists import read_list
+
+    texts, columns = read_list(source, args.text)
+    if args.vectors:
+        settings["vectors"] = None if args.vectors.lower() == "none" else args.vectors
+    return Index(texts, columns=columns, transformer=args.transformer, letters=args.letters, **settings)
+
+
+def load_index(folder: str, args: argparse.Namespace, **settings: Any) -> Index:
+    from mgcnn.search import Index
+
+    index = Index.load(folder, **settings)
+    if args.vectors or args.letters not in (None, index.letters) or args.transformer > index.transformer:
+        raise InputError(
+            f"{folder} keeps the --transformer, --vectors and --letters that it was built with. "
+            "Leave them out here, or give them to `mgcnn index` and build it again."
+        )
+    return index
+
+
+def write_table(form: str, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
+    writer = DelimitedWriter(arguments.standard_output(), _DELIMITERS[form])
+    writer.write(header)
+    for row in rows:
+        writer.write(row)
+
+
+def side_header(side: str, columns: Iterable[str]) -> list[str]:
+    """The names for one side of a pair of rows: its place in the file, and then its own columns."""
+    names = [f"{side}_{name}" for name in columns]
+    place = f"{side}_index"
+    while place in names:
+        place += "_"
+    return [place, *names]
+
+
+def side_cells(row: int | None, columns: dict[str, list[str]]) -> list[object]:
+    return [""] * (1 + len(columns)) if row is None else [row, *(cells[row] for cells in columns.values())]
