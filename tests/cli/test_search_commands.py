@@ -1,0 +1,126 @@
+import csv
+import io
+import json
+from pathlib import Path
+
+import pytest
+
+from mgcnn.cli import main
+from mgcnn.search.index import DEFAULT_THRESHOLD
+
+LETTERS = ["--vectors", "none"]
+PRODUCTS = """id,brand,name
+007,Sony,turntable PS-LX350H
+008,Bose,=cube speakers
+009,Sony,
+010,,
+011,sony,"Turntable PSLX350H"
+"""
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    Path("products.csv").write_text(PRODUCTS)
+    Path("queries.txt").write_text("cube speaker\nzebra\n")
+
+    def run(*arguments):
+        main(arguments)
+        output = capsys.readouterr().out
+        if "csv" in arguments:
+            return list(csv.DictReader(io.StringIO(output)))
+        return [json.loads(line) for line in output.splitlines()]
+
+    return run
+
+
+def test_search_prints_hits_for_each_query(run):
+    found, none = run(
+        "search", "products.csv", "queries.txt", "--text", "name", "--min-score", "0.2", *LETTERS
+    )
+    assert [(hit["index"], hit["text"]) for hit in found["hits"]] == [(1, "=cube speakers")]
+    assert none == {"query": "zebra", "hits": []}
+
+
+def test_search_as_csv_joins_back_and_stays_text(run):
+    Path("other.csv").write_text("index,title,note\nq1,cube speaker,a b c\nq2,zebra,d e f\n")
+    options = ["--text", "name", "--query-text", "title", "--min-score", "0.2", "--format", "csv"]
+    found, none = run("search", "products.csv", "other.csv", *options, *LETTERS)
+    assert (found["query_index"], found["query_index_"], found["rank"]) == ("q1", "0", "1")
+    assert (found["entry_index"], found["entry_id"], found["entry_name"]) == ("1", "008", "'=cube speakers")
+    assert (none["query_index"], none["entry_id"], none["score"]) == ("q2", "", "")
+
+
+def test_text_names_the_columns_of_both_files(run):
+    results = run("search", "products.csv", "products.csv", "--text", "brand", "--text", "name", *LETTERS)
+    assert results[0]["query"] == results[0]["hits"][0]["text"] == "Sony turntable PS-LX350H"
+    assert len(results) == 5 and results[3]["hits"] == []
+
+
+def test_dedupe_prints_groups_or_every_row(run):
+    options = ["products.csv", "--text", "name", *LETTERS]
+    assert run("dedupe", *options) == [
+        {"indices": [0, 4], "texts": ["turntable PS-LX350H", "Turntable PSLX350H"]}
+    ]
+    rows = run("dedupe", *options, "--format", "csv")
+    assert [(row["id"], row["group"], row["keep"]) for row in rows] == [
+        ("007", "0", "true"),
+        ("008", "1", "true"),
+        ("009", "2", "true"),
+        ("010", "3", "true"),
+        ("011", "0", "false"),
+    ]
+    assert [pair["indices"] for pair in run("dedupe", *options, "--pairs", "1")] == [[0, 4]]
+    [pair] = run("dedupe", *options, "--pairs", "1", "--format", "csv")
+    assert (pair["a_id"], pair["b_id"], pair["score"]) == ("007", "011", "1.0")
+
+
+def test_ten_rows_with_one_text_are_one_group_and_no_duplicates_are_no_error(run):
+    Path("same.csv").write_text("id,text\n" + "".join(f"{row},one text\n" for row in range(10)))
+    assert [group["indices"] for group in run("dedupe", "same.csv", *LETTERS)] == [list(range(10))]
+    assert run("dedupe", "queries.txt", *LETTERS) == []
+
+
+def test_a_saved_index_stands_for_its_file_and_takes_more(run):
+    options = ["--text", "name", *LETTERS]
+    run("index", "products.csv", "--output", "index", *options)
+    for command, *rest in (["search", "queries.txt"], ["dedupe"]):
+        rest += ["--format", "csv"]
+        assert run(command, "index", *rest) == run(command, "products.csv", *rest, *options)
+    Path("more.csv").write_text("name,id\nzebra,012\n")
+    run("index", "more.csv", "--output", "index", "--add", "--text", "name")
+    row = run("search", "index", "queries.txt", "--top", "1", "--format", "csv")[1]
+    assert (row["entry_index"], row["entry_id"], row["entry_brand"]) == ("5", "012", "")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("search absent.csv queries.txt", "absent.csv"),
+        ("search - -", "standard input"),
+        ("search . queries.txt", "not an index"),
+        ("search queries.txt queries.txt --top 0", "from 1 up"),
+        ("search index queries.txt --transformer", "build it again"),
+        ("dedupe products.csv --text title", "title"),
+        ("dedupe queries.txt --threshold 80", "from 0.01 to 1"),
+        ("index queries.txt --output products.csv", "is a file"),
+        ("index queries.txt --output absent --add", "no such folder"),
+    ],
+)
+def test_mistakes_exit_with_status_2(run, capsys, monkeypatch, arguments, message):
+    run("index", "queries.txt", "--output", "index", *LETTERS)
+    monkeypatch.setattr("mgcnn.search.similarity.fitted_table", lambda *_: pytest.fail("the slow part began"))
+    with pytest.raises(SystemExit) as stop:
+        main(arguments.split())
+    assert stop.value.code == 2 and message in capsys.readouterr().err
+
+
+def test_the_help_gives_the_default_threshold(capsys):
+    with pytest.raises(SystemExit):
+        main(["dedupe", "--help"])
+    assert f"({DEFAULT_THRESHOLD})" in capsys.readouterr().out
+
+
+def test_the_bundled_list_has_duplicates(run):
+    faq = Path(__file__).parents[2] / "examples" / "faq.csv"
+    assert [3, 18] in [group["indices"] for group in run("dedupe", str(faq), *LETTERS)]

@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+
+from mgcnn.search import Index, approximate
+from support.lists import random_texts
+
+ORIGINALS = random_texts(1100, words=10)
+TEXTS = ORIGINALS + [text + " x" for text in ORIGINALS[:50]]
+
+
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory, bert):
+    folder = tmp_path_factory.mktemp("approximate") / "index"
+    Index(TEXTS, vectors=bert, exact=False).save(folder)
+    assert (folder / "neighbours.faiss").exists()
+    return folder
+
+
+def test_it_finds_what_exact_search_does(saved):
+    fast, exact = (Index.load(saved, exact=exact) for exact in (False, True))
+    queries = [" ".join(text.split()[:6]) for text in ORIGINALS[100:200]]
+    (rows, scores), (exact_rows, exact_scores) = fast.nearest(queries, 1), exact.nearest(queries, 1)
+    assert np.mean(rows == exact_rows) >= 0.98
+    np.testing.assert_allclose(scores[rows == exact_rows], exact_scores[rows == exact_rows], atol=1.1e-4)
+    assert fast.duplicates() == exact.duplicates() == [[row, 1100 + row] for row in range(50)]
+    assert {pair[:2] for pair in fast.best_pairs(50)} == {(row, 1100 + row) for row in range(50)}
+
+
+def test_it_never_pads_its_results(saved, monkeypatch):
+    monkeypatch.setattr(approximate, "_CODES_READ", 1)
+    monkeypatch.setattr(approximate, "_CODES_A_HIT", 0)
+    rows, scores = Index.load(saved, exact=False).nearest(["abc"], 2000)
+    assert sorted(rows[0]) == list(range(len(TEXTS))) and np.isfinite(scores).all()
+
+
+def test_it_takes_new_entries_without_being_built_again(saved, tmp_path, monkeypatch):
+    monkeypatch.delattr(approximate.ApproximateNeighbours, "fit")
+    index = Index.load(saved, exact=False)
+    index.add(["a wholly new entry"])
+    index.save(tmp_path / "index")
+    [[hit]] = Index.load(tmp_path / "index", exact=False).search(["wholly new entry"], top=1)
+    assert hit.index == len(TEXTS)

@@ -1,0 +1,142 @@
+import logging
+
+import numpy as np
+import pytest
+from sklearn.feature_extraction.text import TfidfVectorizer
+
+from mgcnn import InputError, Matcher
+from mgcnn.search import Index, exact
+from mgcnn.search.rescoring import MOST_CHANGE
+from mgcnn.task import Task
+from support.lists import TEXTS, OpinionatedMatcher, random_texts
+from support.models import TASKS, save_tiny_model
+
+
+def test_a_text_finds_itself_and_its_copy_first(index):
+    [hits] = index.search([TEXTS[0]], top=4)
+    assert hits[:2] == [(0, TEXTS[0], 1.0), (3, TEXTS[3], 1.0)]
+    assert 1 > hits[2].score >= hits[3].score
+
+
+@pytest.mark.parametrize("size", [3, 1, 0])
+def test_the_best_five_of_a_shorter_list_are_all_of_it(settings, size):
+    [hits] = Index(TEXTS[:size], **settings).search(["my order"], top=5)
+    assert sorted(hit.index for hit in hits) == list(range(size))
+    assert np.isfinite([hit.score for hit in hits]).all()
+
+
+def test_empty_texts_are_counted_and_match_nothing(settings, caplog, monkeypatch):
+    monkeypatch.setattr(logging.getLogger("mgcnn"), "propagate", True)
+    index = Index(["", "a dog", " \t"], **settings)
+    assert "2 rows had no text" in caplog.text
+    assert [[hit.index for hit in hits] for hits in index.search(["dog", " "])] == [[1], []]
+    assert index.duplicates(0.01) == index.best_pairs(5) == index.search([]) == []
+
+
+def test_odd_texts_get_finite_scores(settings):
+    texts = ["?!", "\0a\0", "half \ud800", "港口", "🙂", "x" * 5000, "\u200b"]
+    rows, scores = Index(texts, **settings).nearest(texts, 7)
+    assert np.isfinite(scores).all() and (np.sort(rows) == np.arange(7)).all()
+
+
+def test_a_query_with_no_good_match_finds_none():
+    index = Index(TEXTS, vectors=None)
+    assert [len(hits) for hits in index.search(["red car", "zebra"], min_score=0.3)] == [1, 0]
+
+
+def test_letters_are_tf_idf_of_three_and_four_grams():
+    texts = random_texts(40)
+    weights = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 4), sublinear_tf=True).fit_transform(texts)
+    rows, scores = Index(texts, vectors=None).nearest(texts, 40)
+    expected = np.take_along_axis((weights @ weights.T).toarray(), rows, axis=1)
+    assert np.mean(np.abs(scores - expected) < 1e-3) > 0.97  # two runs may share a bucket
+
+
+def test_letters_overlook_case_accents_and_hyphens():
+    [[hit]] = Index(["Café PS-LX350H", "other"], vectors=None).search(["cafe pslx350h"], top=1)
+    assert hit.score == 1
+
+
+@pytest.mark.parametrize("transformer", [False, True])
+def test_letters_count_for_more_among_unknown_words(bert, transformer):
+    prose, codes = (
+        Index(texts, vectors=bert, transformer=transformer).letters
+        for texts in (TEXTS, ["kx-450 red", "zq9"])
+    )
+    assert prose == 0.1 and codes == 0.85
+    assert Index(TEXTS, vectors=bert, transformer=transformer, letters=0.5).letters == 0.5
+
+
+def test_results_do_not_depend_on_batches(bert, monkeypatch):
+    texts, queries = random_texts(150), random_texts(160)[140:]
+    together = Index(texts, vectors=bert, letters=0.5)
+    expected = together.search(queries), together.duplicates(0.5), together.best_pairs(9)
+    assert expected[1]
+    monkeypatch.setattr(exact, "_BLOCK_ENTRIES", 17)
+    monkeypatch.setattr("mgcnn.search.letters._CHUNK_CHARACTERS", 100)
+    apart = Index(texts, vectors=bert, letters=0.5)
+    apart._neighbours.queries_at_once = 7
+    found = [apart.search([query])[0] for query in queries]
+    assert (found, apart.duplicates(0.5), apart.best_pairs(9)) == expected
+
+
+def test_added_entries_are_found_and_change_no_score(index):
+    [before] = index.search(["my order"], top=99)
+    index.add(["a big dog sleeps", "THE red car runs"])
+    assert set(before) < set(index.search(["my order"], top=99)[0])
+    assert index.search(["a big dog sleeps"], top=1)[0][0].index == 8
+    assert index.duplicates(1) == [[0, 3], [2, 9]]
+
+
+def test_a_matcher_decides_close_cases_but_not_clear_ones():
+    texts = ["red car one", "red car two", "zebra"]
+    matcher = OpinionatedMatcher(lambda a, b: -99 if b == "red car one" else 99)
+    plain, rescored = (Index(texts, vectors=None, matcher=m).search(["red car"])[0] for m in (None, matcher))
+    assert [hit.index for hit in rescored] == [1, 0, 2]
+    assert rescored[2].score == plain[2].score + MOST_CHANGE
+
+
+@pytest.mark.parametrize(
+    ("task", "logit"),
+    [
+        (Task("ranking"), lambda a, b: 50 + ("two" in b)),
+        (Task("similarity", high=5), lambda a, b: "two" in b),
+        (Task("classes", ("contradiction", "entailment", "neutral")), lambda a, b: [1, "two" in b, 0]),
+    ],
+)
+def test_a_matcher_of_any_task_rescores(task, logit):
+    index = Index(["red car one", "red car two"], vectors=None, matcher=OpinionatedMatcher(logit, task))
+    assert index.search(["red car"], top=1)[0][0].index == 1
+
+
+def test_classes_with_no_match_among_them_are_refused():
+    with pytest.raises(InputError, match="can't rescore"):
+        Index(TEXTS, vectors=None, matcher=OpinionatedMatcher(None, Task("classes", ("a", "b", "c"))))
+
+
+@pytest.mark.parametrize("kind", sorted(set(TASKS) - {"classes"}))
+def test_a_saved_model_rescores(tmp_path, kind):
+    index = Index(TEXTS, vectors=None, matcher=Matcher.load(save_tiny_model(tmp_path / "model", kind)))
+    assert index.search([TEXTS[2]], top=1)[0][0].index == 2
+    assert index.duplicates(1) == [[0, 3]]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda index: index.search("a query"), "list of strings"),
+        (lambda index: index.search(["a"], top=0), "whole number"),
+        (lambda index: index.search(["a"], min_score=float("nan")), "min_score"),
+        (lambda index: index.duplicates(80), "from 0.01 to 1"),
+        (lambda index: index.add(["a", None]), "item 1"),
+        (lambda index: index.add({"text": ["a"]}), "whole table"),
+        (lambda index: index.add(["a"], {"id": []}), "0 cells"),
+        (lambda index: Index(["a"], letters=2), "from 0 to 1"),
+        (lambda index: Index(["a"], vectors=None, transformer=True), "only letters"),
+    ],
+)
+def test_mistakes_are_named_and_change_nothing(call, message):
+    index = Index(TEXTS, vectors=None)
+    with pytest.raises(InputError, match=message):
+        call(index)
+    assert index.texts == TEXTS
