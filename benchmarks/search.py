@@ -1,0 +1,145 @@
+"""Search and deduplication beside WordLlama and TF-IDF, on one core.
+
+    python -m benchmarks.search accuracy speed dedupe    # two minutes
+    python -m benchmarks.search transformer matcher      # ten more
+
+Settings were chosen with `--split val`. Needs MGCNN_DATA (see search_tasks.py) and `pip install wordllama`.
+"""
+
+import argparse
+import tempfile
+import time
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tabulate import tabulate
+from threadpoolctl import threadpool_limits
+
+import mgcnn
+from benchmarks.search_tasks import SearchTask, abt_buy, abt_buy_duplicates, banking77, stsb_duplicates
+from mgcnn.search import Index
+from mgcnn.search.index import DEFAULT_THRESHOLD
+
+TASKS = {"Banking77": banking77, "Abt-Buy": abt_buy}
+Row = list[object]
+
+
+@cache
+def wordllama() -> Any:
+    import wordllama
+
+    return wordllama.WordLlama.load(cache_dir=Path(wordllama.__file__).parent, disable_download=True)
+
+
+def _best(index: Index, task: SearchTask) -> list[int]:
+    return [hits[0].index for hits in index.search(task.queries, top=1)]
+
+
+def _tf_idf(task: SearchTask) -> list[int]:
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 4), sublinear_tf=True).fit(task.entries)
+    return (letters.transform(task.queries) @ letters.transform(task.entries).T).toarray().argmax(1).tolist()
+
+
+def _wordllama(task: SearchTask) -> list[int]:
+    queries, entries = (wordllama().embed(texts, norm=True) for texts in (task.queries, task.entries))
+    return (queries @ entries.T).argmax(1).tolist()
+
+
+def _accuracies(split: str, ways: dict[str, Callable[[SearchTask], list[int]]]) -> list[Row]:
+    tasks = [make(split) for make in TASKS.values()]
+    rows: list[Row] = [[name, *(task.accuracy(way(task)) for task in tasks)] for name, way in ways.items()]
+    return [["Top-1 accuracy", *TASKS], *rows]
+
+
+def accuracy(split: str) -> list[Row]:
+    ways = {
+        "TF-IDF of letters": _tf_idf,
+        "WordLlama": _wordllama,
+        "mgcnn, --vectors none": lambda task: _best(Index(task.entries, vectors=None), task),
+        "mgcnn": lambda task: _best(Index(task.entries), task),
+    }
+    return _accuracies(split, ways)
+
+
+def transformer(split: str) -> list[Row]:
+    return _accuracies(
+        split, {"--transformer": lambda task: _best(Index(task.entries, transformer=True), task)}
+    )
+
+
+def matcher(split: str) -> list[Row]:
+    rows: list[Row] = [["Queries in no training pair", "Pairs", "Queries", "No labels", "--model"]]
+    for name, make in TASKS.items():
+        task = make(split)
+        with tempfile.TemporaryDirectory() as scratch:
+            trained = mgcnn.fit("rank", train=task.pairs, output=Path(scratch) / "model")
+            indexes = Index(task.entries), Index(task.entries, matcher=trained)
+            figures = [task.accuracy(_best(index, task), only_unseen=True) for index in indexes]
+        rows.append([name, len(task.pairs), len(task.unseen), *figures])
+    return rows
+
+
+def speed(split: str) -> list[Row]:
+    """From strings to the best five, by CPU time: the best of five turns each, taken alternately."""
+    rows: list[Row] = [["Queries a second", "mgcnn", "WordLlama", "Ratio"]]
+    for name, make in TASKS.items():
+        task = make(split)
+        ours, theirs = _rates(task)
+        rows.append([name, round(ours), round(theirs), ours / theirs])
+    return rows
+
+
+def _rates(task: SearchTask) -> np.ndarray:
+    index, entries = Index(task.entries), wordllama().embed(task.entries, norm=True)
+
+    def peer() -> np.ndarray:
+        return np.argpartition(wordllama().embed(task.queries, norm=True) @ entries.T, -5, axis=1)[:, -5:]
+
+    def seconds(work: Callable[[], object]) -> float:
+        start = time.process_time()
+        work()
+        return time.process_time() - start
+
+    turns = [(seconds(lambda: index.search(task.queries, top=5)), seconds(peer)) for _ in range(5)]
+    return len(task.queries) / np.min(turns, axis=0)
+
+
+def dedupe(split: str) -> list[Row]:
+    """WordLlama's `deduplicate` gives no groups, so it is credited with each pair above its threshold."""
+    tasks = {"Abt-Buy": abt_buy_duplicates(split), "STS-B": stsb_duplicates(split)}
+    figures: dict[str, list[float]] = {}
+    for task in tasks.values():
+        index, vectors = Index(task.texts), wordllama().embed(task.texts, norm=True)
+        cosines = np.triu(vectors @ vectors.T, 1)
+        for threshold in (0.7, DEFAULT_THRESHOLD, 0.9):
+            groups = index.duplicates(threshold)
+            figures.setdefault(f"mgcnn, {threshold}", []).extend(task.precision_and_recall(groups))
+        for threshold in (0.8, 0.9):
+            pairs = np.argwhere(cosines >= threshold).tolist()
+            figures.setdefault(f"WordLlama, {threshold}", []).extend(task.precision_and_recall(pairs))
+    header = [f"{name} {figure}" for name in tasks for figure in ("precision", "recall")]
+    return [["Threshold", *header], *([name, *values] for name, values in figures.items())]
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (accuracy, transformer, matcher, speed, dedupe)}
+    parser = argparse.ArgumentParser(description="Measure search and deduplication.")
+    parser.add_argument("parts", nargs="+", choices=list(parts))
+    parser.add_argument("--split", choices=["val", "test"], default="test")
+    args = parser.parse_args()
+    with threadpool_limits(1):
+        for name in args.parts:
+            print(
+                tabulate(parts[name](args.split), "firstrow", "github", floatfmt=".1f"),
+                end="\n\n",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()
