@@ -2,6 +2,7 @@
 
 import logging
 from pathlib import Path
+from typing import Any
 
 from mgcnn.data.pairs import Columns, Pairs, read_pairs
 from mgcnn.datamodules.corpora.sources import corpus_folder, download_glue, read_files, read_glue_copy
@@ -25,8 +26,8 @@ class MSRP(PairDataModule):
         batch_size: Pairs in a training batch of one process.
     """
 
-    def __init__(self, root: str | None = None, batch_size: int = 32) -> None:
-        super().__init__("binary", batch_size)
+    def __init__(self, root: str | None = None, batch_size: int = 32, **kwargs: Any) -> None:
+        super().__init__("binary", batch_size, **kwargs)
         self.root = root
 
     def read_splits(self) -> dict[str, Pairs]:

@@ -1,6 +1,7 @@
 """The sample that ships with the package."""
 
 from pathlib import Path
+from typing import Any
 
 from mgcnn.data.pairs import Pairs, read_pairs
 from mgcnn.datamodules.pairs import PairDataModule
@@ -17,8 +18,8 @@ class Quickstart(PairDataModule):
         batch_size: Pairs in a training batch of one process.
     """
 
-    def __init__(self, batch_size: int = 16) -> None:
-        super().__init__("binary", batch_size)
+    def __init__(self, batch_size: int = 16, **kwargs: Any) -> None:
+        super().__init__("binary", batch_size, **kwargs)
 
     def read_splits(self) -> dict[str, Pairs]:
         folder = Path(__file__).parent

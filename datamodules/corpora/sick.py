@@ -1,5 +1,7 @@
 """SICK: Sentences Involving Compositional Knowledge (Marelli et al. 2014)."""
 
+from typing import Any
+
 from mgcnn.data.pairs import Columns, Pairs
 from mgcnn.datamodules.corpora.sources import corpus_folder, read_files
 from mgcnn.datamodules.pairs import PairDataModule
@@ -17,8 +19,8 @@ class SICK(PairDataModule):
         batch_size: Pairs in a training batch of one process.
     """
 
-    def __init__(self, root: str | None = None, batch_size: int = 32) -> None:
-        super().__init__("classes", batch_size)
+    def __init__(self, root: str | None = None, batch_size: int = 32, **kwargs: Any) -> None:
+        super().__init__("classes", batch_size, **kwargs)
         self.root = root
 
     def read_splits(self) -> dict[str, Pairs]:

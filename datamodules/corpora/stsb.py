@@ -1,6 +1,7 @@
 """The Semantic Textual Similarity Benchmark (Cer et al. 2017)."""
 
 import logging
+from typing import Any
 
 from mgcnn.data.pairs import Columns, Pairs
 from mgcnn.datamodules.corpora.sources import corpus_folder, download_glue, read_files, read_glue_copy
@@ -22,8 +23,8 @@ class STSB(PairDataModule):
         batch_size: Pairs in a training batch of one process.
     """
 
-    def __init__(self, root: str | None = None, batch_size: int = 32) -> None:
-        super().__init__("similarity", batch_size)
+    def __init__(self, root: str | None = None, batch_size: int = 32, **kwargs: Any) -> None:
+        super().__init__("similarity", batch_size, **kwargs)
         self.root = root
 
     def read_splits(self) -> dict[str, Pairs]:
