@@ -17,7 +17,7 @@ from mgcnn.vocabulary.vectors.starting import StartingVectors, unaccented
 
 logger = logging.getLogger(__name__)
 
-_CACHE_VERSION = 4
+_CACHE_VERSION = 5
 _SAMPLE_CHARACTERS = 4_000_000  # bounds the time and memory of learning pieces
 _COMMONEST_WORDS = 50_000  # kept from a vector file even if the training text lacks them
 

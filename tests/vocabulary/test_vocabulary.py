@@ -128,6 +128,12 @@ def test_a_piece_that_a_token_table_lacks_is_spelled_from_its_parts():
     np.testing.assert_allclose(table[RESERVED:], [scaled(road + suffix), scaled(cafe)], atol=1e-6)
 
 
+def test_a_chinese_character_gets_its_vector_though_the_source_starts_no_word_with_it():
+    source = WordVectors(["▁", "猫", "▁road"], np.eye(3, dtype=np.float32), subwords=True)
+    table = StartingVectors(source, 3).table(["▁猫"])
+    np.testing.assert_allclose(table[RESERVED], scaled(reduce_width(source.vectors, 3)[1]), atol=1e-6)
+
+
 @pytest.mark.parametrize("dim", [2, 12])
 def test_reducing_keeps_the_distances_of_vectors_that_fit(dim):
     rng = np.random.default_rng(0)

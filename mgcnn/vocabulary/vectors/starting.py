@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mgcnn.vocabulary.pieces import RESERVED, split_words
+from mgcnn.vocabulary.pieces import RESERVED, is_han, split_words
 from mgcnn.vocabulary.tokenizer import PAD_ID, WORD_START
 from mgcnn.vocabulary.vectors.sources import WordVectors
 
@@ -41,7 +41,7 @@ class StartingVectors:
             if token == WORD_START:  # a Unigram model starts with it the words that it has no first piece for
                 self._rows.setdefault(token, row)
             elif len(words) == 1:  # "u.s." is four words to the tokenizer, so it could never be a piece
-                prefix = WORD_START if token.startswith(WORD_START) else ""
+                prefix = WORD_START if token.startswith(WORD_START) or is_han(words[0]) else ""
                 self._rows.setdefault(prefix + words[0], row)
         self._vectors = reduce_width(source.vectors, dim)
 
