@@ -1,4 +1,4 @@
-# The `paraphrase` model on a small model-written and model-labelled sample, with no download.
+# The `paraphrase` model on a model-written, model-labelled sample where word overlap fails. No download.
 #   mgcnn fit --config quickstart --output model/
 seed_everything: 0
 experiment: quickstart
