@@ -11,7 +11,7 @@ _CARDINALS = listing("""
     """)
 _DIGITS = [str(value) for value in (*range(1, 20), *range(20, 100, 10))]
 _ORDINALS = listing("first second third fourth fifth sixth seventh eighth ninth tenth")
-_SERIES = [
+SERIES = [
     _CARDINALS[:12],
     _CARDINALS[9:],
     _ORDINALS,
@@ -52,7 +52,7 @@ other_digits = any_of(
     rewrite(r"(?<![0-9])[0-9]", _other_digit),
     rewrite(r"(?<![0-9])[1-9][0-9]{0,8}(?![0-9])", _other_number, _other_number, r"\g<0>0"),
 )
-_other_word = substitute(alternatives(_SERIES))
+_other_word = substitute(alternatives(SERIES))
 other_number_word = any_of(_other_word, _other_word, rewrite(_SMALL_NUMBER, _other_in_words))
 same_number = any_of(
     rewrite(_SMALL_NUMBER, lambda found, _: _SPELLED[found[0]]),

@@ -4,7 +4,8 @@ import re
 from random import Random
 
 from mgcnn.data.made_up.english import NEGATIVES
-from mgcnn.data.made_up.numbers import NUMBER_WORDS
+from mgcnn.data.made_up.lexicon import OPPOSITES
+from mgcnn.data.made_up.numbers import NUMBER_WORDS, SERIES
 from mgcnn.data.made_up.rules import any_of, rewrite
 
 # Latin, Greek and Cyrillic. In a script of syllables or signs, another character is another word.
@@ -16,6 +17,7 @@ _NEXT_KEYS = {
     for column, key in enumerate(keys)
 }
 _MEANINGFUL = NUMBER_WORDS.union(NEGATIVES)
+_LISTED = _MEANINGFUL.union(*OPPOSITES, *SERIES)
 
 
 def _mistype(found: re.Match[str], rng: Random) -> str:
@@ -43,7 +45,17 @@ def case(text: str, rng: Random) -> str:
     return rng.choice([str.lower, str.upper, str.title, str.capitalize])(text)
 
 
-typo = any_of(*(rewrite(rf"\b{_LETTER}{{{least},30}}\b", _mistype) for least in (3, 4, 5)))
+def _typo_in_a_listed_word(text: str, rng: Random) -> str:
+    """Or a model would learn that any change to a word which other rules replace is a mismatch."""
+    if not (words := [word for word in re.finditer("[A-Za-z]{4,}", text) if word[0].lower() in _LISTED]):
+        return text
+    word = rng.choice(words)
+    return text[: word.start()] + _mistype(word, rng) + text[word.end() :]
+
+
+typo = any_of(
+    _typo_in_a_listed_word, *(rewrite(rf"\b{_LETTER}{{{least},30}}\b", _mistype) for least in (3, 4, 4))
+)
 spacing = any_of(
     rewrite(rf"(?<={_LETTER}{{2}}) (?={_LETTER}{{2}})", "", "", "  "),
     rewrite(rf"(?<={_LETTER}{{3}})(?={_LETTER}{{3}})", " "),
