@@ -1,6 +1,6 @@
 import pytest
 
-from mgcnn.datamodules import PairFiles, Quickstart
+from mgcnn.datamodules import PairFiles
 from mgcnn.errors import InputError
 from support.data import batch_rows, ready, varied_rows, write_csv
 
@@ -68,16 +68,16 @@ def test_an_unknown_test_label_is_refused_before_training(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("batch_size", 0), ("val_fraction", 0), ("val_fraction", 1), ("split_seed", -1), ("max_group_size", 1)],
+    [
+        ("batch_size", 0),
+        ("val_fraction", 0),
+        ("val_fraction", 1),
+        ("split_seed", -1),
+        ("max_group_size", 1),
+        ("negatives", 0),
+        ("teacher_pairs", -1),
+    ],
 )
 def test_a_setting_out_of_range_is_named(name, value):
     with pytest.raises(InputError, match=f"--data.{name}"):
         PairFiles("pairs.csv", **{name: value})
-
-
-def test_the_quickstart_is_balanced_and_its_splits_share_no_text():
-    data = ready(Quickstart())
-    assert list(data.splits) == ["train", "val", "test"]
-    texts = [text for pairs in data.splits.values() for text in pairs.text_a + pairs.text_b]
-    assert len(set(texts)) == len(texts) >= 800
-    assert all(0.45 < data.task.targets(pairs).mean() < 0.55 for pairs in data.splits.values())

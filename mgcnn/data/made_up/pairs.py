@@ -36,7 +36,7 @@ class MadeUp(NamedTuple):
 def changes(english_texts: Sequence[str]) -> list[Change]:
     return [
         Change("copy", lambda text, _: text, True, 1, english_only=False),
-        Change("typo", surface.typo, True, 36, english_only=False, on_real_pairs=0.3),
+        Change("typo", surface.typo, True, 48, english_only=False, on_real_pairs=0.3),
         Change("case", surface.case, True, 1, english_only=False),
         Change("spacing", surface.spacing, True, 4, english_only=False),
         Change("punctuation", surface.punctuation, True, 4, english_only=False),
