@@ -44,7 +44,19 @@ def add_model_arguments(parser: argparse.ArgumentParser, *, device: bool = True)
 def load_matcher(args: argparse.Namespace) -> Matcher:
     from mgcnn.inference.matcher import Matcher
 
-    return Matcher.load(args.model, device=args.device, trust_code=args.trust_code)
+    matcher = Matcher.load(args.model, device=args.device, trust_code=args.trust_code)
+    if getattr(args, "threshold", None) is not None:
+        matcher.threshold = args.threshold
+    return matcher
+
+
+def add_threshold_argument(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument(
+        "--threshold",
+        type=float,
+        metavar="T",
+        help="for two classes: the least score, from 0 to 1, that gets the positive label",
+    )
 
 
 def add_column_arguments(parser: argparse.ArgumentParser, *roles: Role) -> None:

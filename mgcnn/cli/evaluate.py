@@ -12,13 +12,26 @@ def run(argv: list[str]) -> None:
     )
     arguments.add_model_arguments(parser)
     parser.add_argument("file", metavar="FILE", help=arguments.TABLE_HELP)
+    choice = parser.add_mutually_exclusive_group()
+    arguments.add_threshold_argument(choice)
+    for name in ("precision", "recall"):
+        choice.add_argument(
+            f"--{name}",
+            type=float,
+            metavar=name[0].upper(),
+            help=f"choose the threshold that gives at least this {name} on FILE, and print it",
+        )
     arguments.add_column_arguments(parser, "text_a", "text_b", "label", "group")
     args = parser.parse_args(argv)
 
+    from mgcnn.inference.stored import require_torch
+
+    require_torch("mgcnn evaluate")
     from mgcnn.data.pairs import read_pairs
     from mgcnn.evaluation.metrics import evaluate
 
     matcher = arguments.load_matcher(args)
-    figures = evaluate(matcher, read_pairs(args.file, arguments.chosen_columns(args), matcher.task.kind))
+    pairs = read_pairs(args.file, arguments.chosen_columns(args), matcher.task.kind)
+    figures = evaluate(matcher, pairs, precision=args.precision, recall=args.recall)
     # JSON has no NaN.
     arguments.print_json({name: value if math.isfinite(value) else None for name, value in figures.items()})

@@ -17,6 +17,9 @@ def run(argv: list[str]) -> None:
     parser.add_argument("--output", type=Path, required=True, metavar="DIR", help="a new or empty folder")
     args = parser.parse_args(argv)
 
+    from mgcnn.inference.stored import require_torch
+
+    require_torch("mgcnn export")
     from mgcnn.inference.export import export_model
     from mgcnn.inference.folder import load_model
 

@@ -21,6 +21,7 @@ def run(argv: list[str]) -> None:
         default="jsonl",
         help="jsonl (the default) holds only the results; csv and tsv add them to the file's own columns",
     )
+    arguments.add_threshold_argument(parser)
     arguments.add_column_arguments(parser, "text_a", "text_b")
     args = parser.parse_args(argv)
 

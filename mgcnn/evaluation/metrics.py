@@ -1,6 +1,7 @@
 """Each task's figures, computed once over a whole split."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -12,7 +13,8 @@ from torchmetrics.functional import classification, regression
 from mgcnn.data.pairs import Pairs
 from mgcnn.evaluation.names import HEADLINES
 from mgcnn.evaluation.ranking import measure_ranking, relevant_rows
-from mgcnn.inference.decision import Calibration, class_indices, scores
+from mgcnn.evaluation.thresholds import choose_threshold
+from mgcnn.inference.decision import Calibration, class_indices, require_two_classes, scores
 from mgcnn.inference.matcher import Matcher
 from mgcnn.task import Task
 
@@ -24,15 +26,28 @@ def headline(task: Task) -> str:
     return HEADLINES[task.kind]
 
 
-def evaluate(matcher: Matcher, pairs: Pairs) -> dict[str, float]:
-    """A model's figures on labelled pairs, and how many pairs there were."""
-    task = matcher.task
+def evaluate(
+    matcher: Matcher, pairs: Pairs, *, precision: float | None = None, recall: float | None = None
+) -> dict[str, float]:
+    """A model's figures on labelled pairs, and how many pairs there were.
+
+    With a wanted `precision` or `recall`, they are those at the threshold that gives it on these pairs.
+    """
+    task, calibration, choosing = matcher.task, matcher.calibration, (precision, recall) != (None, None)
+    if choosing:
+        require_two_classes(task)
     targets = task.targets(pairs)
     groups = pairs.group_ids() if task.kind == "ranking" else None
     if groups is not None:
         _report_unanswerable(pairs.source, targets, groups)
     logits = matcher.logits(zip(pairs.text_a, pairs.text_b, strict=True))
-    return {**measure(task, matcher.calibration, logits, targets, groups), "pairs": len(pairs)}
+    if choosing:
+        labelled = scores(task, calibration, logits), true_classes(task, targets)
+        calibration = replace(
+            calibration, threshold=choose_threshold(*labelled, precision=precision, recall=recall)
+        )
+    threshold = {"threshold": calibration.threshold} if task.kind == "binary" else {}
+    return {**measure(task, calibration, logits, targets, groups), **threshold, "pairs": len(pairs)}
 
 
 def measure(

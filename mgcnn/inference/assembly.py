@@ -41,7 +41,7 @@ def describe(module: Network | TextEncoder) -> dict[str, Any]:
     """All that `assemble` needs, as JSON values. Defaults are written out, so they may change later."""
     if isinstance(module, TextEncoder):
         sizes = {name: getattr(module, name) for name in ("vocab_size", "tuned_rows", "dim", "dropout")}
-        return {"text": {**sizes, "encoder": describe_part(module.encoder)}}
+        return {"text": {**sizes, "encoder": describe_part(module.encoder), **_if_set(module, "transformer")}}
     return {
         **describe(module.text),
         "match": describe_part(module.match),
@@ -50,7 +50,13 @@ def describe(module: Network | TextEncoder) -> dict[str, Any]:
         "head": describe_part(module.head),
         "outputs": module.outputs,
         "symmetric": module.symmetric,
+        **_if_set(module, "prior", "copies_match"),
     }
+
+
+def _if_set(module: torch.nn.Module, *names: str) -> dict[str, Any]:
+    """Settings that format version 1 lacks. Leaving one out means that it is off."""
+    return {name: value for name in names if (value := getattr(module, name))}
 
 
 def assemble(description: dict[str, Any], trust_code: bool = False) -> Network | TextEncoder:
@@ -71,6 +77,8 @@ def assemble(description: dict[str, Any], trust_code: bool = False) -> Network |
         head=part(description["head"]),
         outputs=description["outputs"],
         symmetric=description["symmetric"],
+        prior=description.get("prior", 0.0),
+        copies_match=description.get("copies_match", False),
     )
 
 

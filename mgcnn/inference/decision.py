@@ -1,9 +1,10 @@
 """From a network's logits to scores and labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mgcnn.errors import InputError
 from mgcnn.task import Task
 
 
@@ -14,6 +15,21 @@ class Calibration:
     scale: float = 1.0
     shift: float = 0.0
     threshold: float = 0.5
+
+
+def with_threshold(task: Task, calibration: Calibration, threshold: float | None) -> Calibration:
+    """A user's choice. None leaves the threshold as it is."""
+    if threshold is None:
+        return calibration
+    require_two_classes(task)
+    if not 0 <= threshold <= 1:
+        raise InputError(f"the threshold is a probability from 0 to 1, such as 0.8, and not {threshold:g}.")
+    return replace(calibration, threshold=float(threshold))
+
+
+def require_two_classes(task: Task) -> None:
+    if task.kind != "binary":
+        raise InputError(f"only a model of two classes has a threshold, and this one's task is {task.kind}.")
 
 
 def _squashed(calibration: Calibration, logits: np.ndarray) -> np.ndarray:

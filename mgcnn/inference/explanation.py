@@ -75,7 +75,7 @@ class _Side:
     def __init__(self, network: Network, tokenizer: Tokenizer, text: str) -> None:
         tokens = tokenizer.encode([text])
         length = len(tokens.ids)
-        device = network.text.embedding.start.device
+        device = network.text.embedding.kinds.device
         phrases = network.text(Texts.gather(tokens.ids, tokens.offsets, np.array([0])).to(device))
         real = phrases.mask[0].cpu().numpy()
         self.vectors = phrases.vectors[:, real]

@@ -1,38 +1,35 @@
-"""The model folder: JSON, safetensors and a SentencePiece model. No pickle, and no path to elsewhere."""
+"""The model folder: JSON, safetensors and a tokenizer. No pickle, and no path to elsewhere."""
+
+from __future__ import annotations
 
 import hashlib
 import json
 import math
 import os
-from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import safetensors.torch
-import torch
+import safetensors.numpy
 
 from mgcnn import __version__
 from mgcnn.errors import InputError
 from mgcnn.files.folders import replace_folder, require_replaceable
-from mgcnn.inference.assembly import assemble, describe
 from mgcnn.inference.decision import Calibration
-from mgcnn.nn.network import Network, TextEncoder
+from mgcnn.inference.stored import SavedModel as SavedModel
+from mgcnn.inference.stored import StoredModel, check_settings, check_weights, require_torch
 from mgcnn.task import Task
-from mgcnn.vocabulary.tokenizer import Tokenizer
+from mgcnn.vocabulary.subwords import HubTokenizer, load_tokenizer
 
-FORMAT_VERSION = 1
-CONFIG, WEIGHTS, TOKENIZER, METRICS = "config.json", "model.safetensors", "tokenizer.model", "metrics.json"
-_LARGEST = 1e6  # far above any trained value, and far below what overflows
+if TYPE_CHECKING:
+    from mgcnn.nn.network import Network, TextEncoder
 
-
-@dataclass
-class SavedModel:
-    network: Network | TextEncoder
-    tokenizer: Tokenizer
-    task: Task | None = None  # None for a pretrained encoder
-    calibration: Calibration = field(default_factory=Calibration)
-    metrics: dict[str, float] = field(default_factory=dict)
+FORMAT_VERSION = 2
+CONFIG, WEIGHTS, METRICS = "config.json", "model.safetensors", "metrics.json"
+TOKENIZER, HUB_TOKENIZER = "tokenizer.model", "tokenizer.json"
+_VERSION_2_SETTINGS = {"prior", "copies_match", "transformer"}
 
 
 def check_output(folder: Path) -> None:
@@ -42,28 +39,37 @@ def check_output(folder: Path) -> None:
 
 def save_model(model: SavedModel, folder: Path, extras: Callable[[Path], None] | None = None) -> None:
     """Write the folder whole or not at all. `extras` may add files before it is put in place."""
+    write_folder(model.stored(), Path(folder), extras)
+
+
+def load_model(folder: str | os.PathLike[str], *, trust_code: bool = False) -> SavedModel:
+    model = read_folder(folder)
+    network = build_network(model, trust_code)
+    return SavedModel(network, model.tokenizer, model.task, model.calibration, model.metrics)
+
+
+def write_folder(model: StoredModel, folder: Path, extras: Callable[[Path], None] | None = None) -> None:
     check_output(folder)
     try:
-        _check_settings(model.network, model.task, model.calibration)
-        _check_weights(model.network)
+        check_settings(model.description, model.task, model.calibration)
+        check_weights(model.weights)
     except ValueError as error:
         raise InputError(f"{folder} was not written, since the model is damaged ({error}).") from error
-    weights = {
-        name: tensor.detach().cpu().contiguous() for name, tensor in model.network.state_dict().items()
-    }
-    payload = {WEIGHTS: safetensors.torch.save(weights), TOKENIZER: model.tokenizer.proto}
+    tokenizer_file = HUB_TOKENIZER if isinstance(model.tokenizer, HubTokenizer) else TOKENIZER
+    payload = {WEIGHTS: safetensors.numpy.save(model.weights), tokenizer_file: model.tokenizer.proto}
     config = {
-        "format_version": FORMAT_VERSION,
+        # The oldest that can hold this model, so that older releases open all that they can run.
+        "format_version": 2 if _VERSION_2_SETTINGS & {*model.description, *model.description["text"]} else 1,
         "mgcnn_version": __version__,
         "task": None if model.task is None else model.task.to_dict(),
         "calibration": asdict(model.calibration),
         "max_tokens": model.tokenizer.max_tokens,
-        "network": describe(model.network),
+        "network": model.description,
         "sha256": {name: hashlib.sha256(content).hexdigest() for name, content in payload.items()},
     }
 
     def fill(draft: Path) -> None:
-        for name, content in payload.items():
+        for name, content in (model.extras | payload).items():
             (draft / name).write_bytes(content)
         write_json(
             draft / METRICS, {name: value for name, value in model.metrics.items() if math.isfinite(value)}
@@ -73,63 +79,73 @@ def save_model(model: SavedModel, folder: Path, extras: Callable[[Path], None] |
             extras(draft)
         write_json(draft / CONFIG, {**config, "files": sorted(path.name for path in draft.iterdir())})
 
-    replace_folder(Path(folder), fill)
+    replace_folder(folder, fill)
 
 
-def load_model(folder: str | os.PathLike[str], *, trust_code: bool = False) -> SavedModel:
+def read_folder(folder: str | os.PathLike[str]) -> StoredModel:
+    """Whether the weights fit the settings is checked by whatever then runs them."""
     folder = Path(folder).expanduser()
     if not (folder / CONFIG).is_file():
         problem = f"it has no {CONFIG}" if folder.is_dir() else "there is no such folder"
         raise InputError(f"{folder} is not a model folder: {problem}. Give the --output of `mgcnn fit`.")
-    reading = CONFIG
-    try:
+    with _reading(folder / CONFIG):
         config = _read_config(folder)
-        with torch.random.fork_rng(devices=[]):  # loading must not disturb the caller's random numbers
-            network = assemble(config["network"], trust_code).float()  # whatever the default dtype
+        description, vocab_size = config["network"], config["network"]["text"]["vocab_size"]
         task = None if config["task"] is None else Task.from_dict(config["task"])
         calibration = Calibration(**{name: float(value) for name, value in config["calibration"].items()})
         max_tokens, checksums = int(config["max_tokens"]), dict(config["sha256"])
-        _check_settings(network, task, calibration)
+        check_settings(description, task, calibration)
         if max_tokens < 1:
             raise ValueError("max_tokens is below 1")
-        reading = TOKENIZER
-        tokenizer = Tokenizer(_read_checked(folder / TOKENIZER, checksums), max_tokens)
+        others = set(config.get("files", ())) - {CONFIG, METRICS, *checksums}
+        extras = {path.name: path.read_bytes() for path in folder.iterdir() if _is_extra(path, others)}
+    with _reading(folder / WEIGHTS) as path:
+        weights = safetensors.numpy.load(_read_checked(path, checksums))
+        check_weights(weights)
+    with _reading(folder / (HUB_TOKENIZER if HUB_TOKENIZER in checksums else TOKENIZER)) as path:
+        if path.name == HUB_TOKENIZER:
+            require_torch("a model with a transformer")
+        tokenizer = load_tokenizer(_read_checked(path, checksums), max_tokens)
         # Compiled scoring looks tokens up without checking their range.
-        if tokenizer.vocab_size != config["network"]["text"]["vocab_size"]:
+        if tokenizer.vocab_size != vocab_size:
             raise ValueError("it doesn't fit the network")
-        reading = WEIGHTS
-        network.load_state_dict(safetensors.torch.load(_read_checked(folder / WEIGHTS, checksums)))
-        _check_weights(network)
-        reading = METRICS
-        metrics = dict(json.loads((folder / METRICS).read_bytes()))
+    with _reading(folder / METRICS) as path:
+        metrics = dict(json.loads(path.read_bytes()))
         if not all(map(math.isfinite, metrics.values())):
             raise ValueError("a figure is not finite")
-    except InputError as error:
-        raise InputError(f"{folder}: {error}") from error
-    except (OSError, ValueError, OverflowError, KeyError, TypeError, AttributeError, RuntimeError) as error:
-        reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
-        raise InputError(
-            f"{folder / reading} is damaged ({reason}). Copy the model folder again, or train it again."
-        ) from error
-    return SavedModel(network.eval(), tokenizer, task, calibration, metrics)
+    return StoredModel(description, weights, tokenizer, task, calibration, metrics, extras, folder)
+
+
+def build_network(model: StoredModel, trust_code: bool) -> Network | TextEncoder:
+    require_torch("running this model's definition")
+    import torch
+
+    from mgcnn.inference.assembly import assemble
+
+    # Loading must not disturb the caller's random numbers.
+    with _reading(model.source / CONFIG), torch.random.fork_rng(devices=[]):
+        network = assemble(model.description, trust_code).float()  # whatever the default dtype
+    with _reading(model.source / WEIGHTS):
+        network.load_state_dict({name: torch.from_numpy(weight) for name, weight in model.weights.items()})
+    return network.eval()
 
 
 def write_json(path: Path, content: dict[str, Any]) -> None:
     path.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
-def _check_settings(network: Network | TextEncoder, task: Task | None, calibration: Calibration) -> None:
-    json.dumps([describe(network), task and task.to_dict()], allow_nan=False)
-    if isinstance(network, Network) and (task is None or task.outputs != network.outputs):
-        raise ValueError("the task doesn't fit the network")
-    if not (0 < calibration.scale < _LARGEST > abs(calibration.shift) and 0 <= calibration.threshold <= 1):
-        raise ValueError(f"{calibration} is out of range")
-
-
-def _check_weights(network: Network | TextEncoder) -> None:
-    for name, weight in network.state_dict().items():
-        if not (weight.abs() < _LARGEST).all():
-            raise ValueError(f"{name} is not finite, or out of range")
+@contextmanager
+def _reading(path: Path) -> Iterator[Path]:
+    malformed = ValueError, ArithmeticError, LookupError, TypeError, AttributeError, RuntimeError
+    try:
+        yield path
+    except InputError as error:
+        raise InputError(f"{path.parent}: {error}") from error
+    except (OSError, safetensors.SafetensorError, *malformed) as error:
+        reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
+        raise InputError(
+            f"{path} is damaged ({reason}). Copy the model folder again, or train it again."
+        ) from error
 
 
 def _read_config(folder: Path) -> dict[str, Any]:
@@ -147,6 +163,11 @@ def _read_checked(path: Path, checksums: dict[str, str]) -> bytes:
     if hashlib.sha256(content).hexdigest() != checksums[path.name]:
         raise ValueError(f"its checksum differs from the one in {CONFIG}")
     return content
+
+
+def _is_extra(path: Path, names: set[str]) -> bool:
+    """Never a link, through which saving the model again would copy a file from elsewhere."""
+    return path.name in names and path.is_file() and not path.is_symlink()
 
 
 def _own_files(folder: Path) -> list[str]:

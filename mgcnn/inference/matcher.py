@@ -1,20 +1,28 @@
 """Using a trained model on plain strings."""
 
+from __future__ import annotations
+
 import logging
 import os
 from collections.abc import Iterable
-from typing import NamedTuple, Self
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, Self, cast
 
 import numpy as np
-import torch
 
 from mgcnn.errors import InputError
 from mgcnn.files.display import counted
 from mgcnn.inference import decision
-from mgcnn.inference.explanation import Explanation, explain
-from mgcnn.inference.folder import SavedModel, load_model
+from mgcnn.inference.folder import read_folder, write_folder
 from mgcnn.inference.scorer import Scorer
-from mgcnn.nn.network import Network
+from mgcnn.inference.stored import SavedModel, StoredModel, require_torch
+
+if TYPE_CHECKING:
+    import torch
+
+    from mgcnn.inference.explanation import Explanation
+    from mgcnn.nn.network import Network
 
 logger = logging.getLogger(__name__)
 
@@ -30,22 +38,39 @@ class Ranked(NamedTuple):
 class Matcher:
     """A trained model. Make one with `Matcher.load`. Several threads may share it."""
 
-    def __init__(self, model: SavedModel, device: str | torch.device = "cpu") -> None:
-        if not isinstance(model.network, Network) or model.task is None:
+    def __init__(
+        self, model: SavedModel | StoredModel, device: str | torch.device = "cpu", *, trust_code: bool = False
+    ) -> None:
+        network = cast("Network", model.network) if isinstance(model, SavedModel) else None
+        stored = model.stored() if isinstance(model, SavedModel) else model
+        if "head" not in stored.description or stored.task is None:
             raise InputError("this is a pretrained encoder, which scores nothing. Train from it with --init.")
-        self.task, self.calibration = model.task, model.calibration
+        self.task, self.calibration = stored.task, stored.calibration
+        self.metrics = dict(stored.metrics)  # the figures of the run that trained it
         self.texts_cut = 0  # at the token limit, over all calls
-        self._device = _usable(device)
-        self._network = model.network.to(self._device).eval()
-        self._tokenizer = model.tokenizer
-        self._scorer = Scorer(self._network, self._tokenizer, self._device)
+        self._tokenizer = stored.tokenizer
+        self._scorer = Scorer(stored, network, str(device), trust_code)
 
     @classmethod
     def load(
         cls, folder: str | os.PathLike[str], *, device: str | torch.device = "cpu", trust_code: bool = False
     ) -> Self:
         """Open a model folder. With `trust_code`, parts from outside mgcnn that it names are imported."""
-        return cls(load_model(folder, trust_code=trust_code), device)
+        return cls(read_folder(folder), device, trust_code=trust_code)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Write a model folder, whole or not at all, with the present threshold."""
+        model = replace(self._scorer.model, calibration=self.calibration, metrics=self.metrics)
+        write_folder(model, Path(folder))
+
+    @property
+    def threshold(self) -> float:
+        """The least score for which a model of two classes predicts the positive one. It can be set."""
+        return self.calibration.threshold
+
+    @threshold.setter
+    def threshold(self, value: float) -> None:
+        self.calibration = decision.with_threshold(self.task, self.calibration, value)
 
     def score(self, pairs: Iterable[tuple[str, str]]) -> np.ndarray:
         """One number a pair.
@@ -55,11 +80,12 @@ class Matcher:
         """
         return decision.scores(self.task, self.calibration, self.logits(pairs))
 
-    def predict(self, pairs: Iterable[tuple[str, str]]) -> list[str | int]:
-        """A classifier's labels, spelled as in its training file."""
+    def predict(self, pairs: Iterable[tuple[str, str]], *, threshold: float | None = None) -> list[str | int]:
+        """A classifier's labels, spelled as in its training file. `threshold` holds for this call alone."""
         if not self.task.labels:
             raise InputError(f"a {self.task.kind} model has no labels to predict. Use score or rank.")
-        return self._labels(self.logits(pairs))
+        calibration = decision.with_threshold(self.task, self.calibration, threshold)
+        return self._labels(calibration, self.logits(pairs))
 
     def rank(self, query: str, candidates: Iterable[str]) -> list[Ranked]:
         """The candidates, best first. Equal scores keep their order."""
@@ -69,31 +95,29 @@ class Matcher:
             raise InputError("the candidates are one string. Pass a list of strings.")
         texts = list(candidates)
         scores = self.score((query, text) for text in texts)
-        return [Ranked(i, texts[i], float(scores[i])) for i in np.argsort(-scores, kind="stable").tolist()]
+        order, values = np.argsort(-scores, kind="stable").tolist(), scores.tolist()
+        return [Ranked(i, texts[i], values[i]) for i in order]
 
     def explain(self, text_a: str, text_b: str) -> Explanation:
         """Which phrases of one text matched which of the other, and which words were left over."""
+        require_torch("explaining a score")
+        from mgcnn.inference.explanation import explain
+
         logits = self.logits([(text_a, text_b)])
         score = float(decision.scores(self.task, self.calibration, logits)[0])
-        label = self._labels(logits)[0] if self.task.labels else None
-        return explain(self._network, self._tokenizer, text_a, text_b, score=score, label=label)
+        label = self._labels(self.calibration, logits)[0] if self.task.labels else None
+        return explain(self._scorer.network, self._tokenizer, text_a, text_b, score=score, label=label)
 
     def logits(self, pairs: Iterable[tuple[str, str]]) -> np.ndarray:
         """The network's uncalibrated outputs, [pairs, outputs]."""
         logits, cut = self._scorer(pairs)
+        if not np.isfinite(logits).all():
+            raise InputError("the model is damaged: its scores are not finite. Train it again.")
         if cut:
             self.texts_cut += cut
             logger.warning("Cut %s at %d tokens.", counted(cut, "text"), self._tokenizer.max_tokens)
         return logits
 
-    def _labels(self, logits: np.ndarray) -> list[str | int]:
+    def _labels(self, calibration: decision.Calibration, logits: np.ndarray) -> list[str | int]:
         labels = self.task.labels
-        return [labels[index] for index in decision.class_indices(self.task, self.calibration, logits)]
-
-
-def _usable(device: str | torch.device) -> torch.device:
-    try:
-        return torch.empty(0, device=device).device
-    except (RuntimeError, AssertionError, ImportError) as error:
-        reason = str(error).partition("\n")[0][:100]
-        raise InputError(f"cannot use the device {str(device)!r} ({reason}). Try cpu or cuda.") from error
+        return [labels[index] for index in decision.class_indices(self.task, calibration, logits)]

@@ -1,76 +1,137 @@
 """Strings to logits, by the fastest way that the model and the device allow."""
 
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import chain, islice
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
-import torch
 
-from mgcnn.data.batching import budget_batches
+from mgcnn import acceleration
 from mgcnn.errors import InputError
-from mgcnn.nn import fast
-from mgcnn.nn.batch import Texts
-from mgcnn.nn.network import Network
-from mgcnn.vocabulary.tokenizer import Tokenizer, Tokens
+from mgcnn.inference.folder import build_network
+from mgcnn.inference.stored import StoredModel, require_torch
+from mgcnn.kernels.scoring import PackedModel, pack_network
+from mgcnn.kernels.scoring.packing.texts import QuickTokenizer
+from mgcnn.vocabulary.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from mgcnn.nn.network import Network
 
 Pair = tuple[str, str]
-# From tokens and [pairs, 2] numbers of texts, to [pairs, outputs].
-Engine = Callable[[Tokens, np.ndarray], np.ndarray]
+Scored = tuple[np.ndarray, int]  # logits [pairs, outputs], and the number of texts that were cut
 
 _CHUNK_PAIRS = 8192  # bounds the memory that tokens take
-_PAIRS_A_THREAD = 64  # fewer aren't worth starting a thread for
+_LARGEST_PART, _SMALLEST_PART = 1024, 64  # the pairs of one call of the kernels
 
 
 class Scorer:
-    def __init__(self, network: Network, tokenizer: Tokenizer, device: torch.device) -> None:
-        self._network, self._tokenizer, self._device = network, tokenizer, device
+    """The PyTorch network is built only once something needs it."""
 
-    def __call__(self, pairs: Iterable[Pair]) -> tuple[np.ndarray, int]:
-        """Logits [pairs, outputs], and the number of texts that were cut."""
+    def __init__(self, model: StoredModel, network: Network | None, device: str, trust_code: bool) -> None:
+        self.model, self._given, self._device, self._trust_code = model, network, device, trust_code
+        if device != "cpu":
+            require_torch(f"the device {device!r}")
+        if network is not None or self._kernels is None:
+            self.network  # noqa: B018  # whatever is wrong shows now, and not at the first score
+
+    def __call__(self, pairs: Iterable[Pair]) -> Scored:
         results = [result for chunk in _chunks(pairs) for result in self._score_chunk(chunk)]
-        none = np.empty((0, self._network.outputs), np.float32)
+        none = np.empty((0, self.model.description["outputs"]), np.float32)
         return np.concatenate([none, *(logits for logits, _ in results)]), sum(cut for _, cut in results)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without all that can be made again, so that a copy that needs no torch imports none."""
+        network = self._given if self._kernels is None else None
+        return Scorer, (self.model, network, self._device, self._trust_code)
+
     @cached_property
-    def _compiled(self) -> Engine | None:
-        from mgcnn.kernels.scoring import compile_network
+    def network(self) -> Network:
+        network = self._given or cast("Network", build_network(self.model, self._trust_code))
+        from mgcnn.inference.definition import usable_device
 
-        return compile_network(self._network)
+        return network.to(usable_device(self._device)).eval()
 
-    def _score_chunk(self, pairs: list[Pair]) -> list[tuple[np.ndarray, int]]:
-        engine = self._compiled if self._device.type == "cpu" and fast.enabled() else None
-        threads = min(torch.get_num_threads(), len(pairs) // _PAIRS_A_THREAD)
-        if engine is None or threads < 2:
-            return [self._score(engine or self._run_network, pairs)]
-        # The tokenizer and the kernels both release the interpreter. Small parts even out the load.
-        bounds = np.linspace(0, len(pairs), 4 * threads + 1, dtype=int)
+    @cached_property
+    def _kernels(self) -> PackedModel | None:
+        if self._device != "cpu" or type(self.model.tokenizer) is not Tokenizer:
+            return None
+        return pack_network(self.model.description, self.model.weights)
+
+    @cached_property
+    def _tokenizer(self) -> QuickTokenizer:
+        return QuickTokenizer(self.model.tokenizer)
+
+    def _score_chunk(self, pairs: list[Pair]) -> list[Scored]:
+        if not acceleration.enabled() or (kernels := self._kernels) is None:
+            return [self._run_network(pairs)]
+        tokenizer = self._tokenizer
+
+        def run_kernels(part: list[Pair]) -> Scored:
+            strings, numbers = _numbered(part)
+            texts, was_cut = tokenizer.encode(strings)
+            if len(strings) == numbers.size:
+                return kernels.logits(texts, numbers), int(was_cut.sum())
+            order = _recurring_texts_together(numbers)
+            return kernels.logits(texts, numbers[order])[np.argsort(order)], int(was_cut[numbers].sum())
+
+        threads = max(1, min(_threads(), len(pairs) // _SMALLEST_PART))
+        # With threads, smaller parts even out the load.
+        size = min(
+            _LARGEST_PART, len(pairs) if threads == 1 else max(_SMALLEST_PART, len(pairs) // threads // 2)
+        )
+        parts = [pairs[start : start + size] for start in range(0, len(pairs), size)]
+        if threads == 1:
+            return list(map(run_kernels, parts))
+        from concurrent.futures import ThreadPoolExecutor
+
         with ThreadPoolExecutor(threads) as pool:
-            return list(pool.map(lambda span: self._score(engine, pairs[slice(*span)]), pairwise(bounds)))
+            return list(pool.map(run_kernels, parts))
 
-    def _score(self, engine: Engine, pairs: list[Pair]) -> tuple[np.ndarray, int]:
-        distinct: dict[str, int] = {}
-        numbers = np.array([distinct.setdefault(text, len(distinct)) for pair in pairs for text in pair])
-        tokens = self._tokenizer.encode(list(distinct))
-        return engine(tokens, numbers.reshape(-1, 2)), int(tokens.was_cut[numbers].sum())
+    def _run_network(self, pairs: list[Pair]) -> Scored:
+        network = self.network
+        from mgcnn.inference import definition
 
-    @torch.inference_mode()
-    def _run_network(self, tokens: Tokens, pairs: np.ndarray) -> np.ndarray:
-        batches = budget_batches(tokens.lengths[pairs])
-        parts = []
-        for rows in batches:
-            firsts, a_index = np.unique(pairs[rows, 0], return_inverse=True)
-            a, b = (Texts.gather(tokens.ids, tokens.offsets, side) for side in (firsts, pairs[rows, 1]))
-            on_device = a.to(self._device), b.to(self._device), torch.from_numpy(a_index).to(self._device)
-            parts.append(self._network(*on_device))
-        return torch.cat(parts).cpu().numpy()[np.argsort(np.concatenate(batches))]
+        strings, numbers = _numbered(pairs)
+        tokens = self.model.tokenizer.encode(strings)
+        return definition.logits(network, tokens, numbers), int(tokens.was_cut[numbers].sum())
+
+
+def _threads() -> int:
+    """As many as torch uses, or else would."""
+    if torch := sys.modules.get("torch"):
+        return torch.get_num_threads()
+    if (chosen := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+        return int(chosen)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _numbered(pairs: list[Pair]) -> tuple[list[str], np.ndarray]:
+    """The distinct texts, and the pairs [pairs, 2] as numbers of those."""
+    distinct: dict[str, int] = {}
+    numbers = [distinct.setdefault(text, len(distinct)) for text in chain.from_iterable(pairs)]
+    return list(distinct), np.array(numbers, np.int64).reshape(-1, 2)
+
+
+def _recurring_texts_together(pairs: np.ndarray) -> np.ndarray:
+    """An order in which each pair follows those that share its commoner text, which is then encoded once."""
+    counts = np.bincount(pairs.ravel())
+    by_second = counts[pairs[:, 1]] > counts[pairs[:, 0]]
+    return np.lexsort((np.where(by_second, pairs[:, 1], pairs[:, 0]), by_second))
 
 
 def _chunks(pairs: Iterable[Pair]) -> Iterator[list[Pair]]:
-    remaining = map(_checked, enumerate(pairs))
+    remaining, done = iter(pairs), 0
     while chunk := list(islice(remaining, _CHUNK_PAIRS)):
-        yield chunk
+        # The usual form can be checked without a call for each pair.
+        plain = {*map(type, chunk)} <= {tuple, list} and {*map(len, chunk)} == {2}
+        plain = plain and {*map(type, chain.from_iterable(chunk))} == {str}
+        yield chunk if plain else list(map(_checked, enumerate(chunk, done)))
+        done += len(chunk)
 
 
 def _checked(numbered: tuple[int, Pair]) -> Pair:

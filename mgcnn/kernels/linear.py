@@ -1,9 +1,9 @@
 """Small matrix products and activations on flat fp32 buffers."""
 
 import numpy as np
-from torch import Tensor
-from torch.nn import functional as F
 
+from mgcnn.kernels.arrays import TILE as TILE
+from mgcnn.kernels.arrays import pad_to_vectors as pad_to_vectors
 from mgcnn.kernels.jit import kernel
 from mgcnn.kernels.simd import (
     SIMD_WIDTH,
@@ -18,14 +18,6 @@ from mgcnn.kernels.simd import (
     spread,
     store,
 )
-
-TILE = 8  # rows that `product` works on together
-
-
-def pad_to_vectors(tensor: Tensor) -> np.ndarray:
-    """The last axis filled with zeros to whole SIMD vectors."""
-    plain, spare = tensor.detach().float(), -tensor.shape[-1] % SIMD_WIDTH
-    return (F.pad(plain, (0, spare)) if spare else plain).contiguous().numpy()
 
 
 @kernel
@@ -89,18 +81,6 @@ def product(
             store(out, at + 5 * columns, s5)
             store(out, at + 6 * columns, s6)
             store(out, at + 7 * columns, s7)
-
-
-@kernel
-def affine(out: np.ndarray, vector: np.ndarray, weights: np.ndarray, bias: np.ndarray) -> None:
-    """out = vector @ weights + bias, where `weights` is [features, whole SIMD vectors]."""
-    features, columns = weights.shape
-    for column in range(0, columns, SIMD_WIDTH):
-        store(out, column, load(bias, column))
-    for k in range(features):
-        value = spread(vector, k)
-        for column in range(0, columns, SIMD_WIDTH):
-            store(out, column, multiply_add(value, load(weights, k * columns + column), load(out, column)))
 
 
 @kernel

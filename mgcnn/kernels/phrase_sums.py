@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mgcnn.kernels.constants import TINY_SQUARE
 from mgcnn.kernels.jit import kernel
 from mgcnn.kernels.linear import product, round_up, transpose
 from mgcnn.kernels.simd import SIMD_WIDTH, greater, load, maximum, multiply_add, splat, store, total
-from mgcnn.nn.match import TINY_SQUARE
 
 
 class Words(NamedTuple):

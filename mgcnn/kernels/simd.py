@@ -13,8 +13,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
-SIMD_WIDTH = 8
+from mgcnn.kernels.arrays import SIMD_WIDTH as SIMD_WIDTH
+
 _VECTOR = ir.VectorType(ir.FloatType(), SIMD_WIDTH)
+_LANES = ir.VectorType(ir.IntType(32), SIMD_WIDTH)
 
 
 class _VectorType(types.Type):
@@ -42,7 +44,13 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
 
 def _broadcast(builder: Any, value: Any) -> Any:
     first = builder.insert_element(ir.Constant(_VECTOR, None), value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(ir.IntType(32), SIMD_WIDTH), None))
+    return builder.shuffle_vector(first, first, ir.Constant(_LANES, None))
+
+
+@intrinsic
+def address(_: Any, array: Any, at: Any) -> Any:
+    """Of flat position `at`, for `numba.carray`. Unlike `reshape`, that needs none of Numba's runtime."""
+    return (types.CPointer(types.float32)(array, types.intp), _address) if _is_floats(array) else None
 
 
 @intrinsic
@@ -91,24 +99,34 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     return _vector(_vector, _vector, _vector), generate
 
 
-@intrinsic
-def total(_: Any, value: Any) -> Any:
-    """The sum of the lanes."""
+def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Any:
+    @intrinsic
+    def operation(_: Any, value: Any) -> Any:
+        def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+            (vector,) = arguments
+            for distance in (4, 2, 1):
+                partners = ir.Constant(_LANES, [lane ^ distance for lane in range(SIMD_WIDTH)])
+                vector = combine(builder, vector, builder.shuffle_vector(vector, vector, partners))
+            return builder.extract_element(vector, ir.IntType(32)(0))
 
-    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        parts = [builder.extract_element(arguments[0], ir.IntType(32)(lane)) for lane in range(SIMD_WIDTH)]
-        while len(parts) > 1:
-            parts = list(map(builder.fadd, parts[::2], parts[1::2]))
-        return parts[0]
+        return types.float32(_vector), generate
 
-    return types.float32(_vector), generate
+    return operation
+
+
+def _larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+total = _reduction(lambda builder, a, b: builder.fadd(a, b))  # of the lanes
+highest = _reduction(_larger)
 
 
 def _shuffle(first: list[int], second: list[int]) -> Any:
     @intrinsic
     def operation(_: Any, a: Any, b: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            masks = (ir.Constant(ir.VectorType(ir.IntType(32), SIMD_WIDTH), mask) for mask in (first, second))
+            masks = (ir.Constant(_LANES, mask) for mask in (first, second))
             halves = [builder.shuffle_vector(*arguments, mask) for mask in masks]
             return context.make_tuple(builder, signature.return_type, halves)
 
@@ -117,7 +135,7 @@ def _shuffle(first: list[int], second: list[int]) -> Any:
     return operation
 
 
-# The three steps of a transposition. Each gives two vectors, with padded `a` (0 to 7) and `b` (8 to 15).
+# The three steps of a transposition. Each gives two vectors, with lanes of `a` (0 to 7) and `b` (8 to 15).
 interleave_ones = _shuffle([0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15])
 interleave_twos = _shuffle([0, 1, 8, 9, 4, 5, 12, 13], [2, 3, 10, 11, 6, 7, 14, 15])
 interleave_fours = _shuffle([0, 1, 2, 3, 8, 9, 10, 11], [4, 5, 6, 7, 12, 13, 14, 15])
@@ -136,10 +154,11 @@ def _indicator(comparison: str) -> Any:
     return _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(comparison, a, b), one, zero))
 
 
-maximum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+maximum = _binary(_larger)
 minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 greater = _indicator(">")  # 1.0 or 0.0 in each lane
 at_least = _indicator(">=")
+equal = _indicator("==")
 
 
 def _define_operator(symbol: Any, instruction: str) -> None:

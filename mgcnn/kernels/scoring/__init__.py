@@ -1,26 +1,25 @@
-"""The CPU's fast way to score: whole models as Numba kernels, tested against their PyTorch definitions."""
+"""The CPU's fast way to score: whole models as kernels, tested against their PyTorch definitions.
 
-from collections.abc import Callable
+`packing` lays out weights and memory with NumPy and runs the kernels, which are the modules beside it.
+Nothing here imports torch, and Numba is imported only to compile.
+"""
+
+from typing import Any
 
 import numpy as np
-import torch
 
-from mgcnn.kernels.scoring import alignment, paper
-from mgcnn.nn.network import Network
-from mgcnn.vocabulary.tokenizer import Tokens
+from mgcnn.kernels.scoring.packing.alignment import AlignmentModel
+from mgcnn.kernels.scoring.packing.paper import PaperModel
+from mgcnn.kernels.scoring.packing.weights import NotCovered, Weights
+
+PackedModel = AlignmentModel | PaperModel
 
 
-def compile_network(network: Network) -> Callable[[Tokens, np.ndarray], np.ndarray] | None:
-    """From tokens and [pairs, 2] numbers of texts to logits; None for parts that have no kernel."""
-    family = next((family for family in (alignment, paper) if family.covers(network)), None)
-    if family is None:
-        return None
-    with torch.no_grad(), torch.autocast("cpu", enabled=False):
-        weights = family.pack(network)
-
-    def logits(tokens: Tokens, pairs: np.ndarray) -> np.ndarray:
-        out = np.empty((len(pairs), network.outputs), np.float32)
-        family.logits(weights, tokens.ids, tokens.offsets, pairs, out)
-        return out
-
-    return logits
+def pack_network(description: dict[str, Any], weights: dict[str, np.ndarray]) -> PackedModel | None:
+    """The one place where scoring kernels attach. None unless a kernel knows every setting and weight."""
+    for family in (AlignmentModel, PaperModel):
+        try:
+            return family(description, Weights(weights))
+        except NotCovered:
+            continue
+    return None

@@ -1,53 +1,35 @@
-"""`Association` on one text."""
+"""The `Association` channel."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from mgcnn.kernels.jit import kernel
-from mgcnn.kernels.linear import affine, pad_to_vectors
+from mgcnn.kernels.constants import FADING, FEATURE_SCALE, POOLS, TINY_SQUARE
+from mgcnn.kernels.jit import routine
+from mgcnn.kernels.scoring import perceptron
+from mgcnn.kernels.scoring.packing.perceptron import BLOCK, Perceptron
+from mgcnn.kernels.scoring.packing.texts import Texts
+from mgcnn.kernels.scoring.words import clear, text_ids
 from mgcnn.kernels.simd import SIMD_WIDTH, load, maximum, multiply_add, splat, store
-from mgcnn.nn import Association
-from mgcnn.nn.association import FADING, FEATURE_SCALE, POOLS
-from mgcnn.nn.match import TINY_SQUARE
 
 
-class Summariser(NamedTuple):
-    size: int  # 0 if the model has no such channel
-    detected: np.ndarray  # [vocabulary, padded features]
-    inner: np.ndarray  # [POOLS * padded features, padded hidden]
-    inner_bias: np.ndarray
-    outer: np.ndarray  # [hidden, padded 2 * size]
-    outer_bias: np.ndarray
+@routine
+def summarise(
+    out: np.ndarray,
+    texts: Texts,
+    detected: np.ndarray,
+    layers: Perceptron,
+    pooled: np.ndarray,
+    hidden: np.ndarray,
+) -> None:
+    for first in range(0, len(texts.spans), BLOCK):
+        count = min(BLOCK, len(texts.spans) - first)
+        for row in range(count):
+            _pool(pooled[row * POOLS * detected.shape[1] :], detected, text_ids(texts, first + row))
+        perceptron.apply(out[first * len(layers.outer_bias) :], layers, pooled, count, hidden)
 
 
-def pack_summariser(channel: Association | None, words: Tensor) -> Summariser:
-    if channel is None:
-        matrix, vector = np.empty((0, 0), np.float32), np.empty(0, np.float32)
-        return Summariser(0, matrix, matrix, vector, matrix, vector)
-    inner, outer = channel.inner, channel.outer
-    by_pool = torch.from_numpy(pad_to_vectors(inner.weight.unflatten(1, (POOLS, -1))))
-    tables = channel.detect(words).relu(), by_pool.flatten(1).T, inner.bias, outer.weight.T, outer.bias
-    return Summariser(channel.size, *map(pad_to_vectors, tables))
-
-
-@kernel
-def summarise(summariser: Summariser, ids: np.ndarray) -> np.ndarray:
-    """A text's cue, then its response, at any length."""
-    summaries = np.empty_like(summariser.outer_bias)
-    if summariser.size:
-        hidden = np.empty_like(summariser.inner_bias)
-        affine(hidden, _pool(summariser.detected, ids), summariser.inner, summariser.inner_bias)
-        for k in range(len(hidden)):
-            hidden[k] = max(hidden[k], 0)
-        affine(summaries, hidden, summariser.outer, summariser.outer_bias)
-    return summaries
-
-
-@kernel
+@routine
 def associate(first: np.ndarray, second: np.ndarray, size: int) -> float:
     """The channel's feature, from the first text's cue and the second's response."""
     product = cue_square = response_square = 0.0
@@ -58,24 +40,22 @@ def associate(first: np.ndarray, second: np.ndarray, size: int) -> float:
     return FEATURE_SCALE * product / math.sqrt((cue_square + TINY_SQUARE) * (response_square + TINY_SQUARE))
 
 
-@kernel
-def _pool(detected: np.ndarray, ids: np.ndarray) -> np.ndarray:
-    length, padded_dim = len(ids), detected.shape[1]
-    pooled, fading, rest = np.empty(POOLS * padded_dim, np.float32), splat(FADING), splat(1 - FADING)
-    for lane in range(0, padded_dim, SIMD_WIDTH):
-        largest = total = from_start = from_end = splat(0.0)
-        for i in range(length):
-            value = load(detected, ids[i] * padded_dim + lane)
-            largest, total = maximum(largest, value), total + value
-            from_end = multiply_add(from_end, fading, value)
-            from_start = multiply_add(
-                from_start, fading, load(detected, ids[length - 1 - i] * padded_dim + lane)
-            )
-        first, last = (
-            load(detected, ids[0] * padded_dim + lane),
-            load(detected, ids[length - 1] * padded_dim + lane),
-        )
-        pools = largest, total / splat(length), first, last, rest * from_start, rest * from_end
-        for pool, value in enumerate(pools):
-            store(pooled, pool * padded_dim + lane, value)
-    return pooled
+@routine
+def _pool(out: np.ndarray, detected: np.ndarray, ids: np.ndarray) -> None:
+    """The maximum, the mean, the first and the last token, and sums that fade from each end."""
+    length, width = len(ids), detected.shape[1]
+    clear(out, 0, POOLS * width)
+    fading, rest, share, from_start = splat(FADING), splat(1 - FADING), splat(1 / length), 1 - FADING
+    # Token by token, so that each row of the large table is read in one go.
+    for token in ids:
+        weight = splat(from_start)
+        for lane in range(0, width, SIMD_WIDTH):
+            value = load(detected, token * width + lane)
+            store(out, lane, maximum(load(out, lane), value))
+            store(out, width + lane, multiply_add(share, value, load(out, width + lane)))
+            store(out, 4 * width + lane, multiply_add(weight, value, load(out, 4 * width + lane)))
+            store(out, 5 * width + lane, multiply_add(fading, load(out, 5 * width + lane), rest * value))
+        from_start = from_start * FADING if from_start > 1e-20 else 0.0  # subnormal numbers are slow
+    for lane in range(0, width, SIMD_WIDTH):
+        store(out, 2 * width + lane, load(detected, ids[0] * width + lane))
+        store(out, 3 * width + lane, load(detected, ids[length - 1] * width + lane))

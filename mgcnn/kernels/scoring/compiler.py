@@ -1,0 +1,55 @@
+"""From a scoring kernel to machine code that needs nothing of Numba's."""
+
+import importlib
+import re
+from typing import Any
+
+import numba
+import numpy as np
+from llvmlite import binding as llvm
+from numba import types
+from numba.extending import intrinsic
+
+from mgcnn.kernels.scoring.native import ENTRY, host_machine
+
+_C_LIBRARY = re.compile(r"llvm\..*|(log|log1p|sqrt)f?|mem(set|cpy|move)")
+# The caller owns every array, so there are no references to count.
+_REFERENCE_COUNTING = re.compile(r"^.*call void @NRT_(in|de)cref\(.*$", re.MULTILINE)
+
+
+def compile_entry(kernel: str, arguments: tuple) -> Any:
+    """A C function that calls `kernel` with the arguments that it finds at an address."""
+    module, name = kernel.split(".")
+    function = getattr(importlib.import_module(f"{__package__}.{module}"), name)
+    kind = _numba_type(arguments)
+
+    @intrinsic
+    def read(_: Any, block: Any) -> Any:
+        def generate(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+            return builder.load(builder.bitcast(values[0], context.get_value_type(kind).as_pointer()))
+
+        return kind(block), generate
+
+    return numba.cfunc(types.void(types.voidptr))(lambda block: function(*read(block)))
+
+
+def object_code(entry: Any) -> bytes | None:
+    """None if this platform's Numba made code that calls its runtime, or a library such as Intel's SVML."""
+    module = llvm.parse_assembly(_REFERENCE_COUNTING.sub("", entry.inspect_llvm()))
+    module.get_function(entry.native_name.removeprefix("cfunc.")).name = ENTRY
+    for value in (*module.functions, *module.global_variables):
+        if not value.is_declaration and value.name != ENTRY and not value.name.startswith("llvm."):
+            value.linkage = "internal"
+    machine = host_machine()
+    passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
+    passes.getModulePassManager().run(module, passes)
+    needed = [value.name for value in (*module.functions, *module.global_variables) if value.is_declaration]
+    return machine.emit_object(module) if all(map(_C_LIBRARY.fullmatch, needed)) else None
+
+
+def _numba_type(value: Any) -> Any:
+    if isinstance(value, np.ndarray):
+        return types.Array(numba.from_dtype(value.dtype), value.ndim, "C")
+    if isinstance(value, tuple):
+        return types.BaseTuple.from_types(list(map(_numba_type, value)), type(value))
+    return types.float64 if isinstance(value, float) else types.int64

@@ -1,0 +1,138 @@
+"""`PhraseSums`, `Cosine` and each phrase's best match.
+
+As in `kernels.phrase_sums`, only words are ever multiplied. No gradient needs to know which phrase won, so
+one pass serves both texts.
+"""
+
+import math
+
+import numpy as np
+from numba import carray
+
+from mgcnn.kernels.constants import TINY_SQUARE
+from mgcnn.kernels.jit import routine
+from mgcnn.kernels.linear import product, round_up, transpose
+from mgcnn.kernels.phrase_sums import step
+from mgcnn.kernels.scoring.packing.alignment import WEIGHT, Aligner, Side, Workspace
+from mgcnn.kernels.scoring.words import clear, word_vector
+from mgcnn.kernels.simd import SIMD_WIDTH, address, highest, load, maximum, multiply_add, splat, store, total
+
+
+@routine
+def encode(side: Side, aligner: Aligner, ids: np.ndarray) -> None:
+    """Fill the side's words, chunk and scales."""
+    length, dim, levels = len(ids), len(side.chunk), aligner.levels
+    margin, words, scales = levels // 2, side.words, side.scales
+    clear(words, 0, margin * dim)
+    clear(side.chunk, 0, dim)
+    for i in range(length):
+        vector, weight = word_vector(aligner.words, ids[i]), splat(aligner.traits[ids[i], WEIGHT])
+        for lane in range(0, dim, SIMD_WIDTH):
+            word = weight * load(vector, lane)
+            store(words, (margin + i) * dim + lane, word)
+            store(side.chunk, lane, load(side.chunk, lane) + word)
+    clear(words, (margin + length) * dim, (margin + round_up(length + margin)) * dim)
+
+    for level in range(levels):
+        # Four phrases at a time, so that no sum of squares waits for itself.
+        for i in range(0, length, 4):
+            s0 = s1 = s2 = s3 = splat(0.0)
+            for lane in range(0, dim, SIMD_WIDTH):
+                p0 = p1 = p2 = p3 = splat(0.0)
+                for row in range(margin + i - (level + 1) // 2, margin + i + level // 2 + 1):
+                    at = row * dim + lane
+                    p0, p1 = p0 + load(words, at), p1 + load(words, at + dim)
+                    p2, p3 = p2 + load(words, at + 2 * dim), p3 + load(words, at + 3 * dim)
+                s0, s1 = multiply_add(p0, p0, s0), multiply_add(p1, p1, s1)
+                s2, s3 = multiply_add(p2, p2, s2), multiply_add(p3, p3, s3)
+            at = level * length + i
+            scales[at], scales[at + 1], scales[at + 2], scales[at + 3] = (
+                total(s0),
+                total(s1),
+                total(s2),
+                total(s3),
+            )
+    scales[levels * length] = dot(side.chunk, side.chunk)
+    for i in range(levels * length + 1):
+        # The model compares single words unweighted. The weight cancels, but for this term.
+        weight = aligner.traits[ids[i], WEIGHT] if i < length else np.float32(1)
+        scales[i] = np.float32(1) / math.sqrt(scales[i] + np.float32(TINY_SQUARE) * weight * weight)
+
+
+@routine
+def dot(a: np.ndarray, b: np.ndarray) -> float:
+    sums = splat(0.0)
+    for lane in range(0, len(a), SIMD_WIDTH):
+        sums = multiply_add(load(a, lane), load(b, lane), sums)
+    return total(sums)
+
+
+@routine
+def fill_columns(memory: Workspace, length: int, levels: int) -> None:
+    dim, margin = len(memory.b.chunk), levels // 2
+    width = round_up(length + margin)
+    transpose(memory.columns, width, memory.b.words[margin * dim :], dim, width, dim)
+
+
+@routine
+def fill_best(memory: Workspace, rows: int, columns: int, levels: int) -> None:
+    """Both sides' best cosines, for texts of `rows` and `columns` tokens."""
+    a, b, by_word = memory.a, memory.b, memory.by_word
+    margin, cells = levels // 2, levels * columns + 1
+    span = round_up(cells)
+    _fill_by_word(memory, rows, columns, levels)
+
+    phrase, floor = memory.lines, memory.lines[span:]  # `floor` keeps the padding out of a row's maximum
+    for cell in range(span):
+        floor[cell], b.best[cell] = 0.0 if cell < cells else -np.inf, -np.inf
+    for i in range(rows):
+        for level in range(levels):
+            at, largest = (margin + i + step(level)) * span, splat(-np.inf)
+            scale = splat(a.scales[level * rows + i])
+            for lane in range(0, span, SIMD_WIDTH):
+                value = load(by_word, at + lane) + load(phrase, lane) if level else load(by_word, at + lane)
+                store(phrase, lane, value)
+                value = multiply_add(value, scale, load(floor, lane))
+                store(b.best, lane, maximum(load(b.best, lane), value))
+                largest = maximum(largest, value)
+            a.best[level * rows + i] = highest(largest)
+
+    scale, largest = splat(a.scales[levels * rows]), splat(-np.inf)
+    for lane in range(0, span, SIMD_WIDTH):
+        chunk = splat(0.0)
+        for i in range(margin, margin + rows):
+            chunk = chunk + load(by_word, i * span + lane)
+        value = multiply_add(chunk, scale, load(floor, lane))
+        store(b.best, lane, maximum(load(b.best, lane), value))
+        largest = maximum(largest, value)
+    a.best[levels * rows] = highest(largest)
+
+
+@routine
+def _fill_by_word(memory: Workspace, rows: int, columns: int, levels: int) -> None:
+    """Each word of a against every phrase of b, scaled for that phrase, between rows of zeros."""
+    products, by_word, scales = memory.products, memory.by_word, memory.b.scales
+    dim, margin = len(memory.a.chunk), levels // 2
+    # The zeros that end each row of products also stand for the words before the next row's first.
+    start, width, span = round_up(margin), round_up(columns + margin), round_up(levels * columns + 1)
+    clear(products, 0, start)
+    clear(memory.lines, 0, width)
+    right = carray(address(memory.columns, 0), (1, dim, width))
+    product(products[start:], memory.a.words[margin * dim :], rows, dim, right, memory.lines, dim)
+
+    clear(by_word, 0, margin * span)
+    for i in range(rows):
+        row, at = (margin + i) * span, start + i * width
+        # Each level's last store runs on into the next level, which then overwrites it.
+        for level in range(levels):
+            for lane in range(0, columns, SIMD_WIDTH):
+                phrase = splat(0.0)
+                for shift in range(-((level + 1) // 2), level // 2 + 1):
+                    phrase = phrase + load(products, at + lane + shift)
+                cell = level * columns + lane
+                store(by_word, row + cell, phrase * load(scales, cell))
+        chunk = splat(0.0)
+        for lane in range(0, columns, SIMD_WIDTH):
+            chunk = chunk + load(products, at + lane)
+        store(by_word, row + levels * columns, splat(total(chunk) * scales[levels * columns]))
+    clear(by_word, (margin + rows) * span, (2 * margin + rows) * span)

@@ -1,0 +1,1 @@
+"""What the scoring kernels are called with: packed weights, and memory to work in."""

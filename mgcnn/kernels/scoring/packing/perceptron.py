@@ -1,0 +1,49 @@
+"""Two dense layers, which end every head and `Association`."""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from mgcnn.kernels.arrays import SIMD_WIDTH, TILE, pad_to_vectors
+from mgcnn.kernels.scoring import native
+
+PANEL = 2 * SIMD_WIDTH  # hidden units whose weights lie together, and stay in the cache for a block of rows
+BLOCK = 4 * TILE
+
+Layer = tuple[np.ndarray, np.ndarray]  # [inputs, outputs], and the bias
+
+
+class Perceptron(NamedTuple):
+    inner: np.ndarray  # [panels, 1, inputs, PANEL]
+    inner_bias: np.ndarray  # [panels, PANEL]
+    outer: np.ndarray  # [panels, PANEL, padded outputs]
+    outer_bias: np.ndarray
+    uses_tanh: bool  # or else ReLU
+
+    @classmethod
+    def pack(cls, inner: Layer, outer: Layer, uses_tanh: bool = False) -> Self:
+        inputs, hidden = inner[0].shape
+        spare, panels = (0, -hidden % PANEL), -(-hidden // PANEL)
+        arrays = (
+            np.pad(inner[0], [(0, 0), spare]).reshape(1, inputs, panels, PANEL).transpose(2, 0, 1, 3),
+            np.pad(inner[1], spare).reshape(panels, PANEL),
+            np.pad(outer[0], [spare, (0, 0)]).reshape(panels, PANEL, -1),
+            outer[1],
+        )
+        inner_weights, inner_bias, outer_weights, outer_bias = map(pad_to_vectors, arrays)
+        return cls(inner_weights, inner_bias, outer_weights, outer_bias, uses_tanh)
+
+    def inputs(self, rows: int) -> np.ndarray:
+        return native.scratch(rows + TILE, self.inner.shape[2])
+
+    def hidden(self) -> np.ndarray:
+        return native.scratch(len(self.inner) * BLOCK * PANEL)
+
+    def outputs(self, rows: int) -> np.ndarray:
+        return native.scratch(rows + TILE, len(self.outer_bias))
+
+    def apply(self, inputs: np.ndarray, rows: int) -> np.ndarray:
+        """[rows, padded outputs], from an array that `inputs` made."""
+        out = self.outputs(rows)
+        native.call("perceptron.apply", out.reshape(-1), self, inputs.reshape(-1), rows, self.hidden())
+        return out[:rows]

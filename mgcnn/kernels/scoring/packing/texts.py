@@ -1,0 +1,89 @@
+"""Texts as the kernels read them, and the quick way from strings to them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mgcnn.kernels.scoring import native
+from mgcnn.vocabulary.tokenizer import WORD_START, Tokenizer
+
+LONGEST_WORD = 64
+# What the normaliser does with a character.
+OTHER, DROPPED, SPACE, LETTER, MARK = range(5)
+
+
+class Texts(NamedTuple):
+    """Text i is `ids[spans[i, 0]:spans[i, 1]]`. An empty one is a padding token, as in the network."""
+
+    ids: np.ndarray  # int32
+    spans: np.ndarray  # int64
+
+    def longest(self) -> int:
+        return int((self.spans[:, 1] - self.spans[:, 0]).max())
+
+
+class Pieces(NamedTuple):
+    characters: np.ndarray  # [128, 2]: what becomes of each ASCII character, and its normal form
+    hashes: np.ndarray  # [slots], uint64: an open-addressed table of the pieces, with 0 where it is free
+    ids: np.ndarray  # [slots]
+    scores: np.ndarray  # [vocabulary]
+    unbeatable: float  # no spelling in several pieces scores as high
+
+
+class Lattice(NamedTuple):
+    """One word, and for each of its prefixes the best spelling: its score, and its last piece."""
+
+    word: np.ndarray
+    scores: np.ndarray
+    starts: np.ndarray
+    ids: np.ndarray
+
+
+class QuickTokenizer:
+    """`Tokenizer.encode` for ASCII texts, since that takes longer than the model. Others still go to it."""
+
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._tokenizer = tokenizer
+        pieces, by_id = tokenizer.scored_pieces()
+        spelled, ends = _code_points(pieces)
+        scores, slots = np.array(by_id, np.float32), 2 << len(pieces).bit_length()
+        starts_word = spelled[np.append(0, ends[:-1])] == ord(WORD_START)
+        best = (scores.max(where=(scores < 0) & side, initial=-1e9) for side in (starts_word, ~starts_word))
+        characters = np.array([_treatment(tokenizer.normalize(chr(code))) for code in range(128)], np.uint32)
+        if np.count_nonzero(spelled == ord(WORD_START)) > starts_word.sum():  # a piece spans two words
+            characters[:, 0] = OTHER
+        hashes, ids = np.zeros(slots, np.uint64), np.zeros(slots, np.int32)
+        self._pieces = Pieces(characters, hashes, ids, scores, float(sum(best)) + 0.1)
+        native.call("pieces.fill_table", self._pieces, spelled, ends)
+
+    def encode(self, texts: Sequence[str]) -> tuple[Texts, np.ndarray]:
+        """With whether each text was cut."""
+        characters, ends = _code_points([text if text.isascii() else "\x80" for text in texts])
+        limit = min(self._tokenizer.max_tokens, 2 * len(characters))
+        ids = np.zeros(min(2 * len(characters), limit * len(texts)) + LONGEST_WORD + 1, np.int32)
+        spans, was_cut = np.empty((len(texts), 2), np.int64), np.zeros(len(texts), np.uint8)
+        kinds = np.uint32, np.float32, np.int64, np.int32
+        lattice = Lattice(*(np.empty(LONGEST_WORD + 1, kind) for kind in kinds))
+        native.call("pieces.encode", ids, spans, was_cut, self._pieces, characters, ends, limit, lattice)
+
+        if len(left := np.flatnonzero(spans[:, 0] < 0)):
+            tokens = self._tokenizer.encode([texts[row] for row in left])
+            bounds = len(ids) + np.stack([tokens.offsets[:-1], tokens.offsets[1:]], axis=1)
+            spans[left], was_cut[left] = np.where(tokens.lengths[:, None], bounds, (0, 1)), tokens.was_cut
+            ids = np.concatenate([ids, tokens.ids])
+        return Texts(ids, spans), was_cut
+
+
+def _code_points(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """All the texts' characters, and where each text ends."""
+    ends = np.fromiter(map(len, texts), np.int64, len(texts)).cumsum()
+    return np.frombuffer("".join(texts).encode("utf-32-le"), "<u4"), ends
+
+
+def _treatment(normal: str) -> tuple[int, int]:
+    if normal in ("", WORD_START):
+        return SPACE if normal else DROPPED, 0
+    if len(normal) == 1:
+        return LETTER, ord(normal)
+    return (MARK, ord(normal[1])) if normal == WORD_START + normal[1] + WORD_START else (OTHER, 0)

@@ -1,0 +1,26 @@
+"""Two dense layers, on many rows at once."""
+
+import numpy as np
+
+from mgcnn.kernels.jit import routine
+from mgcnn.kernels.linear import product, round_up, tanh
+from mgcnn.kernels.scoring.packing.perceptron import BLOCK, PANEL, Perceptron
+from mgcnn.kernels.simd import SIMD_WIDTH, load, maximum, splat, store
+
+
+@routine
+def apply(out: np.ndarray, layers: Perceptron, inputs: np.ndarray, rows: int, hidden: np.ndarray) -> None:
+    panels, _, features, _ = layers.inner.shape
+    width, jump = np.int64(PANEL), np.int64(BLOCK * PANEL)  # not literals, for which Numba would compile anew
+    for first in range(0, rows, BLOCK):
+        count, left = min(BLOCK, rows - first), inputs[first * features :]
+        for panel in range(panels):
+            units, size = hidden[panel * jump :], round_up(count) * PANEL
+            product(units, left, count, features, layers.inner[panel], layers.inner_bias[panel], features)
+            if layers.uses_tanh:
+                tanh(units, size)
+            else:
+                for at in range(0, size, SIMD_WIDTH):
+                    store(units, at, maximum(load(units, at), splat(0.0)))
+        results = out[first * len(layers.outer_bias) :]
+        product(results, hidden, count, width, layers.outer, layers.outer_bias, jump)
