@@ -107,6 +107,16 @@ def test_evaluate_counts_what_the_model_gets_right(models, mgcnn, tmp_path):
     assert (figures["pairs"], figures["accuracy"]) == (6, pytest.approx(5 / 6))
 
 
+def test_a_threshold_chosen_by_evaluate_gives_the_same_labels_in_score(models, mgcnn, tmp_path):
+    model, path = models["binary"], write(tmp_path, delimited())
+    (chosen,) = objects(mgcnn("evaluate", model, path, "--recall", 0.6).out)
+    option = "--threshold", chosen["threshold"]
+    assert chosen["recall"] >= 0.6 and chosen["threshold"] != 0.5
+    assert objects(mgcnn("evaluate", model, path, *option).out) == [chosen]
+    results = objects(mgcnn("score", model, path, *option).out)
+    assert [row["label"] for row in results] == [row["score"] >= chosen["threshold"] for row in results]
+
+
 def test_rank_prints_the_best_first(models, mgcnn, tmp_path):
     lines = [*SENTENCES[1:4], "", 'a, "b"\x9b']
     out = mgcnn(

@@ -109,6 +109,23 @@ def test_a_weight_out_of_range_is_neither_loaded_nor_saved(folder, value):
     assert list(folder.parent.iterdir()) == [folder]
 
 
+def test_a_loaded_matcher_saves_the_same_folder_even_once_that_is_gone(tmp_path):
+    model = tiny_model()
+    model.metrics = {"val_loss": 0.25}
+    save_model(model, tmp_path / "model", lambda draft: (draft / "MLmodel").write_text("flavors"))
+    before, matcher = contents(tmp_path), Matcher.load(tmp_path / "model")
+    shutil.rmtree(tmp_path / "model")
+    matcher.save(str(tmp_path / "model"))
+    assert contents(tmp_path) == before and matcher.metrics == model.metrics
+
+
+@pytest.mark.parametrize(("settings", "version"), [({}, 1), ({"prior": 2.0}, 2), ({"copies_match": True}, 2)])
+def test_a_folder_has_the_oldest_format_that_holds_it(tmp_path, settings, version):
+    network = load_model(save_tiny_model(tmp_path / "model", **settings)).network
+    assert json.loads((tmp_path / "model" / "config.json").read_text())["format_version"] == version
+    assert {name: getattr(network, name) for name in settings} == settings
+
+
 def test_a_users_part_is_imported_only_when_trusted(tmp_path, monkeypatch):
     (tmp_path / "own_parts.py").write_text(PART)
     monkeypatch.syspath_prepend(tmp_path)

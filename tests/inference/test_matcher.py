@@ -1,3 +1,5 @@
+import pickle
+import shutil
 import subprocess
 import sys
 
@@ -95,6 +97,9 @@ def test_cut_texts_are_counted_in_one_warning(caplog):
         (lambda: matcher().rank("query", "one candidate"), "list of strings"),
         (lambda: matcher("classes").rank("query", ["a"]), "Use predict"),
         (lambda: matcher("ranking").predict(PAIRS), "Use score"),
+        (lambda: matcher().predict(PAIRS, threshold=80), "from 0 to 1"),
+        (lambda: matcher().predict(PAIRS, threshold=float("nan")), "from 0 to 1"),
+        (lambda: matcher("classes").predict(PAIRS, threshold=0.5), "two classes"),
         (lambda: Matcher(tiny_model(), device="abacus"), "cannot use the device 'abacus'"),
     ],
 )
@@ -103,19 +108,56 @@ def test_misuse_is_explained(call, message):
         call()
 
 
-def test_using_a_model_imports_no_training_library(tmp_path):
+def test_a_threshold_holds_for_one_call_or_until_it_is_set_again(tmp_path):
+    classifier = matcher()
+    scores = classifier.score(PAIRS)
+    low, high = np.quantile(scores, [0.25, 0.75])
+    classifier.threshold = low
+    assert classifier.predict(PAIRS, threshold=high) == (scores >= high).tolist()
+    assert classifier.predict(PAIRS) == (scores >= low).tolist()
+    classifier.save(tmp_path / "model")
+    assert Matcher.load(tmp_path / "model").threshold == low
+
+
+@pytest.mark.parametrize("parts", [dict, recommended_parts, lambda: {"encoder": nn.LSTM()}])
+@pytest.mark.parametrize("loaded", [False, True])
+def test_a_matcher_pickles_at_any_time(parts, loaded, tmp_path):
+    original = Matcher.load(save_tiny_model(tmp_path / "model", **parts())) if loaded else matcher(**parts())
+    original.threshold = 0.25
+    copies = [pickle.dumps(original)]
+    scores, explanation = original.score(PAIRS), original.explain(*SENTENCES[:2])
+    copies.append(pickle.dumps(original))
+    shutil.rmtree(tmp_path / "model", ignore_errors=True)
+    for copy in map(pickle.loads, copies):
+        assert np.array_equal(copy.score(PAIRS), scores) and copy.threshold == 0.25
+        assert copy.explain(*SENTENCES[:2]) == explanation
+
+
+def test_scoring_needs_neither_torch_nor_numba(tmp_path):
     script = """
-import sys
+import pickle, sys
+sys.modules.update(dict.fromkeys(["torch", "lightning", "mlflow", "datasets", "scipy", "pandas", "numba"]))
+from mgcnn import Matcher
 from mgcnn.cli import main
-main(["--help"])
-assert "torch" not in sys.modules
-main(["explain", sys.argv[1], "the road", "a road"])
-assert not {"lightning", "mlflow", "datasets"} & set(sys.modules)
+for model in ("paper", "recommended"):
+    main(["score", model, "pairs.csv", "--threshold", "0"])
+    main(["rank", model, "the road", "pairs.csv"])
+    pickle.loads(pickle.dumps(Matcher.load(model))).save("copy")
+for command in ("explain paper a b", "score lstm pairs.csv", "evaluate paper pairs.csv"):
+    try:
+        main(command.split())
+    except SystemExit:
+        pass
 """
-    run = subprocess.run(
-        [sys.executable, "-c", script, save_tiny_model(tmp_path / "model")], capture_output=True
-    )
+    channels = [nn.ExactMatch(), nn.Association(4)]
+    parts = {"paper": {}, "recommended": recommended_parts(channels=channels), "lstm": {"encoder": nn.LSTM()}}
+    for name, settings in parts.items():
+        Matcher.load(save_tiny_model(tmp_path / name, **settings)).score(PAIRS)  # compiles the kernels
+    (tmp_path / "pairs.csv").write_text("text_a,text_b\nthe road,a road\n")
+    run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
+    assert run.stdout.count('"label": 1') == 2 and run.stdout.count('"rank"') == 4
+    assert run.stderr.count("needs PyTorch") == 3
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

@@ -1,16 +1,20 @@
 """Compiled scoring against the PyTorch definition."""
 
+import math
+
 import numpy as np
 import pytest
 import torch
 
 from mgcnn import Matcher, nn
-from mgcnn.kernels.scoring import compile_network, gpcnn
-from mgcnn.nn import fast
+from mgcnn.kernels import constants
+from mgcnn.kernels.scoring import native, pack_network
+from mgcnn.nn import association, embedding, exact, fast, match, network
 from support.models import random_pairs, recommended_parts, shaken, tiny_model
 
 PAIRS = random_pairs(60, longest=12)
-PAIRS += [(PAIRS[9][0], b) for _, b in PAIRS[:9]]
+PAIRS += [(PAIRS[9][0], b) for _, b in PAIRS[:9]] + [(a, PAIRS[12][1]) for a, _ in PAIRS[:9]]
+PAIRS += [(a, a.upper()) for a, _ in PAIRS[10:14]]
 
 MODELS = {
     "paper": {"dim": 50, "pooling": nn.PhrasePooling(20), "head": nn.MFCNN()},
@@ -26,6 +30,8 @@ MODELS = {
     "width one": {"dim": 1, "encoder": nn.GPCNN(3, 1, 1), "pooling": nn.PhrasePooling(1)},
     "recommended": recommended_parts(dim=128, symmetric=True, pooling=nn.AlignmentPooling(), head=nn.MLP()),
     "association": recommended_parts(dim=13, kind="classes", channels=[nn.ExactMatch(), nn.Association(5)]),
+    "prior and copies": recommended_parts(prior=8.0, copies_match=True, channels=[]),
+    "channels swapped": recommended_parts(symmetric=True, channels=[nn.Association(9), nn.ExactMatch()]),
     "words only": recommended_parts(encoder=nn.PhraseSums(1), pooling=nn.AlignmentPooling(9, exact=False)),
     "long phrases": recommended_parts(encoder=nn.PhraseSums(18), pooling=nn.AlignmentPooling(content=False)),
 }
@@ -34,8 +40,13 @@ MODELS = {
 @pytest.fixture(scope="module", params=MODELS)
 def matcher(request):
     model = tiny_model(**MODELS[request.param])
-    assert compile_network(shaken(model.network)) is not None
+    shaken(model.network)
+    assert covered(model.stored())
     return Matcher(model)
+
+
+def covered(stored):
+    return pack_network(stored.description, stored.weights) is not None
 
 
 def test_it_agrees_with_the_definition(matcher):
@@ -57,14 +68,57 @@ def test_a_score_is_exactly_the_same_alone_in_a_batch_and_on_threads(matcher):
     assert np.isfinite(alone).all() and np.array_equal(together, np.tile(alone, (3, 1)))
 
 
-@pytest.mark.parametrize("k", [1, 4, 10, 11])
-def test_k_max_keeps_the_earlier_of_equal_values(k):
-    values = np.random.default_rng(k).integers(4, size=(14, 16)).astype(np.float32)
-    kept = np.zeros((k + 1, 16), np.float32)
-    gpcnn.k_max(kept.reshape(-1), values.reshape(-1), 11, 16, k)
-    earliest_best = np.sort(np.argsort(-values[:11], axis=0, kind="stable")[:k], axis=0)
-    assert np.array_equal(kept[:k], np.take_along_axis(values, earliest_best, axis=0))
-    assert not kept[k].any()
+def test_the_kernels_stay_inside_their_memory_and_ignore_what_it_held(matcher, monkeypatch):
+    lengths = [*range(18), 23, 24, 25, 64]
+    pairs = [("a " * a, "b " * b) for a in lengths for b in (0, a // 2, a)]
+    expected, margin, blocks = matcher.logits(pairs), 1024, []
+
+    def fenced(*shape):
+        blocks.append(np.full(math.prod(shape) + 2 * margin, np.nan, np.float32))
+        blocks[-1][-margin:] = blocks[-1][:margin] = 12345
+        return blocks[-1][margin:-margin].reshape(shape)
+
+    monkeypatch.setattr(native, "scratch", fenced)
+    for pair, logits in zip(pairs, expected, strict=True):
+        assert np.array_equal(matcher.logits([pair])[0], logits)
+        assert blocks and all(
+            (block[:margin] == 12345).all() and (block[-margin:] == 12345).all() for block in blocks
+        )
+        blocks.clear()
+
+
+def test_k_max_keeps_the_earlier_of_equal_values():
+    model = tiny_model(encoder=nn.GPCNN(3, 2, 1))
+    shaken(model.network)
+    with torch.no_grad():  # most values saturate, and so are equal
+        model.network.text.encoder.convolutions[0].weight.mul_(1e4)
+    with fast.disabled():
+        expected = Matcher(model).logits(PAIRS)
+    np.testing.assert_allclose(Matcher(model).logits(PAIRS), expected, atol=1e-3)
+
+
+def test_the_constants_are_those_of_the_definitions():
+    defined = vars(association) | vars(embedding) | vars(exact) | vars(match) | vars(network)
+    repeated = {name: value for name, value in vars(constants).items() if name.isupper()}
+    assert repeated == {name: defined[name] for name in repeated}
+
+
+@pytest.mark.parametrize("parts", [dict, recommended_parts])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda stored: stored.description.update(a_later_setting=1),
+        lambda stored: stored.description["head"]["init_args"].update(hidden=7),
+        lambda stored: stored.description["pooling"]["init_args"].update(a_later_setting=1),
+        lambda stored: stored.weights.update(a_later_weight=np.zeros(1)),
+        lambda stored: stored.weights.update({"text.embedding.start": np.zeros((5, 8))}),
+    ],
+)
+def test_no_kernel_takes_a_network_that_it_knows_only_in_part(parts, change):
+    stored = tiny_model(**parts()).stored()
+    assert covered(stored)
+    change(stored)
+    assert not covered(stored)
 
 
 def test_a_subclass_of_a_part_runs_its_own_code():
