@@ -96,7 +96,8 @@ def _options(settings: Mapping[str, Any]) -> tuple[list[str], dict[str, Any]]:
 
 def _in_place_of_corpus(configs: list[str]) -> list[str]:
     """Arguments that put the caller's pairs where a config names a bundled corpus, and keep its task."""
-    sections = [(read_yaml(resolve_config(name)) or {}).get("data") for name in configs]
+    contents = [read_yaml(resolve_config(name)) for name in configs]
+    sections = [content.get("data") for content in contents if isinstance(content, dict)]
     paths = [
         section["class_path"] for section in sections if isinstance(section, dict) and "class_path" in section
     ]

@@ -29,7 +29,9 @@ def isolated() -> Iterator[None]:
     """Undoes what seeding and Lightning do to the whole process, and quietens Lightning meanwhile."""
     with ExitStack() as undo:
         undo.callback(_restore_environment, dict(os.environ))
-        undo.enter_context(isolate_rng(include_cuda=torch.cuda.is_initialized()))
+        generators = ExitStack()  # closed apart, because `isolate_rng` restores nothing after an exception
+        generators.enter_context(isolate_rng())
+        undo.callback(generators.close)
         undo.enter_context(torch.enable_grad())
         undo.callback(_restore_torch, *_torch_settings())
         if not _in_process_group():
