@@ -55,7 +55,7 @@ class BucketSampler:
             items = order[bounds[step] : bounds[step + 1]].astype(np.int64)
             if len(items) < world_size:
                 items = np.resize(items, world_size)
-            yield items[len(items) * rank // world_size : len(items) * (rank + 1) // world_size]
+            yield items[rank::world_size]  # dealt in turn, or the last rank would get all the longest
 
 
 def _even_spans(total: int, parts: int) -> Iterator[tuple[int, int]]:

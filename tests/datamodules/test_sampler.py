@@ -1,6 +1,7 @@
 import tracemalloc
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -42,7 +43,8 @@ def test_every_rank_has_as_many_batches_and_no_item_is_lost(items, batch_size, w
 def test_two_ranks_divide_the_batches_of_one_process_with_twice_the_size():
     lengths = random_lengths(1024)
     (alone,), (first, second) = plan(lengths, 32), plan(lengths, 16, world_size=2)
-    assert [[*a, *b] for a, b in zip(first, second, strict=True)] == [list(batch) for batch in alone]
+    assert [{*a, *b} for a, b in zip(first, second, strict=True)] == [set(batch) for batch in alone]
+    assert sum(lengths[a].sum() for a in first) == pytest.approx(lengths.sum() / 2, rel=0.005)
 
 
 def test_ranks_have_like_lengths_at_each_step_and_steps_come_in_no_order():
