@@ -48,7 +48,7 @@ def test_two_ranks_are_one_process_on_the_joined_batch(config, capsys, tmp_path,
     torch.testing.assert_close(torch.load("two.pt"), torch.load("one.pt"), rtol=1e-4, atol=1e-6)
     assert figures("two")["val_loss"] == pytest.approx(one["val_loss"], abs=0.01)
     trained = figures("two")["train_pairs_per_second"] * figures("two")["train_seconds"]
-    assert trained == pytest.approx(2 * 96)
+    assert trained == pytest.approx(2 * 96 - (16 if task == "binary" else 24))  # all but the first step
 
 
 def test_each_test_row_counts_once_over_two_ranks(config, capsys):
@@ -72,7 +72,7 @@ def test_each_test_row_counts_once_over_two_ranks(config, capsys):
     ("task", "more"),
     [
         ("binary", ["--config=encoder-lstm", "--config=siamese", "--config=bf16"]),  # has unused weights
-        ("pretraining", ["--config=encoder-cnn"]),
+        ("pretraining", ["--config=encoder-cnn", "--model.context=sentence"]),
     ],
 )
 def test_a_signal_to_one_rank_stops_both_and_resuming_is_exact(config, tmp_path, task, more):
@@ -126,6 +126,31 @@ def test_lightnings_launcher_starts_the_second_rank(config, capsys, tmp_path, pr
     assert done.stdout.count("Model") == done.stderr.count("Pairs:") == 1
     assert [run.data.params["world_size"] for run in runs(tmp_path.name)] == ["2"]
     assert_evaluate_agrees("model", config("binary"), capsys)
+
+
+_PLAIN_SCRIPT = """
+import sys, torch, yaml
+from lightning.pytorch import Trainer
+from lightning.pytorch.cli import instantiate_class
+
+spec = yaml.safe_load(open(sys.argv[1]))
+module, data = instantiate_class((), spec["model"]), instantiate_class((), spec["data"])
+module.prepare(data)
+trainer = Trainer(accelerator="cpu", devices=2, max_epochs=1, logger=False, enable_checkpointing=False)
+trainer.fit(module, data.train_dataloader(), data.val_dataloader())
+scores = torch.cat(trainer.predict(module, data.val_dataloader()))
+open(f"rank-{trainer.global_rank}", "w").write(f"{trainer.global_step} steps, {len(scores)} scores")
+"""
+
+
+@long_test
+def test_loaders_given_to_a_plain_trainer_are_shared_out(config):
+    Path("plain.py").write_text(_PLAIN_SCRIPT)
+    subprocess.run([sys.executable, "plain.py", config("binary")], check=True, timeout=600)
+    assert [Path(f"rank-{rank}").read_text() for rank in (0, 1)] == [
+        "3 steps, 27 scores",
+        "3 steps, 0 scores",
+    ]
 
 
 @long_test

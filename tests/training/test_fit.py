@@ -46,7 +46,7 @@ def test_each_task_learns_and_reports_what_evaluate_reports(config, capsys, task
     assert measured[f"test_{headline}"] == pytest.approx(figures[f"test_{headline}"])
 
 
-def test_a_run_is_recorded_whole_and_leaves_nothing_else(config, capsys, monkeypatch):
+def test_a_run_is_recorded_whole_and_leaves_nothing_else(config, capsys, monkeypatch, reports):
     monkeypatch.delenv("MLFLOW_TRACKING_URI")
     figures = fit(config("binary"), "model", "--run_name", "whole", "--seed_everything", 7)
     out, err = capsys.readouterr()

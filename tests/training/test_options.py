@@ -1,16 +1,21 @@
 """Lightning's options, callbacks and clusters, from the command line."""
 
 import os
+import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
 from lightning.pytorch.accelerators import MPSAccelerator
 
 from mgcnn import InputError
+from mgcnn.training.callbacks.checkpointing import Checkpointer
 from mgcnn.training.checkpoints import read_checkpoint
 from mgcnn.training.config.devices import launches_others
 from mgcnn.training.config.parsing import TrainerConfig
+from mgcnn.training.interrupts import Interrupts
+from mgcnn.training.running_loss import RunningLoss
 from support.training import checkpoint_here, fit, mgcnn, runs
 
 SLURM = {"SLURM_JOB_NAME": "job", "SLURM_PROCID": "0", "SLURM_LOCALID": "0", "SLURM_NODEID": "0"}
@@ -82,6 +87,27 @@ def test_the_present_settings_decide_whether_the_optimiser_is_fused(config):
     (second,) = set(path.parents[1].glob("*/last.ckpt")) - {path}
     groups = [read_checkpoint(saved)["optimizer_states"][0]["param_groups"][1] for saved in (path, second)]
     assert [bool(group["fused"]) for group in groups] == [True, False]
+
+
+def test_a_terminal_gets_a_bar_that_stays_off_standard_output(config, capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    trial = ["--config", config("binary"), "--trainer.fast_dev_run=2"]
+    assert mgcnn("fit", *trial) == 0
+    out, err = capsys.readouterr()
+    assert (out, "epoch 1: 100%" in err, "epoch  1  train_loss" in err) == ("", True, True)
+
+
+def test_before_any_step_the_ranks_compare_notes_on_their_device():
+    """The sanity check comes first, and NCCL takes no tensor from the CPU."""
+    gathered = []
+    strategy = SimpleNamespace(
+        root_device=torch.device("meta"), all_gather=lambda notes: gathered.append(notes) or torch.zeros(2)
+    )
+    module = torch.nn.Linear(1, 1)
+    module.running_loss = RunningLoss()
+    trainer = SimpleNamespace(strategy=strategy, lightning_module=module)
+    Checkpointer(Path("last.ckpt"), 1, {}, Interrupts()).on_validation_start(trainer, module)
+    assert [notes.device.type for notes in gathered] == ["meta"]
 
 
 def test_a_mac_trains_on_its_cpu(config, monkeypatch):

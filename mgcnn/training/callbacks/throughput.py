@@ -14,29 +14,35 @@ from mgcnn.training.ranks import gather
 
 
 class Throughput(LeanCallback):
-    """The clock runs through whole epochs, with loading, logging and checkpoints, but not validation."""
+    """The clock runs through whole epochs, with loading, logging and checkpoints, but not validation.
+
+    It starts after the first step, which loads or even compiles the kernels.
+    """
 
     def __init__(self) -> None:
         self.figures: dict[str, float] = {}
         self._items: Tensor | int = 0
-        self._started = 0.0
+        self._started: float | None = None
         self._paused = 0.0
-
-    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self._started = time.perf_counter()
 
     def on_train_batch_end(
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
     ) -> None:
-        self._items += cast(TextModule, pl_module).count(batch)
+        if self._started is None:
+            self._started = time.perf_counter()
+        else:
+            self._items += cast(TextModule, pl_module).count(batch)
 
     def on_validation_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._paused = time.perf_counter()
 
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self._started += time.perf_counter() - self._paused
+        if self._started is not None:
+            self._started += time.perf_counter() - self._paused
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if self._started is None:
+            return
         ranks = gather(trainer, (int(self._items), _peak_memory(pl_module.device)))
         seconds = time.perf_counter() - self._started
         self.figures = {
