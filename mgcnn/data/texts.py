@@ -98,8 +98,8 @@ class _Choice:
         return ""
 
     def _divides(self, lines: list[str], delimiter: str) -> bool:
-        quoting = csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL
-        rows = list(csv.reader(lines, delimiter=delimiter, quoting=quoting, skipinitialspace=True))
+        quote = None if delimiter == "\t" else '"'
+        rows = list(csv.reader(lines, delimiter=delimiter, quotechar=quote, skipinitialspace=True))
         for index, cells in enumerate(rows[:HEADER_ROWS]):
             if len(cells) > 1 and self.is_header(cells):
                 below = [len(row) for row in rows[index + 1 :]]
