@@ -1,9 +1,11 @@
 """The base of every task on labelled pairs."""
 
+import copy
 import logging
 from abc import abstractmethod
 from collections.abc import Iterable
 from itertools import chain
+from typing import Self
 
 import numpy as np
 
@@ -52,6 +54,7 @@ class PairDataModule(TextDataModule):
 
     task: Task
     splits: dict[str, Pairs]  # "train", "val" and perhaps "test"; a batch's `rows` index these
+    divided_pairs: Pairs | None = None  # the user's labelled pairs, if validation was held out of them
 
     def __init__(
         self,
@@ -97,8 +100,9 @@ class PairDataModule(TextDataModule):
         return self._rankable_groups.sample(self.max_group_size, rng)
 
     def read(self) -> None:
+        given = self.read_splits()
         self.splits, self.task, self._counts = complete_splits(
-            self.read_splits(),
+            given,
             self.kind,
             self.positive,
             val_fraction=self.val_fraction,
@@ -106,6 +110,8 @@ class PairDataModule(TextDataModule):
             vectors=self.vectors,
             seed=self.split_seed,
         )
+        if "val" not in given and "train_mined_negatives" not in self._counts:
+            self.divided_pairs = given["train"]
         log.info("Pairs: %s.", ", ".join(f"{len(pairs):,} {name}" for name, pairs in self.splits.items()))
         self._targets = {name: self.task.targets(pairs) for name, pairs in self.splits.items()}
         self._counts |= audit(self.splits)
@@ -118,6 +124,16 @@ class PairDataModule(TextDataModule):
             self._counts["unlabelled_rows"] = len(self._unlabelled)
             self.fingerprint = digest(self.fingerprint, self.unlabelled_texts())
         self._choose_training_pairs()
+
+    def with_splits(self, splits: dict[str, Pairs]) -> Self:
+        """The same task and settings on other pairs, for cross-validation."""
+        other = copy.copy(self)
+        other.splits, other.trainer, other._counts, other._tokenised_by = splits, None, {}, None
+        other._targets = {name: self.task.targets(pairs) for name, pairs in splits.items()}
+        if self.task.kind == "ranking":
+            other._read_groups()
+        other._choose_training_pairs()
+        return other
 
     def _read_groups(self) -> None:
         self._groups = {

@@ -26,10 +26,13 @@ model:
     embedding_lr: 5.0e-4
     weight_decay: 0.05
     average: 1.0
+    few_labels: 1000
+    copies_match: true
 data:
   class_path: mgcnn.datamodules.PairFiles
   init_args:
     task: binary
     batch_size: 64
+    small_changes: true
 trainer:
   max_epochs: 30

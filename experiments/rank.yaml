@@ -27,6 +27,7 @@ model:
     embedding_lr: 1.0e-3
     weight_decay: 0.05
     average: 1.0
+    few_labels: 1000
 data:
   class_path: mgcnn.datamodules.PairFiles
   init_args:

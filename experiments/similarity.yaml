@@ -26,6 +26,8 @@ model:
     embedding_lr: 5.0e-4
     weight_decay: 0.05
     average: 1.0
+    few_labels: 1000
+    copies_match: true
 data:
   class_path: mgcnn.datamodules.PairFiles
   init_args:

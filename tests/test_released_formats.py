@@ -20,8 +20,8 @@ import yaml
 from mgcnn import Matcher
 from mgcnn.inference.folder import load_model
 from mgcnn.nn.batch import Texts
+from mgcnn.tracking.settings import flatten
 from mgcnn.training.checkpoints import read_checkpoint
-from mgcnn.training.record import flatten
 from support.training import checkpoint_here, figures, mgcnn, weights
 
 V1 = Path(__file__).parent / "fixtures" / "v1"

@@ -26,14 +26,12 @@ def hold_out(pairs: Pairs, task: "Task", fraction: float, seed: int) -> tuple[Pa
     A group stays on one side, and so does a pair with its repeats and its mirror image. Every class stays in
     training, and reaches validation too if it can be divided.
     """
-    units = _units(pairs, grouped=task.kind == "ranking" or pairs.groups is not None)
+    units = _units(pairs, task)
     sizes = np.bincount(units)
     fraction = min(fraction, max(ENOUGH_ROWS / len(pairs), ENOUGH_GROUPS / len(sizes)))
 
     strata = _strata(pairs, task)
-    rarest_first = np.argsort(np.argsort(np.bincount(strata), kind="stable"))[strata]
-    unit_strata = np.full(len(sizes), rarest_first.max())
-    np.minimum.at(unit_strata, units, rarest_first)
+    unit_strata = _rarest_of_units(units, strata)
 
     rng = np.random.default_rng(seed)
     held = np.zeros(len(sizes), dtype=bool)
@@ -53,7 +51,23 @@ def hold_out(pairs: Pairs, task: "Task", fraction: float, seed: int) -> tuple[Pa
     return pairs.select(np.flatnonzero(~in_validation)), pairs.select(np.flatnonzero(in_validation))
 
 
-def _units(pairs: Pairs, grouped: bool) -> np.ndarray:
+def folds(pairs: Pairs, task: "Task", count: int, seed: int) -> np.ndarray:
+    """[rows]: each one's fold, from 0 to `count` - 1, by the same rules as `hold_out`."""
+    units = _units(pairs, task)
+    unit_strata = _rarest_of_units(units, _strata(pairs, task))
+    dealt = np.lexsort((np.random.default_rng(seed).random(len(unit_strata)), unit_strata))
+    return (np.argsort(dealt) % count)[units]
+
+
+def _rarest_of_units(units: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """[units]: the rarest stratum in each, as its rank by size."""
+    rarest_first = np.argsort(np.argsort(np.bincount(strata), kind="stable"))[strata]
+    unit_strata = np.full(units.max() + 1, rarest_first.max())
+    np.minimum.at(unit_strata, units, rarest_first)
+    return unit_strata
+
+
+def _units(pairs: Pairs, task: "Task") -> np.ndarray:
     """[rows]: dense ids, equal for rows that must stay on one side."""
     seen: dict[frozenset[str], int] = {}
     twins = np.array(
@@ -62,7 +76,7 @@ def _units(pairs: Pairs, grouped: bool) -> np.ndarray:
             for pair in zip(pairs.text_a, pairs.text_b, strict=True)
         ]
     )
-    if not grouped:
+    if task.kind != "ranking" and pairs.groups is None:
         return twins
     groups = len(seen) + pairs.group_ids()
     nodes = groups.max() + 1

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from mgcnn.data.pairs import Pairs
+from mgcnn.vocabulary.tokenizer import UNSPACED
 
-_WORD = re.compile(r"\w+")
+_WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")  # without spaces, each character counts as a word
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 
 

@@ -11,6 +11,7 @@ from mgcnn.kernels import training as training_kernels
 from mgcnn.nn.encoders.base import Encoder
 from mgcnn.nn.network import Network, TextEncoder
 from mgcnn.nn.part import Part
+from mgcnn.vocabulary.vectors.starting import WEIGHT_LOGIT_SCALE
 
 if TYPE_CHECKING:
     from mgcnn.vocabulary.building import Vocabulary
@@ -30,10 +31,15 @@ def new_text_encoder(vocabulary: "Vocabulary", *, dim: int, encoder: Encoder, dr
         dim=dim,
         encoder=encoder,
         dropout=dropout,
+        transformer=vocabulary.transformer,
     )
     text.embedding.kinds.copy_(torch.from_numpy(vocabulary.tokenizer.kinds()))
     if vocabulary.table is not None:
         text.embedding.start.copy_(torch.from_numpy(vocabulary.table))
+    if vocabulary.transformer_weights:
+        text.embedding.model.load_state_dict(vocabulary.transformer_weights)
+    if vocabulary.fitted and isinstance(encoder, mgcnn.nn.PhraseSums):
+        encoder.importance.data[-1] = WEIGHT_LOGIT_SCALE
     return text
 
 

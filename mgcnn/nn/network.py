@@ -29,7 +29,8 @@ COPY_LOGIT = 8.0
 class TextEncoder(nn.Module):
     """The half that both texts share, and that pretraining trains.
 
-    `transformer` holds the settings of a `TransformerEmbedding`, to use in place of a table of vectors.
+    `transformer` holds the settings of a `TransformerEmbedding`, to use in place of a table of vectors. Its
+    width then takes the place of `dim`.
     """
 
     def __init__(
@@ -43,13 +44,14 @@ class TextEncoder(nn.Module):
         transformer: dict[str, Any] | None = None,
     ) -> None:
         super().__init__()
+        self.embedding: Any
+        if transformer:
+            self.embedding = TransformerEmbedding(vocab_size, **transformer)
+            dim = self.embedding.model.config.hidden_size
+        else:
+            self.embedding = TokenEmbedding(vocab_size, tuned_rows, dim)
         self.vocab_size, self.tuned_rows, self.dim, self.dropout = vocab_size, tuned_rows, dim, dropout
         self.transformer = transformer
-        self.embedding: Any = (
-            TransformerEmbedding(vocab_size, **transformer)
-            if transformer
-            else TokenEmbedding(vocab_size, tuned_rows, dim)
-        )
         self.encoder = encoder
         encoder.build(dim)
 

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from mgcnn.errors import InputError
 from mgcnn.nn.batch import Texts
 from mgcnn.nn.embedding import KINDS, LENGTH
 from mgcnn.nn.masks import length_mask
@@ -35,7 +36,10 @@ class StateCache:
             self._bytes -= self._states.popitem(last=False)[1].nbytes
 
     def __reduce__(self) -> tuple[type, tuple]:
-        return StateCache, ()  # a copy or a pickle of the model starts with none
+        return StateCache, ()  # a pickled model starts with none
+
+    def __deepcopy__(self, memo: dict) -> "StateCache":
+        return self  # a copy of frozen weights gives the same states
 
 
 class TransformerEmbedding(nn.Module):
@@ -49,6 +53,7 @@ class TransformerEmbedding(nn.Module):
         suffix: Those after it.
         token_ids: How many of our ids, counted from 1, are the model's own, counted from 0.
         unknown: The model's id for any later one.
+        max_tokens: The most tokens of a text that the model has positions for.
     """
 
     kinds: Tensor
@@ -62,6 +67,7 @@ class TransformerEmbedding(nn.Module):
         suffix: list[int],
         token_ids: int,
         unknown: int,
+        max_tokens: int,
     ) -> None:
         from transformers import AutoConfig, AutoModel
 
@@ -70,12 +76,15 @@ class TransformerEmbedding(nn.Module):
         settings = {name: value for name, value in config.items() if "implementation" not in name}
         self.model = AutoModel.from_config(AutoConfig.for_model(**settings), dtype=torch.float32)
         self.prefix, self.suffix, self.token_ids, self.unknown = prefix, suffix, token_ids, unknown
+        self.max_tokens = max_tokens
         self.register_buffer("kinds", torch.zeros(vocab_size, KINDS))
         self.requires_grad_(False)
         self._cache = StateCache()
 
     def forward(self, texts: Texts) -> Tensor:
         """-> [texts, tokens, dim], zero at padding"""
+        if texts.ids.shape[1] > self.max_tokens:
+            raise InputError(f"the transformer reads at most {self.max_tokens} tokens. Lower max_tokens.")
         if any(weight.requires_grad for weight in self.model.parameters()):
             return self._states(texts)
         self.model.eval()

@@ -23,7 +23,7 @@ from mgcnn.training.ranks import freeze_unused
 from mgcnn.training.settings import as_part, at_least, described
 from mgcnn.training.transfer import suited_to_texts, text_encoder_of
 from mgcnn.vocabulary.building import Vocabulary, build_vocabulary
-from mgcnn.vocabulary.tokenizer import Tokenizer
+from mgcnn.vocabulary.subwords import load_tokenizer
 
 __all__ = ["TextModule", "at_least"]
 
@@ -145,10 +145,14 @@ class TextModule(LoopModule):
     def _build_anew(self, data: TextDataModule) -> None:
         if self.init:
             start = suited_to_texts(self.load_init(), data.training_texts, self.vocab_size)
-            self._build_around(self._known(start.tokenizer.proto, text_encoder_of(start.network).tuned_rows))
+            text = text_encoder_of(start.network)
+            self._build_around(self._known(start.tokenizer.proto, text.tuned_rows, text.transformer))
             self.start_from(start, data)
-            return
-        vocabulary = build_vocabulary(
+        else:
+            self._build_around(self.new_vocabulary(data))
+
+    def new_vocabulary(self, data: TextDataModule, fitted: bool = False) -> Vocabulary:
+        return build_vocabulary(
             data.training_texts,
             data.fingerprint,
             size=self.vocab_size,
@@ -156,19 +160,20 @@ class TextModule(LoopModule):
             vectors=self.vectors,
             dim=self.dim,
             borrow=self.borrow_vocabulary,
+            fitted=fitted,
         )
-        self._build_around(vocabulary)
 
     def _build_for(self, checkpoint: Checkpoint) -> None:
-        self._build_around(
-            self._known(checkpoints.tokenizer(checkpoint), checkpoint[checkpoints.KEY]["tuned_rows"])
-        )
+        saved = checkpoint[checkpoints.KEY]
+        proto = checkpoints.tokenizer(checkpoint)
+        self._build_around(self._known(proto, saved["tuned_rows"], saved.get("transformer")))
 
-    def _known(self, proto: bytes, tuned_rows: int) -> Vocabulary:
+    def _known(self, proto: bytes, tuned_rows: int, transformer: dict[str, Any] | None) -> Vocabulary:
         """The vocabulary of a network whose weights will be loaded."""
-        tokenizer = Tokenizer(proto, self.max_tokens)
+        limit = min(self.max_tokens, transformer["max_tokens"]) if transformer else self.max_tokens
+        tokenizer = load_tokenizer(proto, limit)
         counts = np.zeros(tokenizer.vocab_size, dtype=np.int64)
-        return Vocabulary(tokenizer, table=None, learned=tuned_rows, counts=counts, coverage=None)
+        return Vocabulary(tokenizer, None, tuned_rows, counts, coverage=None, transformer=transformer)
 
     def _build_around(self, vocabulary: Vocabulary) -> None:
         self.tokenizer, self.coverage = vocabulary.tokenizer, vocabulary.coverage
@@ -209,10 +214,11 @@ class TextModule(LoopModule):
         return optimiser.with_schedule(adamw, linear=self.schedule == "linear")
 
     def _parameter_groups(self) -> list[optimiser.Group]:
-        delta = text_encoder_of(self.network).embedding.delta
-        words = [weight for weight in self._trained.values() if weight is delta]
-        matrices = [weight for weight in self._trained.values() if weight is not delta and weight.ndim > 1]
-        rest = [weight for weight in self._trained.values() if weight.ndim <= 1]
+        of_words = set(text_encoder_of(self.network).embedding.parameters())
+        words = [weight for weight in self._trained.values() if weight in of_words]
+        others = [weight for weight in self._trained.values() if weight not in of_words]
+        matrices = [weight for weight in others if weight.ndim > 1]
+        rest = [weight for weight in others if weight.ndim <= 1]
         embedding_lr = self.lr if self.embedding_lr is None else self.embedding_lr
         groups = [
             {"name": "words", "params": words, "lr": embedding_lr, "weight_decay": self.weight_decay},
@@ -251,6 +257,7 @@ class TextModule(LoopModule):
             format_version=checkpoints.FORMAT_VERSION,
             tokenizer=torch.frombuffer(bytearray(self.tokenizer.proto), dtype=torch.uint8),
             tuned_rows=text_encoder_of(self.network).tuned_rows,
+            transformer=text_encoder_of(self.network).transformer,
             position=checkpoints.position(self.trainer),
             average=average,
         )

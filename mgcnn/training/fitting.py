@@ -7,6 +7,7 @@ from pathlib import Path
 from lightning.pytorch import Callback
 from lightning.pytorch.callbacks import BatchSizeFinder, Checkpoint, LearningRateFinder
 
+from mgcnn.datamodules import PairDataModule
 from mgcnn.errors import InputError
 from mgcnn.inference.folder import SavedModel, check_output, save_model
 from mgcnn.tracking.fits import track_fit
@@ -19,6 +20,7 @@ from mgcnn.training.callbacks.found import RecordFound
 from mgcnn.training.callbacks.progress import EpochReport
 from mgcnn.training.callbacks.throughput import Throughput
 from mgcnn.training.config.parsing import TrainerConfig
+from mgcnn.training.cross_validation import cross_validate
 from mgcnn.training.interrupts import Interrupted, Interrupts
 from mgcnn.training.matching import MatchingModule
 from mgcnn.training.publishing import publish_matcher
@@ -142,10 +144,15 @@ class Fit:
             module.network.load_state_dict(best.weights)
         if module.coverage is not None:
             figures["vector_coverage"] = module.coverage
+        crossed = None
+        if isinstance(module, MatchingModule) and isinstance(self._data, PairDataModule) and best.weights:
+            crossed = cross_validate(self._trainer, module, self._data, best.monitor, best.patience)
+        if crossed:
+            module.network, figures = crossed.network, figures | crossed.figures
         model = SavedModel(module.network.float().cpu().eval(), module.tokenizer, metrics=figures)
         if isinstance(module, MatchingModule):
             model.task = module.task
-            figures = publish_matcher(model, module.splits, folder, logger)
+            figures = publish_matcher(model, module.splits, folder, logger, crossed)
         else:
             save_model(model, folder)
         logger.log_model(folder, figures)

@@ -23,6 +23,7 @@ class LoopModule(compat.LeanModule, ABC):
     average: float
     tokenizer: Tokenizer
     figures: dict[str, float]  # of the latest validation or test, the same on every rank
+    outputs: Tensor  # what they were measured from, in row order
 
     def __init__(self) -> None:
         super().__init__()
@@ -139,7 +140,7 @@ class LoopModule(compat.LeanModule, ABC):
         self._outputs = []
         if not values.isfinite().all():
             raise Diverged(f"the model's outputs on the {prefix} data are not finite")
-        figures = self.measure(split.name or prefix, rows, values)
+        self.outputs, figures = values, self.measure(split.name or prefix, rows, values)
         self.figures = {f"{prefix}_{name}": value for name, value in figures.items()}
         for name, value in figures.items():
             shown = name in ("loss", self.headline)

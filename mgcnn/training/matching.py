@@ -1,6 +1,7 @@
 """Training a matcher on labelled pairs."""
 
 import copy
+import logging
 from typing import Any
 
 import numpy as np
@@ -18,12 +19,16 @@ from mgcnn.nn import Association, Channel, Head, MatchFeatures, Pooling
 from mgcnn.nn.batch import PairBatch, Texts
 from mgcnn.nn.network import Network, TextEncoder
 from mgcnn.task import Task
-from mgcnn.training import checkpoints
+from mgcnn.training import checkpoints, knowledge
 from mgcnn.training.base import TextModule
 from mgcnn.training.checkpoints import Checkpoint
 from mgcnn.training.losses import RankingLoss, best_candidates, group_blocks, in_batch_losses, pair_losses
-from mgcnn.training.settings import as_part
-from mgcnn.training.transfer import copy_weights
+from mgcnn.training.settings import as_part, at_least
+from mgcnn.training.transfer import copy_weights, text_encoder_of
+from mgcnn.vocabulary.building import Vocabulary
+from mgcnn.vocabulary.transformer import DEFAULT_ENCODER
+
+log = logging.getLogger(__name__)
 
 
 class MatchingModule(TextModule):
@@ -38,6 +43,15 @@ class MatchingModule(TextModule):
         freeze_encoder: Keep the word vectors and the encoder as they start.
         ranking_loss: Over each group, when the task is ranking.
         in_batch_negatives: In ranking, `Association` also learns from the answers of a batch's other groups.
+        transformer: Take the word vectors, in context, from the Hugging Face model that `vectors` names.
+            `embedding_lr` is then its learning rate, and `dim` is its width.
+        few_labels: With fewer labelled pairs than this, start from the fitted table and the prior, and have
+            `mgcnn fit` cross-validate in place of holding pairs out.
+        fit_vectors: Start from the table of the transformer in `vectors`, fitted to the training text.
+            Null does so with few labels, or with unlabelled text.
+        prior: The weight in the logit of the two whole texts' cosine. Null is 8 with a transformer, or with
+            few labels and the fitted table, and otherwise 0.
+        copies_match: No pair scores as high as a text with its copy, whatever the case and spacing.
     """
 
     unit = "pairs"
@@ -55,6 +69,11 @@ class MatchingModule(TextModule):
         freeze_encoder: bool = False,
         ranking_loss: RankingLoss = "softmax",
         in_batch_negatives: bool = True,
+        transformer: bool = False,
+        few_labels: int = 0,
+        fit_vectors: bool | None = None,
+        prior: float | None = None,
+        copies_match: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -68,6 +87,13 @@ class MatchingModule(TextModule):
         self.freeze_encoder = freeze_encoder
         self.ranking_loss = ranking_loss
         self.in_batch_negatives = in_batch_negatives
+        at_least(0, few_labels=few_labels, prior=prior or 0)
+        self.transformer = transformer
+        self.few_labels = few_labels
+        self.fit_vectors = fit_vectors
+        self.prior = prior
+        self.copies_match = copies_match
+        self._built_in: dict[str, Any] = {}  # the network's `prior` and `copies_match`, as the data allows
         self._calibration = Calibration()
 
     @property
@@ -101,11 +127,54 @@ class MatchingModule(TextModule):
         if data is not None:
             self._check_task(self.task, data.task)
 
+    def _build_anew(self, data: TextDataModule) -> None:
+        assert isinstance(data, PairDataModule)
+        self._alike_match = knowledge.likeness_is_positive(data)
+        self._built_in = {"prior": self.prior or 0.0, "copies_match": self.copies_match and self._alike_match}
+        super()._build_anew(data)
+
+    def _build_for(self, checkpoint: Checkpoint) -> None:
+        self._built_in = checkpoint[checkpoints.KEY].get("built_in", {})
+        super()._build_for(checkpoint)
+
+    def new_vocabulary(self, data: TextDataModule, fitted: bool = False) -> Vocabulary:
+        assert isinstance(data, PairDataModule)
+        few = knowledge.count_labels(data) < self.few_labels
+        if self.transformer:
+            vocabulary = knowledge.transformer_vocabulary(self.vectors or DEFAULT_ENCODER, self.max_tokens)
+        else:
+            vocabulary = self._table_vocabulary(data, pays=few or data.unlabelled is not None)
+        if self.prior is None and self._alike_match and (self.transformer or (few and vocabulary.fitted)):
+            self._built_in["prior"] = knowledge.PRIOR
+        return vocabulary
+
+    def _table_vocabulary(self, data: PairDataModule, pays: bool) -> Vocabulary:
+        can_fit = knowledge.may_be_transformer(self.vectors) and self.dim > 1
+        if self.fit_vectors and not can_fit:
+            raise InputError("--model.fit_vectors needs a Hugging Face transformer in --vectors.")
+        if self.fit_vectors is not None or not (can_fit and pays):
+            return super().new_vocabulary(data, fitted=bool(self.fit_vectors))
+        try:
+            return super().new_vocabulary(data, fitted=True)
+        except InputError as error:  # a static model has a token table, but nothing to fit it to
+            vocabulary = super().new_vocabulary(data)
+            log.warning("The starting vectors are not fitted to the texts: %s", error)
+            return vocabulary
+
     def build(self, text: TextEncoder, counts: np.ndarray) -> None:
         text.requires_grad_(not self.freeze_encoder)
-        self.network = Network(text=text, outputs=self.task.outputs, symmetric=self.symmetric, **self._parts)
+        self.network = Network(
+            text=text, outputs=self.task.outputs, symmetric=self.symmetric, **self._parts, **self._built_in
+        )
 
     def start_from(self, start: SavedModel, data: TextDataModule) -> None:
+        if bool(text_encoder_of(start.network).transformer) != self.transformer:
+            cure = "Leave out" if self.transformer else "Add"
+            raise InputError(
+                f"--init {self.init} differs in its encoder. {cure} --config encoder-transformer."
+            )
+        if self.prior is None and self._alike_match:
+            self.network.prior = self._built_in["prior"] = getattr(start.network, "prior", 0.0)
         same_task = start.task is not None and (start.task.kind, start.task.classes) == (
             self.task.kind,
             self.task.classes,
@@ -199,7 +268,7 @@ class MatchingModule(TextModule):
 
     def on_save_checkpoint(self, checkpoint: Checkpoint) -> None:
         super().on_save_checkpoint(checkpoint)
-        checkpoint[checkpoints.KEY]["task"] = self.task.to_dict()
+        checkpoint[checkpoints.KEY].update(task=self.task.to_dict(), built_in=self._built_in)
 
     def on_load_checkpoint(self, checkpoint: Checkpoint) -> None:
         if not hasattr(self, "task"):

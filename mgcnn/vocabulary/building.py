@@ -6,12 +6,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from mgcnn.cache import cached_folder
 from mgcnn.vocabulary.pieces import RESERVED, is_han, learn_pieces, scored_pieces, split_words, with_pieces
 from mgcnn.vocabulary.tokenizer import WORD_START, Tokenizer
+from mgcnn.vocabulary.vectors.fitted import fitted_table
 from mgcnn.vocabulary.vectors.sources import read_vectors, vectors_fingerprint
 from mgcnn.vocabulary.vectors.starting import StartingVectors, unaccented
 
@@ -31,6 +33,10 @@ class Vocabulary:
     learned: int  # ids below this are common enough to have their vectors trained
     counts: np.ndarray  # [vocab_size]: occurrences in the training text
     coverage: float | None  # the share of the training text's words that the given vectors cover
+    fitted: bool = False  # the table is a fitted one, whose last dimension holds the tokens' weights
+    # In place of a table: the settings of a `TransformerEmbedding`, and its weights if they are at hand.
+    transformer: dict[str, Any] | None = None
+    transformer_weights: dict[str, Any] | None = None
 
 
 def build_vocabulary(
@@ -42,13 +48,17 @@ def build_vocabulary(
     vectors: str | None,
     dim: int,
     borrow: bool = True,
+    fitted: bool = False,
 ) -> Vocabulary:
-    """Learn about `size` pieces from `texts`. With `borrow`, the vectors' own words become pieces too."""
+    """Learn about `size` pieces from `texts`. With `borrow`, the vectors' own words become pieces too.
+
+    If `fitted`, `vectors` names a transformer, whose table is fitted to the texts.
+    """
 
     def build(folder: Path) -> None:
-        _write_vocabulary(folder, texts, size, vectors, dim, borrow)
+        _write_vocabulary(folder, texts, size, vectors, dim, borrow, fitted)
 
-    source = (vectors_fingerprint(vectors), dim, borrow) if vectors else None
+    source = (vectors_fingerprint(vectors), dim, borrow, fitted) if vectors else None
     folder = cached_folder("vocabulary", (_CACHE_VERSION, fingerprint, size, source), build)
     with np.load(folder / "arrays.npz") as arrays:
         counts, table = arrays["counts"], arrays.get("table")
@@ -57,15 +67,25 @@ def build_vocabulary(
         logger.info("Vectors: %s covers %.1f%% of the training text's words.", vectors, 100 * coverage)
     occurring = RESERVED + int(np.count_nonzero(counts[RESERVED:]))
     tokenizer = Tokenizer((folder / "tokenizer.model").read_bytes(), max_tokens)
-    return Vocabulary(tokenizer, table, min(occurring, max(size, RESERVED)), counts, coverage)
+    return Vocabulary(tokenizer, table, min(occurring, max(size, RESERVED)), counts, coverage, fitted)
 
 
 def _write_vocabulary(
-    folder: Path, texts: Callable[[], Iterable[str]], size: int, vectors: str | None, dim: int, borrow: bool
+    folder: Path,
+    texts: Callable[[], Iterable[str]],
+    size: int,
+    vectors: str | None,
+    dim: int,
+    borrow: bool,
+    fitted: bool,
 ) -> None:
-    words = Counter(word for text in _even_sample(texts()) for word in split_words(text))
+    sample = _even_sample(texts())
+    words = Counter(word for text in sample for word in split_words(text))
     starting = None
-    if vectors:  # first, so that a wrong name fails before the slow part
+    # The vectors come first, so that a wrong name fails before the slow part.
+    if vectors and fitted:
+        starting = StartingVectors(fitted_table(sample, vectors).word_vectors(), dim)
+    elif vectors:
         wanted = {*words, *map(unaccented, words)}
         starting = StartingVectors(read_vectors(vectors, first=_COMMONEST_WORDS, wanted=wanted), dim)
     model = learn_pieces(words, size)

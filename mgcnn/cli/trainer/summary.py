@@ -14,6 +14,13 @@ def summary(outcome: Outcome) -> str:
     inside = outcome.folder.resolve().is_relative_to(Path.cwd())
     folder = shlex.quote(os.path.relpath(outcome.folder) if inside else str(outcome.folder))
     lines = ["", *_table(figures, outcome.headline), ""]
+    ranges = [
+        f"{figures[f'{figure}_low']:.3f} to {figures[f'{figure}_high']:.3f} on {name} data"
+        for split, name in _SPLITS.items()
+        if f"{(figure := f'{split}_{outcome.headline}')}_low" in figures
+    ]
+    if ranges:
+        lines.append(f"Range  {outcome.headline} is {', '.join(ranges)}, with 95% confidence")
     for unit in ("pairs", "tokens"):
         if rate := figures.get(f"train_{unit}_per_second"):
             lines.append(f"Speed  {rate:,.0f} {unit} a second, for {figures['train_seconds']:,.0f} s")

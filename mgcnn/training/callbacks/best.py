@@ -15,6 +15,12 @@ _LOWER_IS_BETTER = ("loss", "error", "rmse")
 _STATE = ("weights", "figures", "epoch", "waited")
 
 
+def cost(figures: dict[str, float], monitor: str) -> tuple[float, float]:
+    """Lowest for the best validation. The loss breaks ties, which are common on a small split."""
+    sign = 1 if monitor.endswith(_LOWER_IS_BETTER) else -1
+    return sign * figures[monitor], figures["val_loss"]
+
+
 class KeepBest(LeanCallback):
     """Holds the best weights itself, so that one checkpoint is all that a resumed run needs."""
 
@@ -68,12 +74,7 @@ class KeepBest(LeanCallback):
     def _improves(self, figures: dict[str, float]) -> bool:
         if self.weights is None:
             return True
-        return self._cost(figures) < self._cost(self.figures)
-
-    def _cost(self, figures: dict[str, float]) -> tuple[float, float]:
-        """The loss breaks ties, which are common on a small split."""
-        sign = 1 if self.monitor.endswith(_LOWER_IS_BETTER) else -1
-        return sign * figures[self.monitor], figures["val_loss"]
+        return cost(figures, self.monitor) < cost(self.figures, self.monitor)
 
     def _stop_if_stale(self, trainer: Trainer) -> None:
         # Every rank has the same figures, so all of them stop together.

@@ -52,7 +52,7 @@ class FittedTable:
         """The table as a source of starting vectors."""
         rows = RESERVED + np.flatnonzero(self.vectors[RESERVED:].any(axis=1))
         tokens = SentencePieceProcessor(model_proto=self.tokenizer.proto).id_to_piece(rows.tolist())
-        return WordVectors(tokens, self.vectors[rows], subwords=True)
+        return WordVectors(tokens, self.vectors[rows], subwords=True, weighted=True)
 
 
 def fitted_table(texts: Sequence[str] = (), model: str | Path = DEFAULT_ENCODER) -> FittedTable:

@@ -23,6 +23,7 @@ class WordVectors:
     tokens: list[str]
     vectors: np.ndarray  # [tokens, the source's width], float32
     subwords: bool  # True for a model's token table, False for a file of whole words
+    weighted: bool = False  # they are centred, and each one's length is its weight in a text
 
 
 def read_vectors(source: str, *, first: int, wanted: Container[str] = ()) -> WordVectors:

@@ -13,11 +13,14 @@ from mgcnn.vocabulary.vectors.sources import WordVectors
 # DIRECTSIM's kernel has a fixed width, so the vectors' scale matters. With all of this length, it
 # depends on their angle alone, and tells related words from unrelated ones.
 LENGTH = 3.0
+# The last dimension of a weighted table holds the logit of each token's weight, divided by this. So it is too
+# small to move a cosine, and `PhraseSums` can read it.
+WEIGHT_LOGIT_SCALE = 8.0
 
 
-def reduce_width(vectors: np.ndarray, dim: int) -> np.ndarray:
+def reduce_width(vectors: np.ndarray, dim: int, centre: bool = True) -> np.ndarray:
     """Centred vectors of width `dim`: wider ones by PCA, narrower ones filled with zeros."""
-    centred = vectors.astype(np.float64) - vectors.mean(axis=0)
+    centred = vectors.astype(np.float64) - centre * vectors.mean(axis=0)
     if centred.shape[1] > dim:
         axes = np.linalg.eigh(centred.T @ centred).eigenvectors[:, ::-1][:, :dim]
         # An axis's sign is arbitrary, and differs between linear algebra libraries.
@@ -43,7 +46,8 @@ class StartingVectors:
             elif len(words) == 1:  # "u.s." is four words to the tokenizer, so it could never be a piece
                 prefix = WORD_START if token.startswith(WORD_START) or is_han(words[0]) else ""
                 self._rows.setdefault(prefix + words[0], row)
-        self._vectors = reduce_width(source.vectors, dim)
+        self._weighted = source.weighted
+        self._vectors = reduce_width(source.vectors, dim - source.weighted, centre=not source.weighted)
 
     @property
     def pieces(self) -> list[str]:
@@ -58,11 +62,17 @@ class StartingVectors:
         dim = self._vectors.shape[1]
         table = np.random.default_rng(0).standard_normal((RESERVED + len(pieces), dim))
         table[PAD_ID] = 0
+        is_known = np.zeros((len(table), 1), dtype=bool)
         for index, piece in enumerate(pieces, RESERVED):
             if rows := self._find(piece):
-                table[index] = self._vectors[rows].sum(axis=0)
+                table[index], is_known[index] = self._vectors[rows].sum(axis=0), True
         norms = np.linalg.norm(table, axis=1, keepdims=True)
-        return (LENGTH * table / np.where(norms > 0, norms, 1)).astype(np.float32)
+        table = LENGTH * table / np.where(norms > 0, norms, 1)
+        if self._weighted:
+            weights = (norms / np.quantile(np.linalg.norm(self._vectors, axis=1), 0.99)).clip(0.01, 0.95)
+            logits = np.where(is_known, np.log(weights / (1 - weights)), 0)
+            table = np.hstack([table, logits / WEIGHT_LOGIT_SCALE])
+        return table.astype(np.float32)
 
     def _find(self, piece: str) -> list[int]:
         return self._spell(piece) or self._spell(unaccented(piece))

@@ -1,0 +1,142 @@
+"""With few labels, a held-out tenth is too small to choose by, and too much to lose.
+
+So every pair is scored by a model that didn't train on it. Those scores choose the number of epochs and the
+calibration, and the final model trains on all the pairs.
+"""
+
+import copy
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+import torch
+from lightning.pytorch import Callback, LightningModule, Trainer
+from lightning.pytorch.plugins.environments import LightningEnvironment
+
+from mgcnn.data.holdout import folds
+from mgcnn.data.pairs import Pairs
+from mgcnn.datamodules import PairDataModule
+from mgcnn.errors import InputError
+from mgcnn.nn.network import Network
+from mgcnn.training.callbacks.best import KeepBest, cost
+from mgcnn.training.matching import MatchingModule
+
+log = logging.getLogger(__name__)
+
+FOLDS = 5
+
+
+@dataclass
+class CrossValidated:
+    network: Network  # trained on all of `pairs`
+    pairs: Pairs
+    logits: np.ndarray  # of each pair, by the model that didn't train on it
+    splits: list[dict[str, Pairs]]  # each fold's "train" and "val"
+    figures: dict[str, float]  # `val_loss` and `best_epoch`
+
+
+def cross_validate(
+    trainer: Trainer, module: MatchingModule, data: PairDataModule, monitor: str, patience: int | None
+) -> CrossValidated | None:
+    """Follows the fit of `module`. None where its held-out pairs must do, or the labels aren't few."""
+    pairs = data.divided_pairs
+    is_plain = trainer.max_steps == -1 and trainer.limit_train_batches == 1.0 and not trainer.overfit_batches
+    if (
+        pairs is None
+        or len(pairs) >= module.few_labels
+        or data.teacher
+        or trainer.world_size > 1
+        or not is_plain
+    ):
+        return None
+    fold_of = folds(pairs, module.task, FOLDS, data.split_seed)
+    held = [np.flatnonzero(fold_of == fold) for fold in range(FOLDS)]
+    if not all(map(len, held)):
+        return None
+    splits = [
+        {"train": pairs.select(np.setdiff1d(np.arange(len(pairs)), rows)), "val": pairs.select(rows)}
+        for rows in held
+    ]
+    log.info("The labels are few, so all %d pairs are cross-validated in %d folds.", len(pairs), FOLDS)
+    with _silence():
+        try:
+            by_fold = [data.with_splits(split) for split in splits]
+        except InputError:  # some fold has nothing to rank
+            return None
+        untrained = type(module)(**module.hparams)
+        untrained.prepare(data)
+        histories = [_ValidationLogits() for _ in by_fold]
+        for fold, history in zip(by_fold, histories, strict=True):
+            _train(trainer, untrained, fold, [history, KeepBest(monitor, patience, None)])
+
+        untrained.splits = {"val": pairs}
+        by_epoch = _pooled([history.logits for history in histories], held)
+        measured = [untrained.measure("val", torch.arange(len(pairs)), logits) for logits in by_epoch]
+        figures = [{f"val_{name}": value for name, value in epoch.items()} for epoch in measured]
+        best = min(range(len(figures)), key=lambda epoch: cost(figures[epoch], monitor))
+        everything = data.with_splits({"train": pairs})
+        final = _train(trainer, untrained, everything, [_StopAfter(best + 1)], limit_val_batches=0)
+    log.info("The model was trained again on all of them, for %d epochs.", best + 1)
+    kept = {"val_loss": figures[best]["val_loss"], "best_epoch": best + 1}
+    return CrossValidated(final.network, pairs, by_epoch[best].numpy(), splits, kept)
+
+
+def _pooled(histories: list[list[torch.Tensor]], held: list[np.ndarray]) -> list[torch.Tensor]:
+    """Each epoch's logits of all pairs, in their order. A fold that stopped early keeps its last."""
+    order = np.argsort(np.concatenate(held))
+    return [
+        torch.cat([history[min(epoch, len(history) - 1)] for history in histories])[order]
+        for epoch in range(max(map(len, histories)))
+    ]
+
+
+def _train(
+    like: Trainer, untrained: MatchingModule, data: PairDataModule, callbacks: list[Callback], **more: Any
+) -> MatchingModule:
+    module, device = copy.deepcopy(untrained), like.strategy.root_device
+    Trainer(
+        accelerator=device.type,
+        devices=1 if device.index is None else [device.index],
+        precision=like.precision,
+        max_epochs=like.max_epochs,
+        gradient_clip_val=like.gradient_clip_val,
+        accumulate_grad_batches=like.accumulate_grad_batches,
+        callbacks=callbacks,
+        plugins=[LightningEnvironment()],
+        barebones=True,
+        **more,
+    ).fit(module, datamodule=data)
+    return module
+
+
+class _ValidationLogits(Callback):
+    def __init__(self) -> None:
+        self.logits: list[torch.Tensor] = []
+
+    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.logits.append(cast(MatchingModule, pl_module).outputs)
+
+
+class _StopAfter(Callback):
+    """Unlike `max_epochs`, it leaves the learning rate's schedule as the folds had it."""
+
+    def __init__(self, epochs: int) -> None:
+        self._epochs = epochs
+
+    def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        trainer.should_stop = trainer.current_epoch + 1 >= self._epochs
+
+
+@contextmanager
+def _silence() -> Iterator[None]:
+    """The first fit has said all there is to say about this data."""
+    package = logging.getLogger("mgcnn")
+    level = package.level
+    package.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        package.setLevel(level)
