@@ -17,7 +17,7 @@ _SAMPLED_PAIRS = 2000
 
 
 def transformer_vocabulary(name: str, max_tokens: int) -> Vocabulary:
-    """The tokenizer, settings and weights of the Hugging Face encoder `name`, a folder or a name on the Hub."""
+    """The tokenizer, settings and weights of a Hugging Face encoder, by its folder or its name."""
     model, theirs = load_pretrained(name)
     if model.config.is_encoder_decoder or not theirs.is_fast:
         raise InputError(

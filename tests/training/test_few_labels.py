@@ -1,0 +1,88 @@
+"""The fitted table, the prior and cross-validation."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+
+from mgcnn import nn
+from mgcnn.data.holdout import folds
+from mgcnn.data.pairs import read_pairs
+from mgcnn.datamodules import PairFiles
+from mgcnn.task import Task
+from mgcnn.training import MatchingModule, cross_validation
+from mgcnn.vocabulary.vectors.fitted import fitted_table
+from support.bert import write_tiny_bert
+from support.training import fit
+
+
+@pytest.fixture(scope="module")
+def bert(tmp_path_factory):
+    return str(write_tiny_bert(tmp_path_factory.mktemp("bert")))
+
+
+def training_file(config):
+    return yaml.safe_load(config.read_text())["data"]["init_args"]["train"]
+
+
+def untrained(data, **settings):
+    parts = {"encoder": nn.PhraseSums(), "match": nn.Cosine(), "pooling": nn.AlignmentPooling()}
+    module = MatchingModule(**parts, head=nn.MLP(), dim=17, vocab_size=400, **settings)
+    module.prepare(data)
+    return module
+
+
+def test_few_labels_start_from_the_cosine_of_the_fitted_table(bert, config):
+    data = PairFiles(training_file(config("binary")))
+    matcher = untrained(data, vectors=bert, few_labels=100).to_matcher()
+    train, table = data.splits["train"], fitted_table(list(data.training_texts()), bert)
+    cosines = (table.embed(train.text_a) * table.embed(train.text_b)).sum(axis=1)
+    logits = matcher.logits(zip(train.text_a, train.text_b, strict=True))[:, 0]
+    assert np.corrcoef(cosines, logits)[0, 1] > 0.95
+    assert logits.max() == pytest.approx(3, abs=0.01)
+
+
+def test_many_labels_get_no_prior(bert, config):
+    assert (
+        untrained(PairFiles(training_file(config("binary"))), vectors=bert, few_labels=50).network.prior == 0
+    )
+
+
+def test_nothing_is_built_in_when_the_positive_class_means_different(bert, config):
+    data = PairFiles(training_file(config("binary")), positive="no")
+    network = untrained(data, vectors=bert, few_labels=100, copies_match=True).network
+    assert (network.prior, network.copies_match) == (0, False)
+
+
+def test_folds_are_even_and_keep_groups_whole(config):
+    pairs = read_pairs(training_file(config("ranking")))
+    fold_of = folds(pairs, Task.infer(pairs, "ranking"), 5, seed=0)
+    assert sorted(np.bincount(fold_of)) == [18, 18, 18, 21, 21]
+    assert len(set(zip(pairs.group_ids(), fold_of, strict=True))) == 32
+
+
+@pytest.mark.parametrize("task", ["binary", "ranking"])
+def test_every_label_is_validated_once_and_trained_on(config, task, monkeypatch, capsys):
+    train, trained_on = cross_validation._train, []
+
+    def watched(like, module, data, *arguments, **more):
+        trained_on.append({name: set(pairs.lines) for name, pairs in data.splits.items()})
+        return train(like, module, data, *arguments, **more)
+
+    monkeypatch.setattr(cross_validation, "_train", watched)
+    saved = fit(config(task), "model", "--data.val=null", "--model.few_labels=100", "--trainer.max_epochs=3")
+    *by_fold, final = trained_on
+    assert len(final["train"]) == saved["val_pairs"] == 96
+    assert sorted(line for fold in by_fold for line in fold["val"]) == sorted(final["train"])
+    assert all(fold["train"] == final["train"] - fold["val"] for fold in by_fold)
+
+    headline = "accuracy" if task == "binary" else "p_at_1"
+    assert 0.5 < saved[f"val_{headline}_low"] < saved[f"val_{headline}"] <= saved[f"val_{headline}_high"]
+    assert "with 95% confidence" in capsys.readouterr().out
+    assert json.loads(Path("model/metrics.json").read_text())[f"val_overlap_{headline}"] > 0.5
+
+
+def test_a_validation_file_is_used_as_it_is(config):
+    assert fit(config("binary"), "model", "--model.few_labels=100")["val_pairs"] == 27
