@@ -1,7 +1,5 @@
 """Pooling by alignment. Not in the paper."""
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -57,23 +55,21 @@ class AlignmentPooling(Pooling):
         self.judge = nn.Linear(3 * (levels - 1 + LONGEST_RUN + KINDS), self.hidden)
         return 2, 2 * self.hidden + 2 * (levels - 1) + 1
 
-    def describe(self, by_word: Tensor, kinds: Tensor) -> Tensor:
+    def meanings(self, words: Tensor) -> Tensor:
+        return self.by_word(dropout(words, self.dropout, self.training))
+
+    def describe(self, meanings: Tensor, kinds: Tensor) -> Tensor:
         """A token's importance, then its meaning when unmatched, then its meaning after a break."""
-        return by_word + kinds @ self.by_kind
+        return meanings + kinds @ self.by_kind
 
     def forward(self, matrix: MatchMatrix, a: Phrases, b: Phrases) -> Tensor:
-        best = zip((a, b), best_matches(matrix, a.mask, b.mask), strict=True)
-        return self.pool([(values * text.mask).split(text.sizes, dim=1) for text, values in best], a, b)
-
-    def pool(self, best: Sequence[Sequence[Tensor]], a: Phrases, b: Phrases) -> Tensor:
-        """The rest of `forward`, from each text's best matches, level by level and 0 at padding."""
-        meanings = a.map_words(b, lambda words: self.by_word(dropout(words, self.dropout, self.training)))
-        sides = zip((a, b), meanings, best, shared_runs(a, b), strict=True)
+        best = best_matches(matrix, a.mask, b.mask)
+        sides = zip((a, b), a.map_words(b, self.meanings), best, shared_runs(a, b), strict=True)
         return torch.stack([self._side(*side) for side in sides], dim=1)
 
-    def _side(self, text: Phrases, meanings: Tensor, by_level: Sequence[Tensor], shared: Tensor) -> Tensor:
+    def _side(self, text: Phrases, meanings: Tensor, matches: Tensor, shared: Tensor) -> Tensor:
         tokens, real = text.ids.shape[1], text.word_mask[..., None].float()
-        *levels, chunk = by_level
+        *levels, chunk = (matches * text.mask).split(text.sizes, dim=1)
         # An encoder's level may have more or fewer positions than the text has tokens.
         best = torch.stack([F.pad(level, (0, tokens))[:, :tokens] for level in levels], dim=2)
         shared = shared * self.exact

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from mgcnn.acceleration import replaceable
 from mgcnn.nn.channels import Channel
 from mgcnn.nn.dropout import dropout
 from mgcnn.nn.match import unit
@@ -52,10 +53,16 @@ class Association(Channel):
         return self._summarise(a, detected_a), self._summarise(b, detected_b)
 
     def _summarise(self, text: Phrases, detected: Tensor) -> Tensor:
-        largest = (detected * text.word_mask[..., None]).max(dim=1).values
-        pooled = torch.cat([largest, (_pool_weights(text) @ detected).flatten(1)], dim=1)
+        pooled = pool_features(detected, text)
         hidden = self.inner(dropout(pooled, self.dropout, self.training)).relu()
         return unit(self.outer(hidden).float().unflatten(1, (2, self.size)))
+
+
+@replaceable
+def pool_features(detected: Tensor, text: Phrases) -> Tensor:
+    """[texts, tokens, features], none negative -> [texts, POOLS * features]"""
+    largest = (detected * text.word_mask[..., None]).max(dim=1).values
+    return torch.cat([largest, (_pool_weights(text) @ detected).flatten(1)], dim=1)
 
 
 def _pool_weights(text: Phrases) -> Tensor:

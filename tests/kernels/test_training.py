@@ -42,10 +42,13 @@ def steps_run_by_kernels(network, monkeypatch):
 @pytest.mark.parametrize(
     ("parts", "steps"),
     [
-        ({}, "k_max phrase_pool_matches convolve_and_pool"),
-        ({"match": OwnMatch(), "channels": [OwnChannel()]}, "k_max phrase_pool_matches convolve_and_pool"),
+        ({}, "convolve k_max phrase_pool_matches convolve_and_pool"),
+        (
+            {"match": OwnMatch(), "channels": [OwnChannel()]},
+            "convolve k_max phrase_pool_matches convolve_and_pool",
+        ),
         (recommended_parts(), "encode_pairs pool_matches longest_runs"),
-        (recommended_parts(channels=[OwnChannel()]), "encode_pairs pool_matches longest_runs"),
+        (recommended_parts(channels=[OwnChannel()]), "encode_pairs pool_matches"),
         (recommended_parts(match=OwnMatch()), "encode_pairs best_matches longest_runs"),
     ],
 )

@@ -7,18 +7,22 @@ import torch
 
 from mgcnn import acceleration
 from mgcnn.kernels.training import operators
-from mgcnn.nn import alignment, dropout, exact, heads, network, pooling
+from mgcnn.nn import dropout, exact, heads, network, pooling
+from mgcnn.nn.alignment import best_matches
+from mgcnn.nn.association import pool_features
 from mgcnn.nn.encoders import gpcnn
 
 # Each kernel stands in for one step, so a user's own part costs the speed of that part alone.
 _KERNELS: dict[Callable[..., Any], Callable[..., Any]] = {
     dropout.dropout: operators.dropout,
     network.encode_pairs: operators.encode_pairs,
+    gpcnn.convolve: operators.convolve,
     gpcnn.k_max: operators.k_max,
     network.pool_matches: operators.pool_matches,
-    alignment.best_matches: operators.best_matches,
+    best_matches: operators.best_matches,
     pooling.grid_pool_matches: operators.grid_pool_matches,
     pooling.phrase_pool_matches: operators.phrase_pool_matches,
+    pool_features: operators.pool_features,
     exact.longest_runs: operators.longest_runs,
     heads.convolve_and_pool: operators.convolve_and_pool,
 }

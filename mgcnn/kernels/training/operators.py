@@ -6,8 +6,12 @@ import torch
 from torch import Tensor
 
 from mgcnn import nn
+from mgcnn.kernels.linear import pad_to_vectors
 from mgcnn.kernels.training import selection
+from mgcnn.kernels.training.alignment import JudgeTokens
+from mgcnn.kernels.training.association import PoolFeatures
 from mgcnn.kernels.training.autograd import BestCosinesOfSums, ConvolveAndPool, call, pick
+from mgcnn.kernels.training.convolution import WideConvolutionTanh
 from mgcnn.kernels.training.lazy_phrases import LazyPhrases, lazy_phrases
 from mgcnn.nn import MatchMatrix, Phrases
 from mgcnn.nn.batch import Texts
@@ -34,13 +38,30 @@ def pool_matches(a: Phrases, b: Phrases, match: nn.MatchFeatures, pooling: nn.Po
         return NotImplemented
     if type(match) is not nn.Cosine or type(pooling) is not nn.AlignmentPooling:
         return NotImplemented
-    levels = a.encoder.longest
-    found = zip(BestCosinesOfSums.apply(a.table, a.weights, levels, a, b), (a, b), strict=True)
-    return pooling.pool([best.split([text.ids.shape[1]] * levels + [1], dim=1) for best, text in found], a, b)
+    table = a.table
+    best = BestCosinesOfSums.apply(table.vectors, table.weights, a.encoder.longest, a, b)
+    described = pooling.describe(pooling.meanings(table.vectors), table.kinds).float()
+    importance, meanings = described.split([1, 2 * pooling.hidden], dim=1)
+    meanings = meanings.unflatten(1, (2, -1)) * pooling.content
+    weights = importance[:, 0].sigmoid(), meanings, pooling.judge.weight, pooling.judge.bias
+    sides = [
+        JudgeTokens.apply(matches, *weights, text.rows, text.lengths, runs * pooling.exact, text.kinds)
+        for text, matches, runs in zip((a, b), best, longest_runs(a, b), strict=True)
+    ]
+    return torch.stack(sides, dim=1)
+
+
+def pool_features(detected: Tensor, text: Phrases) -> Tensor:
+    return PoolFeatures.apply(detected, text.lengths)
+
+
+def convolve(sequence: Tensor, convolution: torch.nn.Linear) -> Tensor:
+    return WideConvolutionTanh.apply(sequence.float(), convolution.weight, convolution.bias)
 
 
 def k_max(sequence: Tensor, counts: Tensor, k: Tensor, size: int) -> Tensor:
-    positions = call(selection.k_max_positions, sequence, counts, k, size)
+    padded = torch.from_numpy(pad_to_vectors(sequence.detach().float()))
+    positions = call(selection.k_max_positions, padded, counts, k, size)[..., : sequence.shape[2]]
     return sequence.gather(1, positions) * length_mask(k, size)[..., None]
 
 

@@ -4,32 +4,46 @@ import numpy as np
 
 from mgcnn.kernels.indices import fill_longest_runs, pool_bounds
 from mgcnn.kernels.jit import kernel
+from mgcnn.kernels.linear import round_up, transpose
+from mgcnn.kernels.simd import (
+    SIMD_WIDTH,
+    at_least,
+    greater,
+    load,
+    maximum,
+    minimum,
+    multiply_add,
+    splat,
+    store,
+)
 
 
 @kernel
 def k_max_positions(sequence: np.ndarray, counts: np.ndarray, k: np.ndarray, size: int) -> np.ndarray:
-    texts, _, dim = sequence.shape
+    """[texts, size, dim], for a `sequence` whose last axis is whole SIMD vectors."""
+    texts, positions, dim = sequence.shape
     result = np.zeros((texts, size, dim), np.int64)
-    chosen = np.empty((size + 1, dim), np.int64)
+    chosen, slots = np.zeros((size + 1) * dim, np.int64), np.empty(dim, np.float32)
     for text in range(texts):
-        values, keep = sequence[text], k[text]
-        filled = np.zeros(dim, np.int64)
-        rank = np.empty(dim, np.int32)
+        first, keep, filled = text * positions * dim, splat(k[text]), np.zeros(dim, np.float32)
         for position in range(counts[text]):
-            own = values[position]
-            rank[:] = 0
-            for earlier in range(position):
-                for d in range(dim):
-                    rank[d] += values[earlier, d] >= own[d]
-            for later in range(position + 1, counts[text]):
-                for d in range(dim):
-                    rank[d] += values[later, d] > own[d]
-            for d in range(dim):
-                chosen[filled[d], d] = position
-                filled[d] += (rank[d] < keep) & (filled[d] < keep)  # NaNs all rank first
-        for slot in range(keep):
-            for d in range(dim):
-                result[text, slot, d] = chosen[slot, d]
+            for lane in range(0, dim, SIMD_WIDTH):
+                own, rank, slot = (
+                    load(sequence, first + position * dim + lane),
+                    splat(0.0),
+                    load(filled, lane),
+                )
+                for earlier in range(position):
+                    rank = rank + at_least(load(sequence, first + earlier * dim + lane), own)
+                for later in range(position + 1, counts[text]):
+                    rank = rank + greater(load(sequence, first + later * dim + lane), own)
+                store(slots, lane, slot * splat(dim))
+                store(filled, lane, minimum(slot + greater(keep, rank), keep))  # NaNs all rank first
+            for d in range(dim):  # a position that isn't kept is overwritten by the next
+                chosen[np.uint64(np.int32(slots[d]) + d)] = position
+        flat = result[text].reshape(-1)
+        for at in range(k[text] * dim):
+            flat[at] = chosen[at]
     return result
 
 
@@ -61,44 +75,47 @@ def grid_cells(matrix: np.ndarray, row_mask: np.ndarray, column_mask: np.ndarray
 
 
 @kernel
-def _transpose_columns(out: np.ndarray, matrix: np.ndarray, columns: np.ndarray) -> None:
-    for column in columns:
-        for row in range(len(matrix)):
-            out[column, row] = matrix[row, column]
+def _both_ways(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The matrix and its transpose, flat and with room for whole tiles. The latter's rows are padded."""
+    height, width = matrix.shape
+    room = round_up(height) * round_up(width)
+    straight, transposed = np.zeros(room + SIMD_WIDTH, np.float32), np.empty(room, np.float32)
+    flat = matrix.reshape(-1)
+    for at in range(height * width):
+        straight[at] = flat[at]
+    transpose(transposed, round_up(height), straight, width, height, width)
+    return straight, transposed
 
 
 @kernel
-def _top_rows(matrix: np.ndarray, rows: np.ndarray, depth: int) -> np.ndarray:
+def _top_rows(matrix: np.ndarray, stride: int, rows: np.ndarray, depth: int) -> np.ndarray:
     """[depth, columns]: which of `rows` hold each column's largest values, best first."""
-    width = matrix.shape[1]
+    width = round_up(stride)
     top = np.full((depth, width), -np.inf, np.float32)
-    top_rows = np.full((depth, width), rows[0], np.int32)
-    carried, carried_rows = np.empty(width, np.float32), np.empty(width, np.int32)
+    top_rows = np.full((depth, width), rows[0], np.float32)
     for row in rows:
-        for column in range(width):
-            carried[column], carried_rows[column] = matrix[row, column], row
-        for place in range(depth):
-            for column in range(width):
-                new, old = carried[column], top[place, column]
-                new_row, old_row = carried_rows[column], top_rows[place, column]
-                top[place, column], carried[column] = max(new, old), min(new, old)
-                swap = (new_row ^ old_row) & -np.int32(new > old)
-                top_rows[place, column], carried_rows[column] = old_row ^ swap, new_row ^ swap
-    return top_rows
+        for lane in range(0, width, SIMD_WIDTH):
+            new, new_row = load(matrix, row * stride + lane), splat(row)
+            for at in range(lane, depth * width, width):
+                old, old_row = load(top, at), load(top_rows, at)
+                kept_row = multiply_add(greater(new, old), new_row - old_row, old_row)
+                store(top, at, maximum(new, old))
+                store(top_rows, at, kept_row)
+                new, new_row = minimum(old, new), new_row + old_row - kept_row
+    return top_rows.astype(np.int32)
 
 
 @kernel
 def phrase_cells(matrix: np.ndarray, row_mask: np.ndarray, column_mask: np.ndarray, size: int) -> np.ndarray:
     pairs, height, width = matrix.shape
     result = np.empty((pairs, size * size), np.int64)
-    transposed = np.empty((width, height), np.float32)
     share = (size * size + 1) // 2
     for pair in range(pairs):
         rows, columns = np.flatnonzero(row_mask[pair]), np.flatnonzero(column_mask[pair])
-        _transpose_columns(transposed, matrix[pair], columns)
+        straight, transposed = _both_ways(matrix[pair])
         # Only as deep as the result reaches.
-        of_rows = _top_rows(transposed, columns, min(len(columns), -(-share // len(rows))))
-        of_columns = _top_rows(matrix[pair], rows, min(len(rows), -(-share // len(columns))))
+        of_rows = _top_rows(transposed, round_up(height), columns, min(len(columns), -(-share // len(rows))))
+        of_columns = _top_rows(straight, width, rows, min(len(rows), -(-share // len(columns))))
         for side, (lines, top) in enumerate(((rows, of_rows), (columns, of_columns))):
             line, place = 0, 0
             for cell in range(side, size * size, 2):
@@ -115,11 +132,13 @@ def best_cells(matrix: np.ndarray, row_mask: np.ndarray, column_mask: np.ndarray
     """The cell of each row's largest real value, then of each column's."""
     pairs, height, width = matrix.shape
     result = np.zeros((pairs, height + width), np.int64)
-    transposed = np.empty((width, height), np.float32)
     for pair in range(pairs):
         rows, columns = np.flatnonzero(row_mask[pair]), np.flatnonzero(column_mask[pair])
-        _transpose_columns(transposed, matrix[pair], columns)
-        of_rows, of_columns = _top_rows(transposed, columns, 1)[0], _top_rows(matrix[pair], rows, 1)[0]
+        straight, transposed = _both_ways(matrix[pair])
+        of_rows, of_columns = (
+            _top_rows(transposed, round_up(height), columns, 1)[0],
+            _top_rows(straight, width, rows, 1)[0],
+        )
         for row in rows:
             result[pair, row] = row * width + of_rows[row]
         for column in columns:

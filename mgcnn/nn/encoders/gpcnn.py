@@ -18,6 +18,12 @@ def dynamic_k(lengths: Tensor, block: int, blocks: int, alpha: int) -> Tensor:
 
 
 @replaceable
+def convolve(sequence: Tensor, convolution: nn.Module) -> Tensor:
+    """Eq. 1: a wide convolution with tanh."""
+    return convolution(sequence).tanh()
+
+
+@replaceable
 def k_max(sequence: Tensor, counts: Tensor, k: Tensor, size: int) -> Tensor:
     """Each dimension's `k` largest of the first `counts` values, in their order, then zeros.
 
@@ -60,7 +66,7 @@ class GPCNN(Encoder):
         levels: list[Level] = []
         sequence, counts = words, lengths
         for block, convolution in enumerate(self.convolutions, 1):
-            sequence, counts = convolution(sequence).tanh(), counts + self.width - 1
+            sequence, counts = convolve(sequence, convolution), counts + self.width - 1
             levels.append((sequence, counts))
             if block < self.blocks:
                 k = torch.minimum(dynamic_k(lengths, block, self.blocks, self.alpha), counts)
