@@ -177,10 +177,10 @@ def test_phrase_sums_add_up_the_tokens_that_their_spans_name():
 def test_dropout_drops_its_share_and_keeps_the_mean(share, either_path):
     torch.manual_seed(0)
     values = torch.ones(25_001, 4)[:, :3]
-    dropped = dropout(values, share, training=True)
+    dropped = dropout(values, share, True)
     assert_allclose((dropped == 0).float().mean(dim=0), share, atol=0.01)
     assert_allclose(dropped.unique(), [0, 1 / (1 - share)], rtol=1e-6)
-    assert torch.equal(dropout(values, share, training=False), values)
+    assert torch.equal(dropout(values, share, False), values)
 
 
 def test_the_tcn_cannot_see_the_future():

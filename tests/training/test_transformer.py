@@ -138,5 +138,5 @@ def test_two_processes_train_it(bert, config, overlay):
 def test_a_model_that_cannot_be_loaded_stops_the_fit_before_it_starts(config, tmp_path, capsys):
     (tmp_path / "empty").mkdir()
     assert mgcnn("fit", "--config", config("binary"), "--config=encoder-transformer", "--vectors=empty") == 2
-    assert "Give a folder" in capsys.readouterr().err
+    assert "Give --vectors a folder" in capsys.readouterr().err
     assert not (tmp_path / "mlruns").exists()
