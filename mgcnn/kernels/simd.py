@@ -47,6 +47,23 @@ def _broadcast(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, first, ir.Constant(_LANES, None))
 
 
+def _call(builder: Any, name: str, result: Any, arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Start to fetch the cache line of flat position `at`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        for_reading, keep, as_data = map(ir.IntType(32), (0, 3, 1))
+        place = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [place, for_reading, keep, as_data])
+
+    return (types.void(array, types.intp), generate) if _is_floats(array) else None
+
+
 @intrinsic
 def address(_: Any, array: Any, at: Any) -> Any:
     """Of flat position `at`, for `numba.carray`. Unlike `reshape`, that needs none of Numba's runtime."""
@@ -92,9 +109,7 @@ def splat(_: Any, value: Any) -> Any:
 @intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{SIMD_WIDTH}f32")
-        return builder.call(function, arguments)
+        return _call(builder, f"llvm.fmuladd.v{SIMD_WIDTH}f32", _VECTOR, arguments)
 
     return _vector(_vector, _vector, _vector), generate
 
@@ -115,7 +130,9 @@ def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Any:
 
 
 def _larger(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+    larger = builder.select(builder.fcmp_ordered(">", a, b), a, b)
+    # Or else LLVM turns a running maximum in memory into a masked store, which is very slow on AMD.
+    return _call(builder, f"llvm.arithmetic.fence.v{SIMD_WIDTH}f32", _VECTOR, [larger])
 
 
 total = _reduction(lambda builder, a, b: builder.fadd(a, b))  # of the lanes

@@ -4,8 +4,15 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pytest
 
 import mgcnn.kernels
+from mgcnn.kernels.scoring import compiler, loader, native
+from mgcnn.kernels.scoring.packing.texts import QuickTokenizer
+from support.models import tiny_vocabulary
 
 CALLEE = "from .jit import kernel\n@kernel\ndef callee(): return {}\n"
 CALLER = """
@@ -27,3 +34,36 @@ def test_a_change_to_another_file_compiles_its_callers_again(tmp_path):
         return subprocess.check_output([sys.executable, "-Bm", "copied.caller"], cwd=tmp_path).split()
 
     assert [result_and_hits(value) for value in (1, 1, 2)] == [[b"1", b"0"], [b"1", b"1"], [b"2", b"0"]]
+
+
+@pytest.fixture
+def compilations(tmp_path, monkeypatch):
+    """Counts those of one tokenising kernel in a new run, in an install that can't be written."""
+    (tmp_path / "package").write_text("not a folder")
+    monkeypatch.setattr(
+        loader, "_folders", lambda: [tmp_path / "package" / "__pycache__", tmp_path / "cache"]
+    )
+    monkeypatch.setattr(compiler, "compile_entry", spy := mock.Mock(wraps=compiler.compile_entry))
+
+    def run():
+        monkeypatch.setattr(native, "_functions", {})
+        spy.reset_mock()
+        pieces = QuickTokenizer(tiny_vocabulary().tokenizer)._pieces
+        assert np.count_nonzero(pieces.ids) == np.count_nonzero(pieces.scores) > 0
+        return spy.call_count
+
+    return run
+
+
+def test_object_code_is_kept_until_it_is_damaged_or_its_source_changes(compilations, tmp_path, monkeypatch):
+    assert [compilations(), compilations()] == [1, 0]
+    (kept,) = (tmp_path / "cache").iterdir()
+    kept.write_bytes(kept.read_bytes()[:200])
+    assert [compilations(), compilations()] == [1, 0]
+    monkeypatch.setattr(loader, "source_digest", lambda folder: "changed")
+    assert [compilations(), compilations()] == [1, 0]
+
+
+def test_code_that_cannot_stand_alone_runs_through_numba(compilations, monkeypatch):
+    monkeypatch.setattr(compiler, "object_code", lambda entry: None)
+    assert [compilations(), compilations()] == [1, 1]

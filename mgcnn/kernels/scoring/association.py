@@ -9,7 +9,7 @@ from mgcnn.kernels.jit import routine
 from mgcnn.kernels.scoring import perceptron
 from mgcnn.kernels.scoring.packing.perceptron import BLOCK, Perceptron
 from mgcnn.kernels.scoring.packing.texts import Texts
-from mgcnn.kernels.scoring.words import clear, text_ids
+from mgcnn.kernels.scoring.words import AHEAD, clear, fetch, text_ids
 from mgcnn.kernels.simd import SIMD_WIDTH, load, maximum, multiply_add, splat, store
 
 
@@ -47,8 +47,9 @@ def _pool(out: np.ndarray, detected: np.ndarray, ids: np.ndarray) -> None:
     clear(out, 0, POOLS * width)
     fading, rest, share, from_start = splat(FADING), splat(1 - FADING), splat(1 / length), 1 - FADING
     # Token by token, so that each row of the large table is read in one go.
-    for token in ids:
-        weight = splat(from_start)
+    for i in range(length):
+        fetch(detected[ids[min(i + AHEAD, length - 1)]])
+        token, weight = ids[i], splat(from_start)
         for lane in range(0, width, SIMD_WIDTH):
             value = load(detected, token * width + lane)
             store(out, lane, maximum(load(out, lane), value))

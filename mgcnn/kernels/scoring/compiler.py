@@ -10,7 +10,7 @@ from llvmlite import binding as llvm
 from numba import types
 from numba.extending import intrinsic
 
-from mgcnn.kernels.scoring.native import ENTRY, host_machine
+from mgcnn.kernels.scoring.loader import ENTRY, host_machine
 
 _C_LIBRARY = re.compile(r"llvm\..*|(log|log1p|sqrt)f?|mem(set|cpy|move)")
 # The caller owns every array, so there are no references to count.

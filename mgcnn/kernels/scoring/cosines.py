@@ -14,7 +14,7 @@ from mgcnn.kernels.jit import routine
 from mgcnn.kernels.linear import product, round_up, transpose
 from mgcnn.kernels.phrase_sums import step
 from mgcnn.kernels.scoring.packing.alignment import WEIGHT, Aligner, Side, Workspace
-from mgcnn.kernels.scoring.words import clear, word_vector
+from mgcnn.kernels.scoring.words import AHEAD, clear, fetch, word_vector
 from mgcnn.kernels.simd import SIMD_WIDTH, address, highest, load, maximum, multiply_add, splat, store, total
 
 
@@ -25,7 +25,13 @@ def encode(side: Side, aligner: Aligner, ids: np.ndarray) -> None:
     margin, words, scales = levels // 2, side.words, side.scales
     clear(words, 0, margin * dim)
     clear(side.chunk, 0, dim)
-    for i in range(length):
+    for i in range(-AHEAD, length):
+        if i + AHEAD < length:
+            fetch(word_vector(aligner.words, ids[i + AHEAD]))
+            fetch(aligner.traits[ids[i + AHEAD]])
+            fetch(aligner.meanings[ids[i + AHEAD]])
+        if i < 0:
+            continue
         vector, weight = word_vector(aligner.words, ids[i]), splat(aligner.traits[ids[i], WEIGHT])
         for lane in range(0, dim, SIMD_WIDTH):
             word = weight * load(vector, lane)

@@ -6,7 +6,7 @@ from numba import carray
 from mgcnn.kernels.jit import routine
 from mgcnn.kernels.linear import product, tanh
 from mgcnn.kernels.scoring.packing.paper import Encoder, Workspace
-from mgcnn.kernels.scoring.words import word_vector
+from mgcnn.kernels.scoring.words import AHEAD, fetch, word_vector
 from mgcnn.kernels.simd import (
     SIMD_WIDTH,
     address,
@@ -24,6 +24,10 @@ from mgcnn.kernels.simd import (
 def encode(phrases: np.ndarray, encoder: Encoder, ids: np.ndarray, memory: Workspace) -> int:
     """Fill `phrases` with a text's g-phrases, as flat rows. Returns their number."""
     length, blocks, padded_dim = len(ids), len(encoder.filters), encoder.first_block.shape[2]
+    for position in range(length):
+        fetch(word_vector(encoder.words, ids[position]))
+    for position in range(min(AHEAD, length)):
+        fetch(encoder.first_block[ids[position]])
     for position in range(length):
         vector = word_vector(encoder.words, ids[position])
         for lane in range(0, padded_dim, SIMD_WIDTH):
@@ -54,14 +58,14 @@ def _convolve(out: np.ndarray, by_tap: np.ndarray, rows: np.ndarray, bias: np.nd
     _, width, padded_dim = by_tap.shape
     count = len(rows) + width - 1
     for position in range(count):
-        first = position - width + 1
         for lane in range(0, padded_dim, SIMD_WIDTH):
-            value = load(bias, lane)
-            for token in range(max(0, first), min(len(rows), position + 1)):
-                value = value + load(
-                    by_tap, (rows[np.uint64(token)] * width + token - first) * padded_dim + lane
-                )
-            store(out, position * padded_dim + lane, value)
+            store(out, position * padded_dim + lane, load(bias, lane))
+    # The last tap comes first in a row, so the whole row adds to the phrases that hold its token.
+    for token in range(len(rows)):
+        fetch(by_tap[rows[min(token + AHEAD, len(rows) - 1)]])
+        taps, phrases = by_tap[rows[token]], out[token * padded_dim :]
+        for at in range(0, width * padded_dim, SIMD_WIDTH):
+            store(phrases, at, load(phrases, at) + load(taps, at))
     tanh(out, count * padded_dim)
     return count
 

@@ -4,28 +4,14 @@ Numba compiles a kernel once, to an object file that later runs load by themselv
 nothing: their callers give them `scratch` memory.
 """
 
-import ctypes
-import hashlib
 import math
-import os
 import struct
 import threading
-import uuid
 from collections.abc import Callable
-from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
-import llvmlite
 import numpy as np
-from llvmlite import binding as llvm
 
-from mgcnn.cache import cache_root, digest
-from mgcnn.kernels.sources import source_digest
-
-ENTRY = "entry"
-# Numba's calling convention: a status from the addresses of the result, of an exception and of the arguments.
-_Entry = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
 _CACHE_LINE = 64
 
 _functions: dict[tuple[str, str], Callable[[bytes], None]] = {}
@@ -40,7 +26,9 @@ def call(kernel: str, *arguments: Any) -> None:
     layout = "".join(codes)
     with _loading:
         if (kernel, layout) not in _functions:
-            _functions[kernel, layout] = _load(kernel, layout, arguments)
+            from mgcnn.kernels.scoring.loader import load_kernel
+
+            _functions[kernel, layout] = load_kernel(kernel, layout, arguments)
     _functions[kernel, layout](struct.pack(layout, *fields))
 
 
@@ -49,19 +37,6 @@ def scratch(*shape: int) -> np.ndarray:
     size = 4 * math.prod(shape)
     memory = np.empty(size + _CACHE_LINE, np.uint8)
     return np.ndarray(shape, np.float32, memory, -memory.ctypes.data % _CACHE_LINE)
-
-
-def host_machine() -> Any:
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(*_cpu(), opt=3, jit=True)
-
-
-def _cpu() -> tuple[str, str]:
-    try:
-        return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
-    except RuntimeError:  # LLVM can't list them on every system
-        return llvm.get_host_cpu_name(), ""
 
 
 def _flatten(values: tuple, codes: list[str], fields: list[float]) -> None:
@@ -76,56 +51,3 @@ def _flatten(values: tuple, codes: list[str], fields: list[float]) -> None:
         else:
             codes.append("d" if isinstance(value, float) else "q")
             fields.append(value)
-
-
-def _load(kernel: str, layout: str, arguments: tuple) -> Callable[[bytes], None]:
-    key = digest(source_digest(Path(__file__).parent), layout, llvmlite.__version__, *_cpu())
-    name = f"{kernel}-{llvm.get_process_triple()}-{key}.o"
-    code = _read(name)
-    if code is None:
-        from mgcnn.kernels.scoring.compiler import compile_entry, object_code
-
-        entry = compile_entry(kernel, arguments)
-        if (code := object_code(entry)) is None:
-            return entry
-        _write(name, code)
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), host_machine())
-    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-    engine.finalize_object()
-    function = _Entry(engine.get_function_address(ENTRY))
-    engine.detach()  # its code lives as long as the process
-
-    def run(block: bytes) -> None:
-        unused = ctypes.byref(ctypes.c_void_p())
-        if function(unused, unused, block):
-            raise RuntimeError(f"the kernel {kernel} failed")
-
-    return run
-
-
-def _folders() -> list[Path]:
-    """Beside the package comes before the user's cache, so that whoever installs it can compile for all."""
-    chosen = [Path(folder) / "mgcnn" for folder in [os.environ.get("NUMBA_CACHE_DIR")] if folder]
-    folders = [*chosen, Path(__file__).with_name("__pycache__")]
-    with suppress(RuntimeError):  # a user with no home
-        folders.append(cache_root() / "kernels")
-    return folders
-
-
-def _read(name: str) -> bytes | None:
-    for folder in _folders():
-        with suppress(OSError):
-            checksum, _, code = (folder / name).read_bytes().partition(b"\n")
-            if hashlib.sha256(code).hexdigest().encode() == checksum:
-                return code
-    return None
-
-
-def _write(name: str, code: bytes) -> None:
-    for folder in _folders():
-        with suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
-            draft = folder / f"{name}.{uuid.uuid4().hex}"
-            draft.write_bytes(hashlib.sha256(code).hexdigest().encode() + b"\n" + code)
-            draft.replace(folder / name)
-            return

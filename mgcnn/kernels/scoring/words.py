@@ -5,7 +5,17 @@ import numpy as np
 from mgcnn.kernels.jit import routine
 from mgcnn.kernels.scoring.packing.texts import Texts
 from mgcnn.kernels.scoring.packing.weights import Words
-from mgcnn.kernels.simd import SIMD_WIDTH, splat, store
+from mgcnn.kernels.simd import SIMD_WIDTH, prefetch, splat, store
+
+AHEAD = 4  # tokens. The tables are larger than the cache, so their rows are asked for before they are needed.
+_LINE = 16  # floats
+
+
+@routine
+def fetch(row: np.ndarray) -> None:
+    for at in range(0, row.size, _LINE):
+        prefetch(row, at)
+    prefetch(row, row.size - 1)
 
 
 @routine

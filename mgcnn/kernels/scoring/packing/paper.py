@@ -23,7 +23,7 @@ from mgcnn.kernels.scoring.packing.weights import (
 
 class Encoder(NamedTuple):
     words: Words
-    first_block: np.ndarray  # [vocabulary, width, padded dim]: each token's product with each tap
+    first_block: np.ndarray  # [vocabulary, width, padded dim]: each token's product with each tap, last first
     filters: np.ndarray  # [blocks, 1, dim, width * padded dim]
     biases: np.ndarray  # [blocks, padded dim]
     alpha: int
@@ -122,7 +122,7 @@ def _pack_encoder(text: dict[str, Any], weights: Weights) -> Encoder:
     layers = [
         weights.linear(f"text.encoder.convolutions.{block}", width * dim, dim) for block in range(blocks)
     ]
-    by_tap = np.stack([weight.reshape(width, dim, dim).swapaxes(0, 1) for weight, _ in layers])
+    by_tap = np.stack([weight.reshape(width, dim, dim)[::-1].swapaxes(0, 1) for weight, _ in layers])
     filters = pad_to_vectors(by_tap).reshape(blocks, 1, dim, -1)
     words, _ = weights.embedding(text)
     first_block = words.project(filters[0, 0]).reshape(len(words.start), width, -1)
