@@ -6,10 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
-from mgcnn import Matcher, nn
+from mgcnn import InputError, Matcher, nn
 from mgcnn.cli import main
 from mgcnn.inference.decision import Calibration
+from mgcnn.inference.export import export_model
 from mgcnn.inference.folder import save_model
 from support.models import random_pairs, recommended_parts, save_tiny_model, shaken, tiny_model
 
@@ -30,7 +32,8 @@ assert "torch" not in sys.modules and "mgcnn" not in sys.modules
     [
         ("binary", {}),
         ("ranking", {"encoder": nn.GPCNN(3), "match": nn.IndirectSim(), "pooling": nn.GridPooling(20)}),
-        ("similarity", recommended_parts(symmetric=True)),
+        ("similarity", recommended_parts(symmetric=True, prior=2.0, copies_match=True)),
+        ("binary", {"encoder": nn.BiLSTM()}),
         ("classes", recommended_parts(channels=[nn.ExactMatch(), nn.Association(4)])),
     ],
 )
@@ -57,6 +60,18 @@ def test_the_manuals_example_scores_like_the_matcher_at_unseen_sizes(tmp_path, k
     assert expected.std() > 1e-3
     for scores in json.loads(run.stdout.splitlines()[-1]):
         np.testing.assert_allclose(scores, expected, atol=1e-4)
+
+
+def test_a_graph_that_differs_at_other_lengths_is_refused(tmp_path):
+    class LongTextsDiffer(nn.SentenceVectors):
+        def forward(self, a, b):
+            # Tracing sees only one side of such a branch.
+            return super().forward(a, b) + (not torch.onnx.is_in_onnx_export() and a.ids.shape[1] > 90)
+
+    model = tiny_model(**recommended_parts(match=None, pooling=None, channels=[LongTextsDiffer()]))
+    with pytest.raises(InputError, match=r"97 and 54 tokens \(it scores differently"):
+        export_model(model, tmp_path / "exported")
+    assert not list(tmp_path.iterdir())
 
 
 def test_export_never_replaces_other_files(tmp_path, capsys):
