@@ -12,7 +12,7 @@ from statistics import mean, median
 
 from matplotlib.figure import Figure
 
-from benchmarks.speed import OURS, PEERS
+from benchmarks.speed import PEERS, TRAINED
 
 
 def main() -> None:
@@ -23,8 +23,10 @@ def main() -> None:
     speed = json.loads(args.speed.read_bytes())["1"]
     runs = map(json.loads, args.peers.read_text().splitlines())
     tuned = {run["peer"]: run["test_accuracy"] for run in runs if run["corpus"] == "msrp"}
-    points = {f"mgcnn {config}": (config, mean(speed[config]["test_accuracy"]), "#1864ab") for config in OURS}
-    points |= {name: (name, tuned[key], "#868e96") for name, (kind, key) in PEERS.items() if kind == "int8"}
+    points = {
+        f"mgcnn {config}": (config, mean(speed[config]["test_accuracy"]), "#1864ab") for config in TRAINED
+    }
+    points |= {f"{name}, int8": (f"{name}, int8", tuned[key], "#868e96") for key, name in PEERS.items()}
 
     figure = Figure(figsize=(6.4, 3.4), layout="constrained")
     axes = figure.subplots()

@@ -29,11 +29,17 @@ class Finished:
     peak_mb: float
 
 
-def run_module(arguments: Sequence[object], folder: Path, threads: int = 1) -> Finished:
-    """`python -m ...` in `folder`, on so many threads."""
+def run_module(
+    arguments: Sequence[object], folder: Path, threads: int = 1, checkout: Path | None = None
+) -> Finished:
+    """`python -m ...` in `folder`, on so many threads, with this mgcnn or that of another `checkout`."""
     limits = dict.fromkeys(("OMP_NUM_THREADS", "RAYON_NUM_THREADS"), str(threads))
-    search = os.pathsep.join(filter(None, [str(Path(__file__).parents[1]), os.environ.get("PYTHONPATH")]))
+    # Beside another checkout, our benchmarks go by their bare names, since it has a package of its own.
+    roots = [checkout, Path(__file__).parent] if checkout else [Path(__file__).parents[1]]
+    search = os.pathsep.join(filter(None, [*map(str, roots), os.environ.get("PYTHONPATH")]))
     environment = {**os.environ, **limits, "PYTHONPATH": search, "STARTED_AT": repr(time.time())}
+    if checkout:
+        environment["MGCNN_CACHE"] = str(folder / "cache")
     command, output = [sys.executable, "-m", *map(str, arguments)], folder / "output.txt"
     with output.open("wb") as results, tempfile.TemporaryFile() as errors:
         started = time.perf_counter()
@@ -46,9 +52,11 @@ def run_module(arguments: Sequence[object], folder: Path, threads: int = 1) -> F
     return Finished(output, seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
 
 
-def fit(config: str, options: Sequence[object], folder: Path, threads: int = 1) -> dict[str, float]:
+def fit(
+    config: str, options: Sequence[object], folder: Path, threads: int = 1, checkout: Path | None = None
+) -> dict[str, float]:
     """Train into `folder / config`, and return the model's figures."""
-    run_module(["mgcnn", "fit", "--config", config, *options, "--output", config], folder, threads)
+    run_module(["mgcnn", "fit", "--config", config, *options, "--output", config], folder, threads, checkout)
     return json.loads((folder / config / "metrics.json").read_bytes())
 
 

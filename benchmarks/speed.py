@@ -1,6 +1,7 @@
 """Our speed beside the peers', on MSRP's pairs. Run it on an otherwise idle machine.
 
     python -m benchmarks.speed --json speed.json
+    python -m benchmarks.speed --threads 1 --peers tinybert --epochs 3    # a few minutes
 
 In each round every system runs in turn, in a fresh process. Ratios are taken within a round.
 """
@@ -10,103 +11,152 @@ import json
 import sys
 import tempfile
 from collections import defaultdict
+from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks.processes import data_folder, fit, print_table, run_module, spread
 
-OURS = ("msrp", "msrp-paper")
-PEERS = {
-    "TinyBERT-L2, int8": ("int8", "tinybert"),
-    "TinyBERT-L2, PyTorch": ("torch", "tinybert"),
-    "MiniLM-L6, int8": ("int8", "minilm"),
-    "MiniLM-L6, PyTorch": ("torch", "minilm"),
-}
-# Each measure's title, and the peer whose figure it is divided by.
+TRAINED = ("msrp", "msrp-paper")
+OURS = (*TRAINED, "rank")
+PEERS = {"tinybert": "TinyBERT-L2", "minilm": "MiniLM-L6"}
+_PARTS = ("scoring", "training", "stages", "torch-peers", "pretraining")
+_BARE_TORCH = "import torch"
+# Each measure's title, and the system whose figure it is divided by.
 _COLUMNS = {
     "pairs_per_second": ("Scored pairs/s", "TinyBERT-L2, int8"),
     "train_pairs_per_second": ("Trained pairs/s", "TinyBERT-L2, PyTorch"),
     "latency_ms": ("One pair, ms", None),
     "rank_1000_ms": ("Rank 1,000, ms", None),
-    "start_up_s": ("Start-up, s", None),
-    "peak_mb": ("Peak MB", None),
+    "start_up_s": ("Start-up, s", _BARE_TORCH),
+    "start_up_mb": ("Start-up, peak MB", _BARE_TORCH),
+    "train_tokens_per_second": ("Pretrained tokens/s", None),
 }
 
 Figures = dict[str, dict[str, list[float]]]  # by system and measure, one value a round
 
 
-def _round(figures: Figures, folder: Path, threads: int, seed: int, device: str) -> None:
-    def record(system: str, measured: dict[str, float]) -> None:
-        print(f"round {seed + 1}, {threads} thread(s): {system}", file=sys.stderr)
-        for measure, value in measured.items():
-            figures[system][measure].append(value)
+@dataclass
+class Round:
+    args: argparse.Namespace
+    figures: Figures
+    folder: Path
+    threads: int
+    seed: int
 
-    def worker(kind: str, name: str) -> dict[str, float]:
-        finished = run_module(["benchmarks.speed_worker", kind, name, "pairs.json", device], folder, threads)
+    def run(self) -> None:
+        args, checkouts = self.args, [None, *filter(None, [self.args.older])]
+        for config in OURS:
+            for checkout in checkouts:
+                self._train(config, checkout)
+        if "training" in args.parts:
+            for key in args.peers:
+                self._record(f"{PEERS[key]}, PyTorch", self._worker("tune", key))
+        if "scoring" in args.parts:
+            for checkout in checkouts[::-1]:  # ours last, and so next to the peers
+                for config in OURS:
+                    self._record(_name(config, checkout), self._worker("ours", config, checkout))
+            for key in args.peers if args.device == "cpu" else ():
+                self._record(f"{PEERS[key]}, int8", self._worker("int8", key))
+            self._record(_BARE_TORCH, self._worker("import", "torch"))
+        if "torch-peers" in args.parts:
+            for key in args.peers:
+                self._record(f"{PEERS[key]}, PyTorch", self._worker("torch", key))
+        if "pretraining" in args.parts:
+            text = min((data_folder() / "wikipedia").iterdir())
+            self._record("pretrain", self._fit("pretrain", ["--data.train", text]), "train_tokens_per_second")
+
+    def _train(self, config: str, checkout: Path | None) -> None:
+        data = ["--data.root", data_folder() / "msrp"]
+        if config not in TRAINED:  # its model, on the same words as the others
+            data = ["--data.train", self.folder / "train.jsonl", "--data.task", "binary"]
+        elif "training" in self.args.parts:
+            epochs = ["--trainer.max_epochs", self.args.epochs] if self.args.epochs else []
+            trained = self._fit(config, [*data, *epochs], checkout)
+            self._record(_name(config, checkout), trained, "train_pairs_per_second", "test_accuracy")
+        if not (self._place(checkout) / config).exists() and {"scoring", "stages"} & {*self.args.parts}:
+            self._fit(config, [*data, "--trainer.max_epochs", 1], checkout)
+
+    def _fit(self, config: str, options: list[object], checkout: Path | None = None) -> dict[str, float]:
+        common = ["--seed_everything", self.seed, "--trainer.accelerator", self.args.device]
+        return fit(config, [*options, *common], self._place(checkout), self.threads, checkout)
+
+    def _worker(self, kind: str, name: str, checkout: Path | None = None) -> dict[str, float]:
+        module = "speed_worker" if checkout else "benchmarks.speed_worker"
+        command = [module, kind, name, self.folder / "pairs.json", self.args.device]
+        finished = run_module(command, self._place(checkout), self.threads, checkout)
         return json.loads(finished.output.read_text().splitlines()[-1])
 
-    options = ["--seed_everything", seed, "--trainer.accelerator", device]
-    for config in OURS:
-        trained = fit(config, ["--data.root", data_folder() / "msrp", *options], folder, threads)
-        kept = {name: trained[name] for name in ("train_pairs_per_second", "test_accuracy")}
-        record(config, kept | worker("ours", config))
-    for system, (kind, key) in PEERS.items():
-        if kind != "int8" or device == "cpu":
-            record(system, worker(kind, key))
-    text = min((data_folder() / "wikipedia").iterdir())
-    pretrained = fit("pretrain", ["--data.train", text, *options], folder, threads)
-    record("pretrain", {"train_tokens_per_second": pretrained["train_tokens_per_second"]})
-    for config in OURS:
-        finished = run_module(["benchmarks.arithmetic", config, "pairs.json", device], folder, threads)
-        record(config, json.loads(finished.output.read_text()))
+    def _place(self, checkout: Path | None) -> Path:
+        return self.folder / "older" if checkout else self.folder
+
+    def _record(self, system: str, measured: dict[str, float], *chosen: str) -> None:
+        print(f"round {self.seed + 1}, {self.threads} thread(s): {system}", file=sys.stderr)
+        for measure in chosen or measured:
+            self.figures.setdefault(system, defaultdict(list))[measure].append(measured[measure])
 
 
-def _ratios(ours: list[float], theirs: list[float]) -> list[float]:
-    return [a / b for a, b in zip(ours, theirs, strict=True)]
+def _name(config: str, older: object) -> str:
+    return f"{config}, older" if older else config
 
 
 def _report(by_threads: dict[int, Figures]) -> None:
-    for threads, figures in by_threads.items():
-        rows = [
-            [system, *(spread(figures[system][name]) if figures[system][name] else "" for name in _COLUMNS)]
-            for system in (*OURS, *PEERS)
-            if system in figures
-        ]
-        print_table([f"{threads} thread(s)", *(title for title, _ in _COLUMNS.values())], rows)
-        print(f"Pretraining: {spread(figures['pretrain']['train_tokens_per_second'])} tokens a second.\n")
+    ratios, fewest = [], min(by_threads)
 
-    rows, fewest = [], by_threads[min(by_threads)]
+    def add_ratios(title: str, measure: str, ours: Figures, theirs: list[dict | None]) -> None:
+        sides = [(ours.get(config) or {}, other or {}) for config, other in zip(OURS, theirs, strict=True)]
+        rounds = [zip(a.get(measure, ()), b.get(measure, ()), strict=False) for a, b in sides]
+        cells = [spread(values) if (values := [a / b for a, b in pairs]) else "" for pairs in rounds]
+        if any(cells):
+            ratios.append([title, *cells])
+
     for threads, figures in by_threads.items():
-        for name, (title, peer) in _COLUMNS.items():
-            if peer in figures:
-                cells = (_ratios(figures[config][name], figures[peer][name]) for config in OURS)
-                rows.append([f"{title} ÷ {peer}, {threads} thread(s)", *map(spread, cells)])
-        speeds = {config: figures[config]["pairs_per_second"] for config in OURS}
-        if figures is not fewest:
-            cells = (_ratios(speeds[config], fewest[config]["pairs_per_second"]) for config in OURS)
-            rows.append([f"Scored pairs/s, {threads} threads ÷ {min(by_threads)}", *map(spread, cells)])
-        cells = (_ratios(speeds[config], figures[config]["limit_pairs_per_second"]) for config in OURS)
-        rows.append([f"Share of the matrix-product rate, {threads} thread(s)", *map(spread, cells)])
-    print_table(["Ratio", *OURS], rows)
+        measures = [name for name in _COLUMNS if any(name in found for found in figures.values())]
+        rows = [
+            [system, *(spread(found[name]) if name in found else "" for name in measures)]
+            for system, found in figures.items()
+        ]
+        print_table([f"{threads} thread(s)", *(_COLUMNS[name][0] for name in measures)], rows)
+        for measure, (title, peer) in _COLUMNS.items():
+            if peer:
+                title, older = f"{title}, {threads} thread(s)", [_name(config, True) for config in OURS]
+                add_ratios(f"{title} ÷ {peer}", measure, figures, [figures.get(peer)] * len(OURS))
+                add_ratios(f"{title} ÷ older", measure, figures, list(map(figures.get, older)))
+        if threads != fewest:
+            alone = list(map(by_threads[fewest].get, OURS))
+            add_ratios(f"Scored pairs/s, {threads} threads ÷ {fewest}", "pairs_per_second", figures, alone)
+    print_table(["Ratio", *OURS], ratios)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument(
+        "--parts", nargs="+", choices=_PARTS, default=_PARTS[:3], help="the first three by default"
+    )
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--epochs", type=int, help="the most that a timed fit takes; by default the config's")
+    parser.add_argument("--older", type=lambda path: Path(path).resolve(), help="another checkout to run too")
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda", "mps"])
     parser.add_argument("--json", type=Path, help="also write every measurement here")
     args = parser.parse_args()
+    if args.older and not (args.older / "mgcnn").is_dir():
+        parser.error(f"{args.older} is not a checkout of mgcnn")
 
-    by_threads: dict[int, Figures] = {n: defaultdict(lambda: defaultdict(list)) for n in args.threads}
+    by_threads: dict[int, Figures] = {threads: {} for threads in args.threads}
     with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        (folder / "older").mkdir()
         # In another process: a child's peak memory would count this one's.
-        run_module(["benchmarks.speed_inputs", "pairs.json"], Path(scratch))
+        run_module(["benchmarks.speed_inputs", *args.peers], folder)
         for seed in range(args.rounds):
             for threads, figures in by_threads.items():
-                _round(figures, Path(scratch), threads, seed, args.device)
-    if args.json:
-        args.json.write_text(json.dumps(by_threads, indent=1))
-    _report(by_threads)
+                Round(args, figures, folder, threads, seed).run()
+        if args.json:
+            args.json.write_text(json.dumps(by_threads, indent=1))
+        _report(by_threads)
+        if "stages" in args.parts:
+            print(run_module(["benchmarks.stages", "pairs.json", *OURS], folder).output.read_text(), end="")
 
 
 if __name__ == "__main__":

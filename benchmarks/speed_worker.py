@@ -1,6 +1,7 @@
 """One system's speed, in a process of its own. `benchmarks.speed` runs it, and reads one JSON object."""
 
 import argparse
+import importlib
 import json
 import os
 import resource
@@ -37,18 +38,20 @@ def _timed(work: Callable[..., object], *arguments: object) -> float:
     return time.perf_counter() - started
 
 
+def _so_far() -> dict[str, float]:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return {"start_up_s": time.time() - float(os.environ["STARTED_AT"]), "start_up_mb": peak / 1e6}
+
+
 def _scoring(score: Callable[[Pairs], object], pairs: Pairs) -> dict[str, float]:
-    score(pairs[:1])
-    figures = {"start_up_s": time.time() - float(os.environ["STARTED_AT"])}
-    warm_up, single, fresh = pairs[1:129], pairs[129:169], pairs[169:]
+    warm_up, single, fresh = pairs[:128], pairs[128:168], pairs[168:]
     # A slow system gets fewer pairs, but enough to batch them by length.
     count = max(256, int(_SECONDS * len(warm_up) / _timed(score, warm_up)))
-    figures["latency_ms"] = 1000 * statistics.median(_timed(score, [pair]) for pair in single)
+    figures = {"latency_ms": 1000 * statistics.median(_timed(score, [pair]) for pair in single)}
     figures["pairs_per_second"] = len(fresh[:count]) / _timed(score, fresh[:count])
     candidates = [(single[0][0], b) for _, b in fresh[-min(count, 1000) :]]
     figures["rank_1000_ms"] = 1000 * _timed(score, candidates) * 1000 / len(candidates)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return {**figures, "peak_mb": peak / 1e6}
+    return figures
 
 
 def _fine_tuning(name: str, device: str, pairs: Pairs) -> float:
@@ -76,18 +79,28 @@ def _fine_tuning(name: str, device: str, pairs: Pairs) -> float:
     return trained / (time.perf_counter() - started)
 
 
+def _measure(kind: str, name: str, path: Path, device: str) -> dict[str, float]:
+    def pairs() -> Pairs:
+        return [(a, b) for a, b in json.loads(path.read_bytes())]
+
+    if kind == "import":
+        importlib.import_module(name)
+        return _so_far()
+    if kind == "tune":
+        return {"train_pairs_per_second": _fine_tuning(name, device, pairs())}
+    score = _scorer(kind, name, device)
+    score([("The shop is shut.", "The store is closed.")])
+    return _so_far() | _scoring(score, pairs())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kind", choices=["ours", "torch", "int8"])
-    parser.add_argument("name", help="a model folder, or a peer")
+    parser.add_argument("kind", choices=["ours", "torch", "int8", "tune", "import"])
+    parser.add_argument("name", help="a model folder, a peer, or a module to import")
     parser.add_argument("pairs", type=Path)
     parser.add_argument("device")
     args = parser.parse_args()
-    pairs = [(a, b) for a, b in json.loads(args.pairs.read_bytes())]
-    figures = _scoring(_scorer(args.kind, args.name, args.device), pairs)
-    if args.kind == "torch":
-        figures["train_pairs_per_second"] = _fine_tuning(args.name, args.device, pairs)
-    print(json.dumps(figures))
+    print(json.dumps(_measure(args.kind, args.name, args.pairs, args.device)))
 
 
 if __name__ == "__main__":
