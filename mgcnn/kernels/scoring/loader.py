@@ -42,7 +42,7 @@ def load_kernel(kernel: str, layout: str, arguments: tuple) -> Callable[[bytes],
 
         entry = compile_entry(kernel, arguments)
         if (code := object_code(entry)) is None:
-            return entry
+            return lambda block: entry.ctypes(block)  # `entry` keeps the code alive
         _write(name, code)
     engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), host_machine())
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
