@@ -7,6 +7,7 @@ model:
   class_path: mgcnn.training.PretrainingModule
   init_args:
     dim: 192
+    vocab_size: 16000
     encoder:
       class_path: mgcnn.nn.PhraseSums
     context: sentence

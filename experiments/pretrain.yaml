@@ -7,7 +7,7 @@ model:
   class_path: mgcnn.training.PretrainingModule
   init_args:
     dim: 50
-    vocab_size: 8000
+    vocab_size: 16000
     encoder:
       class_path: mgcnn.nn.GPCNN
       init_args: {blocks: 2, width: 5, alpha: 4}
@@ -22,4 +22,4 @@ data:
   init_args:
     batch_size: 128
 trainer:
-  max_epochs: 3
+  max_epochs: 2

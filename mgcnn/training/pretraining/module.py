@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _TARGET_FRACTION = 0.25
-_RANDOM_START = 0.1  # of the usual length, since random vectors hold nothing worth keeping
+_RANDOM_START = 0.3  # of the usual length, since random vectors hold nothing worth keeping
 
 
 class PretrainingModule(TextModule):
