@@ -68,7 +68,7 @@ class PlainText(TextDataModule):
         return self.training_loader(len(items.lengths), lambda _: items)
 
     def val_dataloader(self) -> EvaluationLoader[TextBatch]:
-        return self.evaluation_loader(self._items("val"))
+        return self.evaluation_loader(self._items("val"), "val")
 
     def test_dataloader(self) -> EvaluationLoader[TextBatch]:
         raise InputError("Plain text has no test split. Use `mgcnn validate`, with the text in --data.val.")

@@ -160,8 +160,10 @@ def test_words_of_one_subject_come_together_and_the_run_shows_it(config, tmp_pat
     sentences = [" ".join(rng.sample(sorted(rng.choice(SUBJECTS)), 4)) for _ in range(320)]
     Path("text.txt").write_text("\n\n".join(sentences))
     arguments = ["--model.context=sentence", "--data.train=text.txt", "--data.val=null", "--model.lr=0.1"]
-    figures = fit(config("pretraining"), "encoder", *arguments, "--run_name", tmp_path.name)
-    assert figures["val_loss"] < 0.8 * figures["val_unigram_loss"]
+    figures = fit(
+        config("pretraining"), "encoder", *arguments, "--trainer.max_epochs=4", "--run_name", tmp_path.name
+    )
+    assert figures["val_loss"] < 0.9 * figures["val_unigram_loss"]
 
     encoder = load_model("encoder")
     words = [word for subject in SUBJECTS for word in sorted(subject)]

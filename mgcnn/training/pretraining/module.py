@@ -11,10 +11,11 @@ from mgcnn.errors import InputError
 from mgcnn.inference.folder import SavedModel
 from mgcnn.nn.batch import TextBatch, Texts
 from mgcnn.nn.network import TextEncoder
-from mgcnn.training.base import TextModule, at_least
+from mgcnn.training.base import TextModule
 from mgcnn.training.pretraining.cooccurrence import Cooccurrence
 from mgcnn.training.pretraining.nearest import log_nearest_words
 from mgcnn.training.pretraining.window import WindowPrediction
+from mgcnn.training.settings import at_least
 from mgcnn.training.transfer import copy_weights
 from mgcnn.vocabulary.building import count_tokens
 
