@@ -159,16 +159,19 @@ def test_words_of_one_subject_come_together_and_the_run_shows_it(config, tmp_pat
     rng = random.Random(0)
     sentences = [" ".join(rng.sample(sorted(rng.choice(SUBJECTS)), 4)) for _ in range(320)]
     Path("text.txt").write_text("\n\n".join(sentences))
-    arguments = ["--model.context=sentence", "--data.train=text.txt", "--data.val=null", "--model.lr=0.1"]
-    figures = fit(
-        config("pretraining"), "encoder", *arguments, "--trainer.max_epochs=4", "--run_name", tmp_path.name
+    words = [word for subject in SUBJECTS for word in sorted(subject)]
+    # Random, but they make each word one token.
+    Path("vectors.txt").write_text(
+        "".join(" ".join([word, *(str(rng.gauss()) for _ in range(8))]) + "\n" for word in words)
     )
+    arguments = ["--model.context=sentence", "--data.train=text.txt", "--data.val=null", "--model.lr=0.1"]
+    arguments += ["--vectors=vectors.txt", "--trainer.max_epochs=4"]
+    figures = fit(config("pretraining"), "encoder", *arguments, "--run_name", tmp_path.name)
     assert figures["val_loss"] < 0.9 * figures["val_unigram_loss"]
 
     encoder = load_model("encoder")
-    words = [word for subject in SUBJECTS for word in sorted(subject)]
-    tokens = encoder.tokenizer.encode(words)
-    vectors = F.normalize(encoder.network.embedding(torch.tensor(tokens.ids[tokens.offsets[1:] - 1])), dim=1)
+    ids = torch.from_numpy(encoder.tokenizer.encode(words).ids)
+    vectors = F.normalize(encoder.network.embedding(ids), dim=1)
     nearest = (vectors @ vectors.T - 2 * torch.eye(len(words))).argmax(dim=1)
     assert (nearest // 6).tolist() == [0] * 6 + [1] * 6 + [2] * 6
 
