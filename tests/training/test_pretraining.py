@@ -148,6 +148,13 @@ def test_settings_that_cannot_apply_are_named(caplog):
     assert "pretrain-paper" in caplog.text
 
 
+def test_a_transformer_is_not_pretrained():
+    module = pretraining(init="model")
+    module.network.transformer = {"config": {}}
+    with pytest.raises(InputError, match="--init model takes its word vectors from a transformer"):
+        module.build(module.network, COUNTS)
+
+
 SUBJECTS = [
     {"wheat", "corn", "farm", "grain", "crop", "harvest"},
     {"bank", "loan", "debt", "rate", "bond", "credit"},

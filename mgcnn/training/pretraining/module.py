@@ -77,6 +77,11 @@ class PretrainingModule(TextModule):
             raise InputError(f"pretraining needs plain text, and {type(data).__name__} holds pairs.")
 
     def build(self, text: TextEncoder, counts: np.ndarray) -> None:
+        if text.transformer:
+            raise InputError(
+                f"--init {self.init} takes its word vectors from a transformer, which NCE can't pretrain. "
+                "Leave out --init."
+            )
         self.network = text
         self.nce = self._objective(counts)
         if self.context == "sentence" and not self.vectors and self.embedding_lr != 0:
