@@ -10,7 +10,8 @@ import argparse
 import tempfile
 import time
 from collections.abc import Callable
-from functools import cache
+from contextlib import chdir
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +21,12 @@ from threadpoolctl import threadpool_limits
 
 import mgcnn
 from benchmarks.search_tasks import SearchTask, abt_buy, abt_buy_duplicates, banking77, stsb_duplicates
+from mgcnn.inference.matcher import Matcher
 from mgcnn.search import Index
 from mgcnn.search.index import DEFAULT_THRESHOLD
 
 TASKS = {"Banking77": banking77, "Abt-Buy": abt_buy}
+EPOCHS = 6
 Row = list[object]
 
 
@@ -72,14 +75,15 @@ def transformer(split: str) -> list[Row]:
     )
 
 
-def matcher(split: str) -> list[Row]:
+def matcher(split: str, models: Path) -> list[Row]:
     rows: list[Row] = [["Queries in no training pair", "Pairs", "Queries", "No labels", "--model"]]
     for name, make in TASKS.items():
         task = make(split)
-        with tempfile.TemporaryDirectory() as scratch:
-            trained = mgcnn.fit("rank", train=task.pairs, output=Path(scratch) / "model")
-            indexes = Index(task.entries), Index(task.entries, matcher=trained)
-            figures = [task.accuracy(_best(index, task), only_unseen=True) for index in indexes]
+        if not (models / name).exists():
+            with chdir(models):  # where the run is tracked
+                mgcnn.fit("rank", task.pairs, output=name, settings={"trainer.max_epochs": EPOCHS})
+        indexes = Index(task.entries), Index(task.entries, matcher=Matcher.load(models / name))
+        figures = [task.accuracy(_best(index, task), only_unseen=True) for index in indexes]
         rows.append([name, len(task.pairs), len(task.unseen), *figures])
     return rows
 
@@ -127,18 +131,19 @@ def dedupe(split: str) -> list[Row]:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (accuracy, transformer, matcher, speed, dedupe)}
     parser = argparse.ArgumentParser(description="Measure search and deduplication.")
-    parser.add_argument("parts", nargs="+", choices=list(parts))
+    parser.add_argument("parts", nargs="+", choices=["accuracy", "transformer", "matcher", "speed", "dedupe"])
     parser.add_argument("--split", choices=["val", "test"], default="test")
+    parser.add_argument("--models", type=Path, help="an existing folder that keeps the matchers between runs")
     args = parser.parse_args()
-    with threadpool_limits(1):
+    with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
+        parts: dict[str, Callable[[str], list[Row]]] = {
+            **{part.__name__: part for part in (accuracy, transformer, speed, dedupe)},
+            "matcher": partial(matcher, models=args.models or Path(scratch)),
+        }
         for name in args.parts:
-            print(
-                tabulate(parts[name](args.split), "firstrow", "github", floatfmt=".1f"),
-                end="\n\n",
-                flush=True,
-            )
+            table = tabulate(parts[name](args.split), "firstrow", "github", floatfmt=".1f")
+            print(table, end="\n\n", flush=True)
 
 
 if __name__ == "__main__":

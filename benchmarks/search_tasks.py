@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from benchmarks.processes import data_folder
+from mgcnn.data.identity import text_key
 
 ENTRIES_AN_INTENT = 10
 
@@ -58,10 +59,11 @@ def banking77(split: str) -> SearchTask:
         entries += own
         held_out += [{"text": text, "intent": intent} for text in rest[:20]]
         pairs += [(text, rng.choice(own)) for text in rest[20:]]
-    rows = held_out if split == "val" else _rows("banking77/test")
+    test = _rows("banking77/test")
+    rows = held_out if split == "val" else test
     queries = [row["text"] for row in rows]
-    asked = set(queries)
-    pairs = [pair for pair in pairs if asked.isdisjoint(pair)]
+    asked = {text_key(row["text"]) for row in held_out + test}
+    pairs = [pair for pair in pairs if asked.isdisjoint(map(text_key, pair))]
     return SearchTask(
         entries, queries, [answers[row["intent"]] for row in rows], pairs, list(range(len(rows)))
     )

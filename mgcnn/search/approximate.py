@@ -16,12 +16,11 @@ _LETTERS_WIDTH = 128  # a count sketch of their letters
 _MOST_CELLS = 1024
 _SAMPLE = 40 * _MOST_CELLS
 _CHUNK = 8192
-# A query reads no more codes than this however many entries there are, so time grows only as the list does.
-_CODES_READ = 100_000
-_MOST_PROBES = 400  # each cell has a cost of its own, however small it is
+# However many entries there are, a query reads no more codes than this. Duplicates lie in fewer cells than
+# answers do, and every entry looks for them, so they get less, and time grows only as the list does.
+_CODES_READ, _CODES_READ_FOR_DUPLICATES = 400_000, 16_000
+_MOST_CELLS_FOR_DUPLICATES = 64  # each has a cost of its own, however small it is
 _CODES_A_HIT = 20
-_CLOSE = 0.7  # texts that score this much lie in fewer cells,
-_EFFORT_IF_CLOSE = 0.16  # so this share of the reading finds them
 _SHORTLIST = 64
 _ERROR = 0.2  # how far a short vector's score may fall below the true one
 
@@ -57,14 +56,21 @@ class ApproximateNeighbours:
                 self._cells.add(vectors := self._shorten(entries[start : start + _CHUNK]))
                 progress.update(len(vectors))
 
-    def nearest(self, queries: Encoded, top: int, floor: float = -np.inf) -> tuple[np.ndarray, np.ndarray]:
-        """Entries and their scores, each [queries, top], best first. Those under `floor` may score -inf."""
+    def nearest(
+        self, queries: Encoded, top: int, floor: float | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Entries and their scores, each [queries, top], best first.
+
+        A `floor` asks for duplicates that score that much. Other entries may then score -inf.
+        """
         import faiss
 
-        close = floor >= _CLOSE
-        wanted = min(top if close else max(_SHORTLIST, 2 * top), len(self._entries))
         cell_size = len(self._entries) / self._cells.nlist
-        probes = min(_CODES_READ / cell_size, _MOST_PROBES) * (_EFFORT_IF_CLOSE if close else 1)
+        if floor is None:
+            wanted, probes, floor = max(_SHORTLIST, 2 * top), _CODES_READ / cell_size, -np.inf
+        else:
+            wanted, probes = top, min(_CODES_READ_FOR_DUPLICATES / cell_size, _MOST_CELLS_FOR_DUPLICATES)
+        wanted = min(wanted, len(self._entries))
         settings = faiss.SearchParametersIVF(nprobe=math.ceil(max(probes, _CODES_A_HIT * wanted / cell_size)))
         vectors = self._shorten(queries)
         guesses, entries = self._cells.search(vectors, wanted, params=settings)
