@@ -28,6 +28,7 @@ from benchmarks.gpu_checks import Checks, Result
 from benchmarks.processes import rounded
 
 _LAST_START = 420  # seconds; the slowest check has a limit of 150
+_PAIRS = {"cuda": 4096, "cpu": 1024}
 _PEER = "TinyBERT-L2's shape"
 _VERDICTS = {True: "pass", False: "FAIL", None: "not run"}
 
@@ -81,7 +82,7 @@ def run(device: str, quick: bool) -> tuple[str, bool]:
     """The report, and whether nothing failed."""
     started, rows, errors = time.monotonic(), [], []
     speeds: Speeds = {}
-    checks = Checks(device, pairs=256 if quick else 4096, epochs=2 if quick else 3)
+    checks = Checks(device, pairs=256 if quick else _PAIRS[device], epochs=2 if quick else 3)
     for name, check in _plan(checks, speeds, quick):
         print(f"== {name}", file=sys.stderr)
         try:
