@@ -13,13 +13,11 @@ from mgcnn.errors import InputError
 from mgcnn.inference.assembly import new_text_encoder
 from mgcnn.inference.folder import SavedModel, load_model
 from mgcnn.nn import Encoder
-from mgcnn.nn.batch import Texts
-from mgcnn.nn.network import Network, TextEncoder
+from mgcnn.nn.network import TextEncoder
 from mgcnn.training import checkpoints, compat, optimiser
 from mgcnn.training.averaging import WeightAverage
 from mgcnn.training.checkpoints import Checkpoint
 from mgcnn.training.loops import LoopModule
-from mgcnn.training.ranks import freeze_unused
 from mgcnn.training.settings import as_part, at_least, described
 from mgcnn.training.transfer import suited_to_texts, text_encoder_of
 from mgcnn.vocabulary.building import Vocabulary, build_vocabulary
@@ -49,7 +47,6 @@ class TextModule(LoopModule):
     """
 
     unit: ClassVar[str]  # what `count` counts
-    network: Network | TextEncoder
 
     def __init__(
         self,
@@ -81,7 +78,6 @@ class TextModule(LoopModule):
         self.vocab_size = vocab_size
         self.borrow_vocabulary = borrow_vocabulary
         self.max_tokens = max_tokens
-        self.lr = lr
         self.embedding_lr = embedding_lr
         self.weight_decay = weight_decay
         self.schedule = schedule
@@ -90,6 +86,15 @@ class TextModule(LoopModule):
         self.init = init
         self.trust_code = trust_code
         self.coverage: float | None = None
+
+    @property
+    def lr(self) -> float:
+        """Kept in `hparams`, because Lightning's recipes for its finder set it in either place."""
+        return self.hparams["lr"]
+
+    @lr.setter
+    def lr(self, value: float) -> None:
+        self.hparams["lr"] = value
 
     @property
     def default_monitor(self) -> str:
@@ -110,14 +115,6 @@ class TextModule(LoopModule):
     @abstractmethod
     def adopt_init(self, data: TextDataModule) -> None:
         """In place of `prepare`: take the model in `init` just as it is, to measure it."""
-
-    @abstractmethod
-    def count(self, batch: Any) -> Tensor | int:
-        """The size of a batch, without waiting for the device."""
-
-    @abstractmethod
-    def probe(self, texts: Texts) -> Tensor:
-        """An output that depends on the same weights of the network as the loss does."""
 
     def forward(self, batch: Any) -> Tensor:
         """Each text's chunk vector, [texts, dim]."""
@@ -196,57 +193,31 @@ class TextModule(LoopModule):
                 "or first call `module.prepare(data)`."
             )
         if stage == "fit":
-            self._choose_trained()
+            self.choose_trained()
 
     def configure_model(self) -> None:
         """For callbacks, such as `WeightAveraging`, that need the network before `setup` has run."""
         if not hasattr(self, "network") and compat.attached_trainer(self):
             self.setup("fit")
 
-    def _choose_trained(self) -> None:
-        self._trained = {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
-        if self.trainer.world_size > 1:
-            ids = torch.arange(1, 25).view(2, 12) % self.tokenizer.vocab_size
-            freeze_unused(self.network, self.probe(Texts(ids, torch.tensor([12, 7]))))
-
     def configure_optimizers(self) -> Any:
         adamw = torch.optim.AdamW(self._parameter_groups(), fused=optimiser.can_fuse(self.trainer))
         return optimiser.with_schedule(adamw, linear=self.schedule == "linear")
 
     def _parameter_groups(self) -> list[optimiser.Group]:
-        of_words = set(text_encoder_of(self.network).embedding.parameters())
-        words = [weight for weight in self._trained.values() if weight in of_words]
-        others = [weight for weight in self._trained.values() if weight not in of_words]
-        matrices = [weight for weight in others if weight.ndim > 1]
-        rest = [weight for weight in others if weight.ndim <= 1]
-        embedding_lr = self.lr if self.embedding_lr is None else self.embedding_lr
-        groups = [
-            {"name": "words", "params": words, "lr": embedding_lr, "weight_decay": self.weight_decay},
-            {"name": "matrices", "params": matrices, "lr": self.lr, "weight_decay": self.weight_decay},
-            {"name": "biases", "params": rest, "lr": self.lr, "weight_decay": 0.0},
-        ]
-        return [group | {"fused": optimiser.can_fuse(self.trainer)} for group in groups]
+        return optimiser.parameter_groups(
+            self._trained.values(),
+            text_encoder_of(self.network).embedding,
+            lr=self.lr,
+            embedding_lr=self.lr if self.embedding_lr is None else self.embedding_lr,
+            weight_decay=self.weight_decay,
+            fused=optimiser.can_fuse(self.trainer),
+        )
 
     def on_train_start(self) -> None:
         # Only now are the rates settled: a finder may have changed `lr`, or the length of an epoch.
-        for config in self.trainer.lr_scheduler_configs:
-            if isinstance(config.scheduler, optimiser.Schedule):
-                end = optimiser.steps_to_the_end(self.trainer) if self.schedule == "linear" else None
-                rates = [group["lr"] for group in self._parameter_groups()]
-                config.scheduler.aim(rates, self.global_step, end)
-        if self.average and not self._average:
-            self._average = WeightAverage(self._trained)
+        optimiser.aim_schedule(self.trainer, self._parameter_groups(), linear=self.schedule == "linear")
         super().on_train_start()
-
-    def snapshot(self) -> dict[str, Tensor]:
-        """The network's weights as validation sees them. Fixed word vectors are shared, not copied."""
-        means = self._average.means if self._average else {}
-        weights = {}
-        for name, weight in self.network.state_dict(keep_vars=True).items():
-            fixed = "embedding." in name and not weight.requires_grad
-            seen = means.get(f"network.{name}", weight).detach()
-            weights[name] = seen if fixed else seen.to("cpu", copy=True)
-        return weights
 
     def on_save_checkpoint(self, checkpoint: Checkpoint) -> None:
         average = None

@@ -9,10 +9,12 @@ from torch import Tensor
 from mgcnn.datamodules.base import TextDataModule
 from mgcnn.datamodules.batching.loader import Split, TrainingBatches
 from mgcnn.errors import InputError
+from mgcnn.nn.batch import Texts
+from mgcnn.nn.network import Network, TextEncoder
 from mgcnn.training import compat
 from mgcnn.training.averaging import WeightAverage
 from mgcnn.training.interrupts import Diverged
-from mgcnn.training.ranks import gather, in_row_order
+from mgcnn.training.ranks import freeze_unused, gather, in_row_order
 from mgcnn.training.running_loss import RunningLoss
 from mgcnn.vocabulary.tokenizer import Tokenizer
 
@@ -21,6 +23,7 @@ class LoopModule(compat.LeanModule, ABC):
     """Logs `train_loss` and `val_*` at each validation, and `train_loss_step` every `log_every_n_steps`."""
 
     average: float
+    network: Network | TextEncoder
     tokenizer: Tokenizer
     figures: dict[str, float]  # of the latest validation or test, the same on every rank
     outputs: Tensor  # what they were measured from, in row order
@@ -44,6 +47,14 @@ class LoopModule(compat.LeanModule, ABC):
         """Check that `data` is of the right kind, and keep what is needed of it."""
 
     @abstractmethod
+    def count(self, batch: Any) -> Tensor | int:
+        """The size of a batch, without waiting for the device."""
+
+    @abstractmethod
+    def probe(self, texts: Texts) -> Tensor:
+        """An output that depends on the same weights of the network as the loss does."""
+
+    @abstractmethod
     def evaluate_batch(self, batch: Any) -> Tensor:
         """[rows, values]"""
 
@@ -51,12 +62,30 @@ class LoopModule(compat.LeanModule, ABC):
     def measure(self, split: str, rows: Tensor, values: Tensor) -> dict[str, float]:
         """Figures, `loss` among them, from the values of all ranks in row order."""
 
+    def choose_trained(self) -> None:
+        self._trained = {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
+        if self.trainer.world_size > 1:
+            ids = torch.arange(1, 25).view(2, 12) % self.tokenizer.vocab_size
+            freeze_unused(self.network, self.probe(Texts(ids, torch.tensor([12, 7]))))
+
+    def snapshot(self) -> dict[str, Tensor]:
+        """The network's weights as validation sees them. Fixed word vectors are shared, not copied."""
+        means = self._average.means if self._average else {}
+        weights = {}
+        for name, weight in self.network.state_dict(keep_vars=True).items():
+            fixed = "embedding." in name and not weight.requires_grad
+            seen = means.get(f"network.{name}", weight).detach()
+            weights[name] = seen if fixed else seen.to("cpu", copy=True)
+        return weights
+
     def on_train_start(self) -> None:
         trainer = self.trainer
         self._training_batches().seek(*self._position)
         self._position = (0, 0)
         self._stepped = trainer.global_step
         self.running_loss.reset()
+        if self.average and not self._average:
+            self._average = WeightAverage(self._trained)
         if self._average:
             self._average.apply(False)
             self._horizon = self.average * trainer.num_training_batches / trainer.accumulate_grad_batches
@@ -107,7 +136,11 @@ class LoopModule(compat.LeanModule, ABC):
 
     def _log_loss(self, name: str, loss: Tensor) -> None:
         # Lightning has divided each batch's loss by the number that it accumulates.
-        self.log(name, loss * self.trainer.accumulate_grad_batches, sync_dist=True, batch_size=1)
+        self._log(name, loss * self.trainer.accumulate_grad_batches)
+
+    def _log(self, name: str, value: Tensor | float, shown: bool = False) -> None:
+        if not self.trainer.barebones:
+            self.log(name, value, prog_bar=shown, sync_dist=True, batch_size=1)
 
     def on_validation_epoch_start(self) -> None:
         self._outputs = []
@@ -143,8 +176,7 @@ class LoopModule(compat.LeanModule, ABC):
         self.outputs, figures = values, self.measure(split.name or prefix, rows, values)
         self.figures = {f"{prefix}_{name}": value for name, value in figures.items()}
         for name, value in figures.items():
-            shown = name in ("loss", self.headline)
-            self.log(f"{prefix}_{name}", float(value), prog_bar=shown, sync_dist=True, batch_size=1)
+            self._log(f"{prefix}_{name}", float(value), shown=name in ("loss", self.headline))
 
     def on_predict_epoch_start(self) -> None:
         self._predicted_rows = {}

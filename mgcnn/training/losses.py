@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -27,6 +28,19 @@ def pair_losses(
         return F.binary_cross_entropy_with_logits(scores, targets, reduction="none")
     loss = group_hinge if ranking_loss == "hinge" else group_softmax
     return loss(scores[groups], targets[groups], groups >= 0)
+
+
+def split_loss(
+    logits: Tensor,
+    targets: np.ndarray,
+    group_ids: np.ndarray | None,
+    kind: TaskKind,
+    ranking_loss: RankingLoss,
+) -> float:
+    """The mean over a whole split."""
+    blocks = [None] if group_ids is None else group_blocks(torch.from_numpy(group_ids))
+    losses = [pair_losses(logits, torch.from_numpy(targets), groups, kind, ranking_loss) for groups in blocks]
+    return float(torch.cat(losses).mean())
 
 
 def best_candidates(targets: Tensor, groups: Tensor) -> Tensor:

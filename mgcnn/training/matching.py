@@ -22,7 +22,7 @@ from mgcnn.task import Task
 from mgcnn.training import checkpoints, knowledge
 from mgcnn.training.base import TextModule
 from mgcnn.training.checkpoints import Checkpoint
-from mgcnn.training.losses import RankingLoss, best_candidates, group_blocks, in_batch_losses, pair_losses
+from mgcnn.training.losses import RankingLoss, best_candidates, in_batch_losses, pair_losses, split_loss
 from mgcnn.training.settings import as_part, at_least
 from mgcnn.training.transfer import copy_weights, text_encoder_of
 from mgcnn.vocabulary.building import Vocabulary
@@ -258,13 +258,9 @@ class MatchingModule(TextModule):
         pairs = self.splits[split]
         targets = self.task.targets(pairs)[rows.numpy()]
         group_ids = pairs.group_ids()[rows.numpy()] if self.task.kind == "ranking" else None
-        blocks = [None] if group_ids is None else group_blocks(torch.from_numpy(group_ids))
-        losses = [
-            pair_losses(values, torch.from_numpy(targets), groups, self.task.kind, self.ranking_loss)
-            for groups in blocks
-        ]
+        loss = split_loss(values, targets, group_ids, self.task.kind, self.ranking_loss)
         figures = metrics.measure(self.task, self._calibration, values.numpy(), targets, group_ids)
-        return {"loss": float(torch.cat(losses).mean()), **figures}
+        return {"loss": loss, **figures}
 
     def on_save_checkpoint(self, checkpoint: Checkpoint) -> None:
         super().on_save_checkpoint(checkpoint)

@@ -1,10 +1,11 @@
 """AdamW's settings and its schedule."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 from lightning.pytorch import Trainer
-from torch import Tensor
+from torch import Tensor, nn
 from torch.optim import Optimizer
 from torch.optim.lr_scheduler import LRScheduler
 
@@ -41,11 +42,29 @@ def linear_schedule(step: int, total: int) -> float:
     return max(0.0, min((step + 1) / warm_up, (total - step) / max(1, total - warm_up)))
 
 
-def steps_to_the_end(trainer: Trainer) -> int:
-    steps = trainer.estimated_stepping_batches
-    if not 0 < steps < math.inf:
-        raise InputError("the linear schedule needs an end: set --trainer.max_epochs or max_steps.")
-    return int(steps)
+def aim_schedule(trainer: Trainer, groups: list[Group], linear: bool) -> None:
+    """While the finder of learning rates runs, its own scheduler stands in for ours, and is left alone."""
+    for config in trainer.lr_scheduler_configs:
+        if isinstance(config.scheduler, Schedule):
+            if linear and not 0 < trainer.estimated_stepping_batches < math.inf:
+                raise InputError("the linear schedule needs an end: set --trainer.max_epochs or max_steps.")
+            end = int(trainer.estimated_stepping_batches) if linear else None
+            config.scheduler.aim([group["lr"] for group in groups], trainer.global_step, end)
+
+
+def parameter_groups(
+    weights: Iterable[nn.Parameter], embedding: nn.Module, *, embedding_lr: float, **settings: Any
+) -> list[Group]:
+    """The word vectors have a rate of their own, and one-dimensional weights don't decay."""
+    groups: list[Group] = [
+        {"name": "words", "params": [], **settings, "lr": embedding_lr},
+        {"name": "matrices", "params": [], **settings},
+        {"name": "biases", "params": [], **settings, "weight_decay": 0.0},
+    ]
+    words = set(embedding.parameters())
+    for weight in weights:
+        groups[0 if weight in words else 1 if weight.ndim > 1 else 2]["params"].append(weight)
+    return groups
 
 
 def can_fuse(trainer: Trainer) -> bool | None:

@@ -185,6 +185,8 @@ def test_the_tuner_finds_values_that_training_uses(make):
     assert set(steps.rates) == {found.suggestion()} == {module.hparams.lr}
     assert [len(rows) for rows in steps.rows] == [size] * (5 * 96 // size)
     assert size == 32
+    module.hparams.lr = 0.5  # as Lightning's own recipe sets it
+    assert module.lr == 0.5
 
 
 @pytest.mark.filterwarnings("ignore:You're using the WeightAveraging callback")

@@ -1,10 +1,14 @@
+import json
 import shlex
 import signal
+import tarfile
 from pathlib import Path
 
 import pytest
 import torch
 
+from mgcnn import Matcher
+from mgcnn.training import MatchingModule
 from mgcnn.training.checkpoints import read_checkpoint
 from support.training import (
     KillWhileSaving,
@@ -129,6 +133,17 @@ def test_the_command_line_wins_over_the_checkpoint(config, capsys):
     ]:
         assert mgcnn(*resume, *arguments) == 2
         assert message in capsys.readouterr().err
+
+
+def test_a_stored_format_2_checkpoint_loads_and_resumes():
+    """It is from the middle of an epoch. Never write it again: it stands for the files that users have."""
+    with tarfile.open(Path(__file__).parents[1] / "fixtures/v2/checkpoint.tar.xz") as archive:
+        archive.extractall(filter="data")
+    expected = json.loads(Path("expected.json").read_bytes())
+    assert mgcnn("fit", "--ckpt_path=last.ckpt", "--trainer.callbacks=null", "--output=resumed") == 0
+    loaded = MatchingModule.load_from_checkpoint("last.ckpt").to_matcher()
+    for name, matcher in {"checkpoint": loaded, "unbroken": Matcher.load("resumed")}.items():
+        assert matcher.logits(expected["pairs"])[:, 0] == pytest.approx(expected[f"{name}_logits"], abs=1e-3)
 
 
 def test_a_checkpoint_from_a_later_release_is_refused(capsys):
