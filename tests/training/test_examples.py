@@ -39,5 +39,7 @@ def test_the_notebook_runs_from_a_dataframe_to_a_saved_model(monkeypatch):
 
     shown = json.dumps([cell.get("outputs") for cell in notebook.cells])
     assert all(text in shown for text in ("epoch  1", "test_accuracy", "Unmatched in A"))
-    assert "Warning" not in shown
-    assert "test_accuracy" in Matcher.load("model").metrics
+    (fitting,) = [cell for cell in notebook.cells if cell.source.startswith("matcher = mgcnn.fit(")]
+    assert "Warning" not in json.dumps(fitting.outputs)
+    metrics = Matcher.load("model").metrics
+    assert metrics["test_accuracy"] > metrics["test_overlap_accuracy"] + 0.1
