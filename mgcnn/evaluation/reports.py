@@ -20,7 +20,7 @@ _PAGE = """<!doctype html>
   body { font: 13px sans-serif; background: white; }
   table { border-collapse: collapse; }
   th, td { border-bottom: 1px solid #ddd; padding: 4px 8px; text-align: left; vertical-align: top; }
-  td { overflow-wrap: anywhere; }
+  td { overflow-wrap: anywhere; min-width: 3.5em; }
 </style>
 <h3>The worst errors on the validation data</h3>
 """

@@ -14,6 +14,7 @@ from mgcnn.tracking.run import Run
 from mgcnn.tracking.store import runs_folder
 
 _NAME = "model"  # so that runs:/RUN/model finds it
+_NEVER_EDITED = (".safetensors", ".model", ".whl")
 
 
 def log_model(run: Run, folder: Path, figures: Mapping[str, float], data: Mapping[str, DatasetInput]) -> None:
@@ -42,14 +43,17 @@ def log_model(run: Run, folder: Path, figures: Mapping[str, float], data: Mappin
             client.finalize_logged_model(model.model_id, "FAILED")
             raise
         client.finalize_logged_model(model.model_id, "READY")
-        _share_weights(folder, model)
+        _share_files(folder, model)
 
     run.upload(_NAME, upload)
 
 
 def _create(client: MlflowClient, run_id: str) -> LoggedModel:
     run = client.get_run(run_id)
-    model = client.create_logged_model(run.info.experiment_id, _NAME, run_id, params=run.data.params)
+    source = {
+        name: tag for name, tag in run.data.tags.items() if name.startswith(("mlflow.source", "mlflow.user"))
+    }
+    model = client.create_logged_model(run.info.experiment_id, _NAME, run_id, source, run.data.params)
     client.log_outputs(run_id, [LoggedModelOutput(model.model_id, step=0)])
     return model
 
@@ -60,13 +64,13 @@ def _of_model(metric: Metric, model: LoggedModel, data: Mapping[str, DatasetInpu
     return Metric(metric.key, metric.value, metric.timestamp, metric.step, model.model_id, *measured_on)
 
 
-def _share_weights(folder: Path, model: LoggedModel) -> None:
+def _share_files(folder: Path, model: LoggedModel) -> None:
     """Two copies under mlruns/ become one file with two names. A user's own folder stays apart."""
     if folder.resolve().is_relative_to(runs_folder().resolve()) and model.artifact_location.startswith(
         "file:"
     ):
         stored = Path(local_file_uri_to_path(model.artifact_location))
-        for weights in folder.glob("*.safetensors"):
+        for file in (file for file in folder.iterdir() if file.suffix in _NEVER_EDITED):
             with suppress(OSError):  # not every file system has hard links
-                os.link(weights, stored / ".link")
-                (stored / ".link").replace(stored / weights.name)
+                os.link(file, stored / ".link")
+                (stored / ".link").replace(stored / file.name)

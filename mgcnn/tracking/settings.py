@@ -15,7 +15,7 @@ from mgcnn.evaluation.names import HEADLINES
 _CONTEXTS = {"train": "training", "val": "validation", "test": "testing"}
 _NOT_CHOICES = {
     *("output", "experiment", "run_name", "seed_everything", "ckpt_path", "trust_code", "data", "data.train"),
-    *("data.root", "data.num_workers", "trainer.enable_progress_bar", "init", "teacher"),
+    *("data.root", "data.task", "data.num_workers", "trainer.enable_progress_bar", "init", "teacher"),
 }
 _LONGEST_VALUE = 30
 

@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from mlflow import MlflowClient, MlflowException
 from mlflow.cli import server
 from mlflow.entities import Run as StoredRun
+from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID
 
 from mgcnn.errors import InputError
 from mgcnn.tracking.settings import main_metrics
@@ -89,12 +90,17 @@ def _view(runs: list[StoredRun]) -> dict[str, object]:
         "params.`part.encoder`",
         *(f"attributes.`{name}`" for name in ("Models", "Dataset", "Source")),
     ]
-    return {
+    view: dict[str, object] = {
         "selectedColumns": columns,
         "columnOrder": [_NAME_COLUMN, *columns],
         "columnWidths": {_NAME_COLUMN: 340},
         "runsHiddenMode": "FIRST_20_RUNS",
     }
+    if any(
+        MLFLOW_PARENT_RUN_ID in run.data.tags for run in runs
+    ):  # sorted by date, a sweep is one folded row
+        view |= {"orderByKey": figures[0], "orderByAsc": "val_loss" in figures[0]}
+    return view
 
 
 def _answers(port: int) -> bool:

@@ -66,6 +66,7 @@ def test_a_fit_has_its_curves_figures_data_and_source(client):
     again = client.get_run(fit().run_id)
     assert again.info.run_name == "pairs.csv seed=3 trial #2"
     assert again.data.tags["mlflow.runColor"] != run.data.tags["mlflow.runColor"]
+    assert sorted(path.name for path in Path().iterdir()) == ["mlruns", "model"]
     assert (dict(os.environ), mlflow.active_run()) == (environment, None)
 
 

@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 import socket
@@ -20,6 +21,8 @@ def refusal(capsys, port):
 def test_the_ui_shows_the_runs_and_leaves_nothing_behind(client, tmp_path, capfd):
     run, port = Run.start("trial", "shown", {}), free_port()
     run.log_text("a: 1", "config.yaml")
+    run.log_metrics({"val_mrr": 0.5})
+    run.flush()
     with serving("mgcnn", "ui", port=port) as process:
         printed = ""
         while "\n" not in printed:
@@ -27,6 +30,9 @@ def test_the_ui_shows_the_runs_and_leaves_nothing_behind(client, tmp_path, capfd
             time.sleep(0.1)
             printed += capfd.readouterr().out
         assert f"http://127.0.0.1:{port}/#/experiments/{run.experiment_id}/runs?" in printed
+        key = printed.strip().rpartition("viewStateShareKey=")[2]
+        view = client.get_experiment(run.experiment_id).tags[f"mlflow.sharedViewState.{key}"]
+        assert "metrics.`val_mrr`" in json.loads(view)["selectedColumns"]
         assert "MLflow" in fetch(port, "/")
         assert "shown" in fetch(port, f"/ajax-api/2.0/mlflow/runs/get?run_id={run.id}")
         assert fetch(port, f"/get-artifact?path=config.yaml&run_uuid={run.id}") == "a: 1"
