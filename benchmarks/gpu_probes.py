@@ -69,4 +69,4 @@ class Waits(Callback):
             waits = [each for each in self._caught if "called a synchronizing" in str(each.message)]
             self.places.update(f"{each.filename}:{each.lineno}" for each in waits)
 
-    on_validation_start = on_exception = _stop
+    on_validation_start = on_exception = _stop  # type: ignore[assignment]

@@ -92,7 +92,7 @@ class TrainingBatches(_Batches):
         """
         self._position = (epoch, batch)
 
-    def __iter__(self) -> Iterator[np.ndarray]:
+    def __iter__(self) -> Iterator[np.ndarray]:  # type: ignore[override]
         epoch, start = self._position
         self._position = (epoch + 1, 0)
         rng = np.random.default_rng([self._seed, 0 if self.repeat_first_epoch else epoch])
@@ -117,7 +117,7 @@ class EvaluationBatches(_Batches):
     def __len__(self) -> int:
         return len(self._share())
 
-    def __iter__(self) -> Iterator[np.ndarray]:
+    def __iter__(self) -> Iterator[np.ndarray]:  # type: ignore[override]
         return iter(self._share())
 
     def _share(self) -> list[np.ndarray]:

@@ -258,9 +258,7 @@ class TextModule(LoopModule):
         self._position = checkpoints.rewind(checkpoint, self.trainer)
 
     @classmethod
-    def load_from_checkpoint(  # type: ignore[override]
-        cls, checkpoint_path: Any, *args: Any, **kwargs: Any
-    ) -> Self:
+    def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:
         """The path alone is enough. The module has the weights that validation saw."""
         saved = checkpoints.read_checkpoint(checkpoint_path)
         if (matches := "task" in saved[checkpoints.KEY]) != (cls.unit == "pairs"):

@@ -43,7 +43,8 @@ def cross_validate(
 ) -> CrossValidated | None:
     """Follows the fit of `module`. None where its held-out pairs must do, or the labels aren't few."""
     pairs = data.divided_pairs
-    is_plain = trainer.max_steps == -1 and trainer.limit_train_batches == 1.0 and not trainer.overfit_batches
+    is_plain = trainer.max_steps == -1 and trainer.limit_train_batches == 1.0
+    is_plain &= not trainer.overfit_batches  # type: ignore[attr-defined]
     if (
         pairs is None
         or len(pairs) >= module.few_labels

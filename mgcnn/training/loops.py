@@ -96,7 +96,7 @@ class LoopModule(compat.LeanModule, ABC):
     def _training_batches(self) -> TrainingBatches:
         loader: Any = self.trainer.train_dataloader
         self._split_of(loader)
-        loader.sampler.repeat_first_epoch = bool(self.trainer.overfit_batches)
+        loader.sampler.repeat_first_epoch = bool(self.trainer.overfit_batches)  # type: ignore[attr-defined]
         return loader.sampler
 
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
