@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self, cast
@@ -117,6 +117,13 @@ class Matcher:
             self.texts_cut += cut
             logger.warning("Cut %s at %d tokens.", counted(cut, "text"), self._tokenizer.max_tokens)
         return logits
+
+    def familiarity(self, words: Sequence[str]) -> float:
+        """The share of `words` that are tokens whose vectors were trained."""
+        text, tokens = self._scorer.model.description["text"], self._tokenizer.encode(words)
+        trained = text["vocab_size"] if text.get("transformer") else text["tuned_rows"]
+        whole = tokens.ids[tokens.offsets[:-1][tokens.lengths == 1]]
+        return int(np.count_nonzero(whole < trained)) / max(len(words), 1)
 
     def _labels(self, calibration: decision.Calibration, logits: np.ndarray) -> list[str | int]:
         labels = self.task.labels
