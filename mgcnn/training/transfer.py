@@ -95,7 +95,7 @@ def _copy_rescaled(pretrained: TextEncoder, fresh: TextEncoder) -> None:
     fresh.load_state_dict(pretrained.state_dict())
     for weight, limit in zip(fresh.encoder.parameters(), limits, strict=True):
         if 0 < limit < weight.norm():  # a weight that starts at zero sets no scale
-            weight *= limit / weight.norm()
+            weight.mul_(limit / weight.norm())
     fresh.embedding.start.copy_(_spread_out(pretrained.embedding.table(), pretrained.tuned_rows))
     fresh.embedding.delta.zero_()
 

@@ -126,5 +126,5 @@ class PretrainingModule(TextModule):
 
     def on_validation_epoch_end(self) -> None:
         if self.trainer.is_global_zero and self.trainer.state.fn == "fit":
-            log_nearest_words(self.loggers, self.network.embedding, self.tokenizer, self.nce.log_q)
+            log_nearest_words(self.trainer.loggers, self.network.embedding, self.tokenizer, self.nce.log_q)
         super().on_validation_epoch_end()
