@@ -9,6 +9,7 @@ from mlflow import MlflowClient
 from mlflow.entities import DatasetInput, LoggedModel, LoggedModelOutput, Metric
 from mlflow.models import Model
 from mlflow.utils.file_utils import local_file_uri_to_path
+from mlflow.utils.uri import is_local_uri
 
 from mgcnn.tracking.run import Run
 from mgcnn.tracking.store import runs_folder
@@ -66,9 +67,8 @@ def _of_model(metric: Metric, model: LoggedModel, data: Mapping[str, DatasetInpu
 
 def _share_files(folder: Path, model: LoggedModel) -> None:
     """Two copies under mlruns/ become one file with two names. A user's own folder stays apart."""
-    if folder.resolve().is_relative_to(runs_folder().resolve()) and model.artifact_location.startswith(
-        "file:"
-    ):
+    is_ours = folder.resolve().is_relative_to(runs_folder().resolve())
+    if is_ours and is_local_uri(model.artifact_location, is_tracking_or_registry_uri=False):
         stored = Path(local_file_uri_to_path(model.artifact_location))
         for file in (file for file in folder.iterdir() if file.suffix in _NEVER_EDITED):
             with suppress(OSError):  # not every file system has hard links

@@ -21,7 +21,7 @@ def refusal(capsys, port):
 def test_the_ui_shows_the_runs_and_leaves_nothing_behind(client, tmp_path, capfd):
     run, port = Run.start("trial", "shown", {}), free_port()
     run.log_text("a: 1", "config.yaml")
-    run.log_metrics({"val_mrr": 0.5})
+    run.log_metrics({"val_p_at_1": 0.5})
     run.flush()
     with serving("mgcnn", "ui", port=port) as process:
         printed = ""
@@ -32,7 +32,7 @@ def test_the_ui_shows_the_runs_and_leaves_nothing_behind(client, tmp_path, capfd
         assert f"http://127.0.0.1:{port}/#/experiments/{run.experiment_id}/runs?" in printed
         key = printed.strip().rpartition("viewStateShareKey=")[2]
         view = client.get_experiment(run.experiment_id).tags[f"mlflow.sharedViewState.{key}"]
-        assert "metrics.`val_mrr`" in json.loads(view)["selectedColumns"]
+        assert "metrics.`val_p_at_1`" in json.loads(view)["selectedColumns"]
         assert "MLflow" in fetch(port, "/")
         assert "shown" in fetch(port, f"/ajax-api/2.0/mlflow/runs/get?run_id={run.id}")
         assert fetch(port, f"/get-artifact?path=config.yaml&run_uuid={run.id}") == "a: 1"
