@@ -4,18 +4,18 @@ import numpy as np
 
 from mgcnn.kernels.jit import routine
 from mgcnn.kernels.linear import product, round_up, tanh
-from mgcnn.kernels.scoring.packing.perceptron import BLOCK, PANEL, Perceptron
+from mgcnn.kernels.scoring.packing.perceptron import BLOCK, Perceptron
 from mgcnn.kernels.simd import SIMD_WIDTH, load, maximum, splat, store
 
 
 @routine
 def apply(out: np.ndarray, layers: Perceptron, inputs: np.ndarray, rows: int, hidden: np.ndarray) -> None:
-    panels, _, features, _ = layers.inner.shape
-    width, jump = np.int64(PANEL), np.int64(BLOCK * PANEL)  # not literals, for which Numba would compile anew
+    panels, _, features, width = layers.inner.shape
+    jump = BLOCK * width
     for first in range(0, rows, BLOCK):
         count, left = min(BLOCK, rows - first), inputs[first * features :]
         for panel in range(panels):
-            units, size = hidden[panel * jump :], round_up(count) * PANEL
+            units, size = hidden[panel * jump :], round_up(count) * width
             product(units, left, count, features, layers.inner[panel], layers.inner_bias[panel], features)
             if layers.uses_tanh:
                 tanh(units, size)

@@ -68,7 +68,7 @@ class QuickTokenizer:
         native.call("pieces.encode", ids, spans, was_cut, self._pieces, characters, ends, limit, lattice)
 
         if len(left := np.flatnonzero(spans[:, 0] < 0)):
-            tokens = self._tokenizer.encode([texts[row] for row in left])
+            tokens = self._tokenizer.encode([texts[row] for row in left.tolist()])
             bounds = len(ids) + np.stack([tokens.offsets[:-1], tokens.offsets[1:]], axis=1)
             spans[left], was_cut[left] = np.where(tokens.lengths[:, None], bounds, (0, 1)), tokens.was_cut
             ids = np.concatenate([ids, tokens.ids])
