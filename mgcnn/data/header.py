@@ -11,12 +11,19 @@ from mgcnn.files.tables.records import HEADER_ROWS, Record, plain_name
 def find_header(sample: list[Record], is_header: Callable[[list[str]], bool]) -> int | None:
     """The index of the row that names the texts. Rows above it are a title or notes."""
     for index, (_, cells) in enumerate(sample[:HEADER_ROWS]):
-        # Further down, `question,answer,1` is a row of data.
-        if is_header(cells) and (index == 0 or all(number(cell) is None for cell in cells)):
+        if is_header(cells) and (index == 0 or _heads_table(cells, sample[index - 1][1])):
             return index
         if any(map(is_value, cells)) and sum(not is_name(cell) for cell in cells) >= 2:
             break  # a row of data, so a header below it belongs to a file that was joined to this one
     return None
+
+
+def _heads_table(cells: list[str], above: list[str]) -> bool:
+    """Further down a file, `question,answer,1` is data, and so is `Reset,question` under a row like it."""
+    if any(number(cell) is not None for cell in cells):
+        return False
+    continues_rows = 1 < len(above) == len(cells) and all(cell.strip() for cell in above)
+    return not continues_rows or Columns().is_header(cells)
 
 
 def repeats_header(cells: list[str], header: list[str] | None, texts: Sequence[int]) -> bool | None:
@@ -33,6 +40,8 @@ def repeats_header(cells: list[str], header: list[str] | None, texts: Sequence[i
         return None
     found = [usual.matches(role, cells) for role in ROLES]
     others = [usual.matches(role, header or []) for role in ROLES[2:]]
+    if others[0] and not found[2] and len(cells) == len(own) and all(cells[i].isalpha() for i in texts):
+        return None  # two words that could be names, and their label
     return found[:2] == [[texts[0]], [texts[1]]] and all(
         new == old for new, old in zip(found[2:], others, strict=True) if new and old
     )

@@ -115,7 +115,9 @@ def _first_wide_row(sample: list[Record]) -> int:
     """Narrower rows above it are a title, unless there are so many that the table has one column."""
     for index, (_, cells) in enumerate(sample[:HEADER_ROWS]):
         if len(cells) > 1 and (sum(bool(cell.strip()) for cell in cells) > 1 or len(cells) == 2):
-            return index
+            # A note beside one row of a single column doesn't make the rows above it a title.
+            below = [_filled_width(cells) for _, cells in sample[index + 1 :]]
+            return 0 if 2 * below.count(1) > len(below) else index
     return 0
 
 

@@ -12,13 +12,13 @@ from pathlib import Path
 from mgcnn.data.columns import Columns, is_id_name, is_label_name, shown_columns
 from mgcnn.data.header import is_name, is_prose, starts_with_header
 from mgcnn.data.labels import is_value
-from mgcnn.data.rows import lay_out
+from mgcnn.data.rows import Rows, lay_out
 from mgcnn.errors import InputError
 from mgcnn.files.display import listed
 from mgcnn.files.lines import Line
 from mgcnn.files.tables import open_grid
 from mgcnn.files.tables.delimited import DELIMITERS
-from mgcnn.files.tables.records import HEADER_ROWS, Record, plain_name
+from mgcnn.files.tables.records import HEADER_ROWS, CountedWarning, Record, plain_name
 
 logger = logging.getLogger(__name__)
 
@@ -58,7 +58,20 @@ def open_texts(
         made_up = [f"column_{index + 1}" for index in range(table.width)]
         if len(table.columns) == 1:
             made_up[table.columns[0]] = "text"
-        yield TextList(table.source, table.header or made_up, list(table.columns), table.rows)
+        yield TextList(table.source, table.header or made_up, list(table.columns), _noting_gaps(table))
+
+
+def _noting_gaps(table: Rows) -> Iterator[Record]:
+    """In a single column, an empty text is a blank line. It is no row, which shifts later indices."""
+    gaps = CountedWarning(table.source, "skipped {} among the texts, starting here.", noun="blank line")
+    expected = None
+    for line, cells in table.rows:
+        if table.width == 1:
+            for blank in range(expected or line, line):
+                gaps.add(blank)
+            expected = line + 1 + cells[0].count("\n")
+        yield line, cells
+    gaps.report()
 
 
 @dataclass(frozen=True)
@@ -106,7 +119,7 @@ class _Choice:
                 if index == 0 or 2 * below.count(len(cells)) > len(below):
                     return True
         width, count = Counter(map(len, rows)).most_common(1)[0]
-        if width == 1 or count < 0.9 * len(rows) or not any(any(row[1:]) and row[0] for row in rows[-2:]):
+        if width == 1 or count < 0.9 * len(rows) or not any(any(row[1:]) and row[0] for row in rows):
             return False
         if delimiter == "\t" or any(column.position("text_a") != 0 for column in self.wanted):
             return True
@@ -121,7 +134,7 @@ class _Choice:
     ) -> tuple[list[str] | None, list[int]]:
         if header is None and not rows:
             return None, [0]
-        if header is None and len(rows[0]) > 1 and starts_with_header(rows):
+        if header is None and len(rows[0]) > 1 and _starts_with_header(rows):
             header, rows = [name.strip() for name in rows[0]], rows[1:]
             logger.info("%s: took this line as the header: %s.", where, listed(header))
         width = len(rows[0] if header is None else header)
@@ -142,6 +155,13 @@ class _Choice:
         if header is None:
             cure += " If each line is one text, put the header text above them."
         raise InputError(f"{where}: can't tell which column holds the text. {shown_columns(header)}. {cure}")
+
+
+def _starts_with_header(rows: list[list[str]]) -> bool:
+    """Where the first row alone leaves it open, short names over a column of prose are a header."""
+    if (headed := starts_with_header(rows)) is not None:
+        return headed
+    return not re.search(r"\d", "".join(rows[0])) and any(map(is_prose, zip(*rows[1:], strict=False)))
 
 
 def _is_text_name(name: str) -> bool:

@@ -16,10 +16,8 @@ logger = logging.getLogger(__name__)
 MAX_LINE = 1 << 20
 Line = tuple[int, str]  # its number, from 1, and its text with the line end
 
-_ENCODINGS = (
-    "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be "
-    "cp1252 cp1250 cp1251 koi8-r cp1253 cp1254 cp932 euc-jp gb18030 big5 cp949"
-)
+_WESTERN = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be cp1252"
+_ALL = _WESTERN + " cp1250 cp1251 koi8-r cp1253 cp1254 cp932 euc-jp gb18030 big5 cp949"
 _BLOCK = 1 << 18
 _NUL_IN_FIRST_LINE = re.compile(rb"[^\r\n\0]*+[\r\n]?\0")
 _ASCII_LINES = re.compile(rb"(?<=[\r\n])[\t -~]*+[\r\n]")
@@ -64,8 +62,11 @@ def _decoded(stream: ByteStream) -> Iterator[str]:
 def _encoding(sample: bytes, source: str) -> str:
     import chardet
 
+    # One or two kinds of lone accent fit every code page, and the likeliest by far is the Western one.
+    accents = set(re.findall(rb"[\x80-\xff]+", sample))
+    likely = _WESTERN if len(accents) <= 2 and len(b"".join(accents)) == len(accents) else _ALL
     found = chardet.detect(
-        sample, include_encodings=_ENCODINGS.split(), compat_names=False, no_match_encoding=None
+        sample, include_encodings=likely.split(), compat_names=False, no_match_encoding=None
     )
     if not (encoding := found["encoding"]):
         raise NotTextError(

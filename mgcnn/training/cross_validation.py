@@ -107,7 +107,11 @@ def _train(
         accumulate_grad_batches=like.accumulate_grad_batches,
         callbacks=callbacks,
         plugins=[LightningEnvironment()],
-        barebones=True,
+        logger=False,
+        enable_checkpointing=False,
+        enable_progress_bar=False,
+        enable_model_summary=False,
+        num_sanity_val_steps=0,
         **more,
     ).fit(module, datamodule=data)
     return module

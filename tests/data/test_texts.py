@@ -5,7 +5,7 @@ import pytest
 
 from mgcnn.data.texts import open_texts
 from mgcnn.errors import InputError
-from support.tables import delimited, json_lines, parquet, unquoted, write, xlsx
+from support.tables import delimited, json_lines, logged, parquet, unquoted, write, xlsx
 
 TEXTS = ["Hello, where is my card?", 'It says "declined", twice.', "I paid 1,200 euros; why?", "Café fees"]
 NUMBERED = [[str(index + 7), text] for index, text in enumerate(TEXTS)]
@@ -110,3 +110,26 @@ def test_lines_are_streamed(tmp_path):
     tracemalloc.stop()
     assert count == 4000
     assert peak < path.stat().st_size * 0.7
+
+
+def test_a_row_that_holds_a_columns_name_is_not_the_header(tmp_path):
+    rows = [[TEXTS[0], "incident"], ["Password reset", "question"], [TEXTS[1], "task"], [TEXTS[2], "task"]]
+    assert read(tmp_path, delimited([["subject", "type"], *rows]), 1) == [text for text, _ in rows]
+
+
+def test_a_note_beside_one_row_loses_none_above_it(tmp_path):
+    rows = [[TEXTS[0]], [TEXTS[1], "check this"], [TEXTS[2]], [TEXTS[3]]]
+    assert read(tmp_path, xlsx(Sheet=rows), 1) == TEXTS
+
+
+@pytest.mark.parametrize("last", ["", "A7"])
+def test_unfamiliar_names_over_prose_are_a_header(last, tmp_path):
+    rows = [["subject", "ticket"], [TEXTS[0], "A5"], [TEXTS[1], last], [TEXTS[2], last]]
+    assert read(tmp_path, delimited(rows)) == TEXTS[:3]
+
+
+@pytest.mark.parametrize("content", ['text\nalpha one\n""\nbeta two\n\n', "\nalpha one\n\nbeta two\n"])
+def test_a_blank_line_among_texts_is_counted(content, tmp_path):
+    with logged() as log:
+        assert read(tmp_path, content) == ["alpha one", "beta two"]
+    assert "line 3: skipped 1 blank line among" in log.getvalue()

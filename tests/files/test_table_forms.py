@@ -261,3 +261,14 @@ def test_msrp_keeps_its_quotes(corpora):
     path = corpora / "msrp/msr_paraphrase_train.txt"
     lines = [line.split("\t") for line in path.read_text(encoding="utf-8").rstrip("\n").split("\n")[1:]]
     assert rows_of(read_pairs(path)) == [[a.strip(), b.strip(), label] for label, _, _, a, b in lines]
+
+
+@pytest.mark.parametrize("text", ["piñata", "Nuñez García", "città è", "à la carte", "£5", "don’t"])
+def test_a_lone_accent_in_the_last_row_is_windows_1252(text, tmp_path):
+    rows = [["A cat sat.", "A cat sits.", "0"]] * 50 + [[text, "Something else", "1"]]
+    assert rows_of(read_pairs(write(tmp_path, delimited([HEADER, *rows]).encode("cp1252")))) == rows
+
+
+def test_words_that_could_name_columns_are_a_pair_if_they_have_a_label(tmp_path):
+    rows = [["cat", "dog", "other"], ["question", "answer", "antonym"], ["answer", "question", "antonym"]]
+    assert rows_of(read_pairs(write(tmp_path, delimited([HEADER, *rows])))) == rows
