@@ -71,7 +71,8 @@ class ApproximateNeighbours:
         else:
             wanted, probes = top, min(_CODES_READ_FOR_DUPLICATES / cell_size, _MOST_CELLS_FOR_DUPLICATES)
         wanted = min(wanted, len(self._entries))
-        settings = faiss.SearchParametersIVF(nprobe=math.ceil(max(probes, _CODES_A_HIT * wanted / cell_size)))
+        settings = faiss.SearchParametersIVF()
+        settings.nprobe = math.ceil(max(probes, _CODES_A_HIT * wanted / cell_size))
         vectors = self._shorten(queries)
         guesses, entries = self._cells.search(vectors, wanted, params=settings)
         if (short := entries[:, -1] < 0).any():  # their cells were nearly empty

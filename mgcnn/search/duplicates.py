@@ -10,7 +10,7 @@ from mgcnn.search.approximate import ApproximateNeighbours
 from mgcnn.search.exact import ExactNeighbours
 from mgcnn.search.folder import SavedIndex
 from mgcnn.search.groups import Links, complete_groups
-from mgcnn.search.rescoring import MOST_CHANGE, Rescorer
+from mgcnn.search.rescoring import Rescorer
 from mgcnn.vocabulary.transformer import progress_bar
 
 _LINKS_AN_ENTRY = 20  # a group may be larger, as its members need only be connected
@@ -24,7 +24,7 @@ class Duplicates:
     rescorer: Rescorer | None
 
     def groups(self, threshold: float) -> list[list[int]]:
-        floor = threshold if self.rescorer is None else threshold - MOST_CHANGE
+        floor = threshold if self.rescorer is None else threshold - self.rescorer.most_change
 
         def among(members: np.ndarray) -> np.ndarray:
             scores = self.index.similarity.among(self.index.entries[members])

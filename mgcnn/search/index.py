@@ -58,16 +58,14 @@ class Index:
     ) -> None:
         if vectors is None and (transformer or letters not in (None, 1)):
             raise InputError(
-                "with no vectors, only letters are compared. Drop the other setting, or that one."
+                "with no vectors, only letters are compared. Leave out --transformer and --letters."
             )
         if letters is not None:
             _require_number("letters", letters, 0, 1)
-        self._rescorer, self._exact = None if matcher is None else Rescorer(matcher), exact
         rows = Rows().extended(checked_texts(texts, "texts"), columns)
         distinct = rows.distinct()
-        similarity = Similarity.fit(
-            distinct, vectors, transformer, None if letters is None else float(letters)
-        )
+        self._rescorer, self._exact = None if matcher is None else Rescorer(matcher, distinct), exact
+        similarity = Similarity.fit(distinct, vectors, transformer, letters)
         self._data = SavedIndex(rows, similarity, similarity.encode(distinct, "Reading the texts"))
 
     @classmethod
@@ -75,8 +73,8 @@ class Index:
         cls, folder: str | os.PathLike[str], *, matcher: Matcher | None = None, exact: bool | None = None
     ) -> Self:
         index = cls.__new__(cls)
-        index._rescorer, index._exact = None if matcher is None else Rescorer(matcher), exact
-        index._data = load_index(folder)
+        index._data, index._exact = load_index(folder), exact
+        index._rescorer = None if matcher is None else Rescorer(matcher, index._data.entries.texts)
         return index
 
     def save(self, folder: str | os.PathLike[str]) -> None:
@@ -111,10 +109,8 @@ class Index:
         rows = data.rows.extended(checked_texts(texts, "texts"), columns)
         distinct = rows.distinct()
         new = data.similarity.encode(distinct[len(data.entries) :], "Reading the texts")
-        data.rows, data.entries = (
-            rows,
-            Encoded(distinct, np.concatenate([data.entries.meanings, new.meanings])),
-        )
+        data.entries = Encoded(distinct, np.concatenate([data.entries.meanings, new.meanings]))
+        data.rows = rows
         if data.approximate is not None:
             data.approximate.extend(data.entries)
         vars(self).pop("_neighbours", None)
@@ -166,9 +162,8 @@ class Index:
                 found, values = self._neighbours.nearest(data.similarity.encode(queries[part]), wanted)
                 if rescorer is not None:
                     candidates = [data.entries[shortlist].texts for shortlist in found]
-                    found, values = best_first(
-                        found, rescorer.shortlists(queries[part], candidates, values), wanted
-                    )
+                    values = rescorer.shortlists(queries[part], candidates, values)
+                    found, values = best_first(found, values, wanted)
                 entries[part], scores[part] = found, values
                 progress.update(len(found))
         return data.rows.expand(entries, scores, top)
@@ -176,10 +171,8 @@ class Index:
     @cached_property
     def _neighbours(self) -> ExactNeighbours | ApproximateNeighbours:
         data = self._data
-        if (
-            len(data.entries) <= (_TOO_FEW_TO_CLUSTER if self._exact is False else EXACT_ENTRIES)
-            or self._exact
-        ):
+        most_exact = {None: EXACT_ENTRIES, True: math.inf, False: _TOO_FEW_TO_CLUSTER}[self._exact]
+        if len(data.entries) <= most_exact:
             return ExactNeighbours(data.similarity, data.entries)
         data.approximate = data.approximate or ApproximateNeighbours.fit(data.similarity, data.entries)
         return data.approximate

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import logging
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,26 +11,39 @@ import numpy as np
 from mgcnn.data.labels import polarity
 from mgcnn.errors import InputError
 from mgcnn.files.display import listed
+from mgcnn.search.letters import words
 from mgcnn.search.similarity import rounded
+from mgcnn.vocabulary.vectors.fitted import sample_texts
 
 if TYPE_CHECKING:
     from mgcnn.inference.matcher import Matcher
 
+logger = logging.getLogger(__name__)
+
 SHORTLIST = 20
-# The matcher moves a score by at most this much, so a clear case stands whatever it was trained on.
-MOST_CHANGE = 0.15
+_MOST_CHANGE = 0.2  # of a score, so that a clear case stands
 _SOFTNESS = 6.0  # log-odds at which the matcher has three quarters of that say
 _SIMILAR = 0.7  # of a similarity's range; 3.5 of 5
 
 
 class Rescorer:
-    def __init__(self, matcher: Matcher) -> None:
+    def __init__(self, matcher: Matcher, entries: Sequence[str]) -> None:
         self.matcher, task = matcher, matcher.task
         self._matching = [index for index, name in enumerate(task.classes) if polarity(name)]
         if task.kind == "classes" and len(self._matching) != 1:
             raise InputError(
                 f"none of the model's classes ({listed(task.classes)}) is clearly the one for a match, so it "
                 "can't rescore. Give a yes/no, ranking or similarity model."
+            )
+        # A matcher is as sure of itself on texts unlike those it learned from, and then mostly wrong.
+        sample = [word for text in sample_texts(entries) for word in words(text)]
+        familiarity = matcher.familiarity(sample) if sample else 1.0
+        self.most_change = round(_MOST_CHANGE * familiarity**2, 4)
+        if familiarity < 0.5:
+            logger.warning(
+                "The model was trained on only %.0f%% of these texts' words, so it has little say. "
+                "Train one on pairs like them.",
+                100 * familiarity,
             )
 
     def shortlists(self, queries: list[str], candidates: list[list[str]], scores: np.ndarray) -> np.ndarray:
@@ -37,14 +52,14 @@ class Rescorer:
         odds = self._log_odds(pairs).reshape(scores.shape)
         if self.matcher.task.kind == "ranking":  # its scores mean something only beside each other
             odds -= odds[:, :SHORTLIST].max(axis=1, keepdims=True)
-        return _moved(scores, odds)
+        return self._moved(scores, odds)
 
     def pairs(self, a: list[str], b: list[str], scores: np.ndarray) -> np.ndarray:
         """New scores, the same whichever text of a pair is first."""
         odds = self._log_odds([*zip(a, b, strict=True), *zip(b, a, strict=True)])
         if self.matcher.task.kind == "ranking":  # beside each text's score with itself
             odds = np.minimum(odds - self._log_odds([(text, text) for text in [*a, *b]]), 0)
-        return _moved(scores, odds.reshape(2, -1).mean(axis=0))
+        return self._moved(scores, odds.reshape(2, -1).mean(axis=0))
 
     def _log_odds(self, pairs: list[tuple[str, str]]) -> np.ndarray:
         """Above 0 for what the matcher takes for a match."""
@@ -56,6 +71,5 @@ class Rescorer:
         bar = np.clip(_SIMILAR if kind == "similarity" else calibration.threshold, 1e-6, 1 - 1e-6)
         return logits[:, 0] + calibration.shift - np.log(bar / (1 - bar))
 
-
-def _moved(scores: np.ndarray, odds: np.ndarray) -> np.ndarray:
-    return rounded(scores + MOST_CHANGE * np.tanh(odds / _SOFTNESS))
+    def _moved(self, scores: np.ndarray, odds: np.ndarray) -> np.ndarray:
+        return rounded(scores + self.most_change * np.tanh(odds / _SOFTNESS))

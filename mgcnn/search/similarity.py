@@ -58,7 +58,9 @@ class Similarity:
             if transformer
             else TableMeaning(fitted_table(texts, vectors))
         )
-        return cls(meaning, Letters.fit(texts), _suited_weight(meaning, texts) if weight is None else weight)
+        return cls(
+            meaning, Letters.fit(texts), _suited_weight(meaning, texts) if weight is None else float(weight)
+        )
 
     def encode(self, texts: list[str], description: str | None = None) -> Encoded:
         meanings = np.empty((len(texts), self.meaning.width), np.int8)

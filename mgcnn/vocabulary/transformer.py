@@ -111,8 +111,10 @@ class Transformer:
         import torch
 
         model, self.tokenizer = load_pretrained(name)
+        if model.config.is_encoder_decoder:
+            raise InputError(f"{name} has a decoder. Give --vectors an encoder, such as {DEFAULT_ENCODER}.")
         self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
-        self.model = (model.get_encoder() if model.config.is_encoder_decoder else model).to(self.device)
+        self.model = model.to(self.device)
         self.width = int(model.config.hidden_size)
         self.max_tokens = min(max_tokens, token_limit(model, self.tokenizer))
         self.texts_cut = 0  # at the token limit, over all calls

@@ -6,7 +6,6 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 
 from mgcnn import InputError, Matcher
 from mgcnn.search import Index, exact
-from mgcnn.search.rescoring import MOST_CHANGE
 from mgcnn.task import Task
 from support.lists import TEXTS, OpinionatedMatcher, random_texts
 from support.models import TASKS, save_tiny_model
@@ -93,7 +92,14 @@ def test_a_matcher_decides_close_cases_but_not_clear_ones():
     matcher = OpinionatedMatcher(lambda a, b: -99 if b == "red car one" else 99)
     plain, rescored = (Index(texts, vectors=None, matcher=m).search(["red car"])[0] for m in (None, matcher))
     assert [hit.index for hit in rescored] == [1, 0, 2]
-    assert rescored[2].score == plain[2].score + MOST_CHANGE
+    assert rescored[2].score == plain[2].score + 0.2
+
+
+def test_a_matcher_has_less_say_on_words_that_it_was_not_trained_on(tmp_path):
+    matcher = OpinionatedMatcher(lambda a, b: 99, familiarity=0.3)
+    assert Index(["zebra"], vectors=None, matcher=matcher).search(["car"])[0][0].score == 0.018
+    real = Matcher.load(save_tiny_model(tmp_path / "model"))
+    assert real.familiarity(["the", "qzxv", "港", "the"]) == 0.5
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,8 @@ def random_texts(count, seed=0, words=6):
 
 
 class OpinionatedMatcher:
-    def __init__(self, logit, task=None):
+    def __init__(self, logit, task=None, familiarity=1.0):
+        self.familiarity = lambda words: familiarity
         self.task, self.calibration, self._logit = task or Task("binary", ("0", "1")), Calibration(), logit
 
     def logits(self, pairs):

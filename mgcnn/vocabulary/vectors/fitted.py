@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
@@ -21,7 +21,9 @@ from mgcnn.cache import cached_folder, digest
 from mgcnn.vocabulary.pieces import RESERVED, learn_pieces, split_words, with_pieces
 from mgcnn.vocabulary.tokenizer import WORD_START, Tokenizer
 from mgcnn.vocabulary.transformer import DEFAULT_ENCODER, Transformer, progress_bar, unit_rows
-from mgcnn.vocabulary.vectors.sources import WordVectors, vectors_fingerprint
+
+if TYPE_CHECKING:  # the readers of vector files are slow to import, and a saved index needs none
+    from mgcnn.vocabulary.vectors.sources import WordVectors
 
 logger = logging.getLogger(__name__)
 
@@ -48,8 +50,10 @@ class FittedTable:
         """[texts, width], each of length 1, or 0 if none of its tokens has a vector."""
         return unit_rows(self.counts(texts) @ self.vectors)
 
-    def word_vectors(self) -> WordVectors:
+    def word_vectors(self) -> "WordVectors":
         """The table as a source of starting vectors."""
+        from mgcnn.vocabulary.vectors.sources import WordVectors
+
         rows = RESERVED + np.flatnonzero(self.vectors[RESERVED:].any(axis=1))
         tokens = SentencePieceProcessor(model_proto=self.tokenizer.proto).id_to_piece(rows.tolist())
         return WordVectors(tokens, self.vectors[rows], subwords=True, weighted=True)
@@ -57,6 +61,8 @@ class FittedTable:
 
 def fitted_table(texts: Sequence[str] = (), model: str | Path = DEFAULT_ENCODER) -> FittedTable:
     """`model`'s table, fitted to a sample of `texts` if there are any. Only what isn't cached loads torch."""
+    from mgcnn.vocabulary.vectors.sources import vectors_fingerprint
+
     transformer = cache(partial(Transformer, model))
     key = (_CACHE_VERSION, vectors_fingerprint(str(model)))
     base = cached_folder("token-table", key, lambda folder: _write_base(folder, transformer()))
