@@ -25,9 +25,8 @@ def run(argv: list[str]) -> None:
 
     check_output(Path(args.output))
     if args.add:
-        new = read_list(args.entries, args.text)
         index = lists.load_index(args.output, args)
-        index.add(*new)
+        index.add(*read_list(args.entries, args.text or index.text_columns))
     else:
         index = lists.build_index(args.entries, args)
     index.save(args.output)

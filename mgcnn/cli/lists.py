@@ -71,12 +71,27 @@ def is_saved(source: str) -> bool:
     return Path(source).expanduser().is_dir()
 
 
-def open_index(source: str, args: argparse.Namespace) -> Index:
-    """A saved index, or a new one of a file."""
-    matcher = arguments.load_matcher(args) if args.model else None
-    return (load_index if is_saved(source) else build_index)(
-        source, args, matcher=matcher, exact=args.exact or None
-    )
+def open_index(source: str, args: argparse.Namespace, text_is_used: bool = False) -> Index:
+    """A saved index, or a new one of a file. `text_is_used` says that --text has served for another file."""
+    settings: dict[str, Any] = {"exact": args.exact or None}
+    if args.model:
+        from mgcnn.inference.matcher import Matcher
+
+        settings["matcher"] = Matcher.load(args.model, device=args.device, trust_code=args.trust_code)
+    if not is_saved(source):
+        return build_index(source, args, **settings)
+    index = load_index(source, args, **settings)
+    if args.text and not text_is_used and not _holds_text_of(index, args.text):
+        raise InputError(
+            f"{source} was built from other text than --text {' '.join(args.text)}. "
+            "Leave --text out, or give it to `mgcnn index` and build the index again."
+        )
+    return index
+
+
+def _holds_text_of(index: Index, names: list[str]) -> bool:
+    first_cells = [cell.strip() for cell in index.columns.get(names[0], [])[:100]]
+    return names == index.text_columns or (len(names) == 1 and first_cells == index.texts[:100])
 
 
 def build_index(source: str, args: argparse.Namespace, **settings: Any) -> Index:
@@ -86,7 +101,9 @@ def build_index(source: str, args: argparse.Namespace, **settings: Any) -> Index
     texts, columns = read_list(source, args.text)
     if args.vectors:
         settings["vectors"] = None if args.vectors.lower() == "none" else args.vectors
-    return Index(texts, columns=columns, transformer=args.transformer, letters=args.letters, **settings)
+    index = Index(texts, columns=columns, transformer=args.transformer, letters=args.letters, **settings)
+    index.text_columns.extend(args.text)
+    return index
 
 
 def load_index(folder: str, args: argparse.Namespace, **settings: Any) -> Index:

@@ -35,8 +35,8 @@ def run(argv: list[str]) -> None:
     if args.entries == args.queries == "-":
         raise InputError("ENTRIES and QUERIES can't both be standard input. Put one of them in a file.")
 
-    queries = _read_queries(args)  # first, so that a mistake shows before the slow part
-    index = lists.open_index(args.entries, args)
+    queries, text_is_used = _read_queries(args)  # first, so that a mistake shows before the slow part
+    index = lists.open_index(args.entries, args, text_is_used)
     results = index.search(queries.texts, args.top, args.min_score)
     if args.format == "jsonl":
         for query, hits in zip(queries.texts, results, strict=True):
@@ -61,15 +61,13 @@ def run(argv: list[str]) -> None:
     lists.write_table(args.format, header, rows())
 
 
-def _read_queries(args: argparse.Namespace) -> TextFile:
-    """--text names the queries' column too, if they have it."""
+def _read_queries(args: argparse.Namespace) -> tuple[TextFile, bool]:
+    """The queries, and whether --text chose their columns, as it does if they have columns of those names."""
     from mgcnn.search.lists import read_list
 
-    if args.query_text or not args.text:
-        return read_list(args.queries, args.query_text or (), "--query-text")
-    if (
-        is_hub_source(args.queries) or Path(args.queries).expanduser().is_file()
-    ):  # a pipe can be read only once
+    named = args.text and not any(column.strip().isdigit() for column in args.text)
+    can_reread = is_hub_source(args.queries) or Path(args.queries).expanduser().is_file()  # unlike a pipe
+    if named and can_reread and not args.query_text:
         with suppress(InputError):
-            return read_list(args.queries, args.text)
-    return read_list(args.queries, (), "--query-text")
+            return read_list(args.queries, args.text), True
+    return read_list(args.queries, args.query_text or (), "--query-text"), False

@@ -109,4 +109,6 @@ class ApproximateNeighbours:
         signed = np.where(letters.indices & 1, letters.data, -letters.data)
         sketch = csr_array((signed, (letters.indices >> 1) % width, letters.indptr), (len(texts), width))
         meanings = unit_rows(texts.meanings.astype(np.float32) @ self._axes)
-        return np.hstack([(1 - weight) ** 0.5 * meanings, weight**0.5 * unit_rows(sketch.toarray())])
+        vectors = np.hstack([(1 - weight) ** 0.5 * meanings, weight**0.5 * unit_rows(sketch.toarray())])
+        vectors[~vectors.any(axis=1), -1] = 1  # Faiss finds nothing at all for a vector of zeros
+        return vectors

@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +28,7 @@ class SavedIndex:
     similarity: Similarity
     entries: Encoded
     approximate: ApproximateNeighbours | None = None
+    text_columns: list[str] = field(default_factory=list)  # the --text that it was built with
 
 
 def check_output(folder: Path) -> None:
@@ -58,6 +59,7 @@ def save_index(index: SavedIndex, folder: Path) -> None:
             "letters": {"weight": index.similarity.weight, "texts": letters.texts},
             "approximate": index.approximate is not None,
             "columns": list(index.rows.columns),
+            "text_columns": index.text_columns,
             "sha256": {path.relative_to(draft).as_posix(): checksum(path) for path in files},
         }
         (draft / CONFIG).write_text(json.dumps(config, indent=2) + "\n", encoding="ascii")
@@ -114,7 +116,7 @@ def _read(folder: Path, config: dict[str, Any]) -> SavedIndex:
     if len(rows.entries) != len(rows.texts) or entries.meanings.shape != (len(entries), meaning.width):
         raise ValueError("its arrays don't fit its rows")
     approximate = ApproximateNeighbours.load(folder, similarity, entries) if config["approximate"] else None
-    return SavedIndex(rows, similarity, entries, approximate)
+    return SavedIndex(rows, similarity, entries, approximate, list(map(str, config["text_columns"])))
 
 
 def _own_files(folder: Path) -> list[str]:

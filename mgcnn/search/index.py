@@ -96,6 +96,11 @@ class Index:
         return self._data.rows.columns
 
     @property
+    def text_columns(self) -> list[str]:
+        """The `--text` that the texts were read with, which `mgcnn index --add` uses again."""
+        return self._data.text_columns
+
+    @property
     def letters(self) -> float:
         return self._data.similarity.weight
 

@@ -7,6 +7,8 @@ import pytest
 
 from mgcnn.cli import main
 from mgcnn.search.index import DEFAULT_THRESHOLD
+from mgcnn.task import Task
+from support.lists import OpinionatedMatcher
 
 LETTERS = ["--vectors", "none"]
 PRODUCTS = """id,brand,name
@@ -57,6 +59,19 @@ def test_text_names_the_columns_of_both_files(run):
     assert len(results) == 5 and results[3]["hits"] == []
 
 
+def test_a_position_names_no_column_of_the_queries(run):
+    Path("commas.txt").write_text("speakers, small, cube\n")
+    [found] = run("search", "products.csv", "commas.txt", "--text", "3", *LETTERS)
+    assert found["query"] == "speakers, small, cube"
+
+
+def test_the_threshold_is_not_the_matchers(run, monkeypatch):
+    matcher = OpinionatedMatcher(lambda a, b: 0, Task("ranking"))
+    monkeypatch.setattr("mgcnn.inference.matcher.Matcher.load", lambda *_, **__: matcher)
+    [group] = run("dedupe", "products.csv", "--text", "name", "--threshold", "0.9", "--model", "m", *LETTERS)
+    assert group["indices"] == [0, 4] and not hasattr(matcher, "threshold")
+
+
 def test_dedupe_prints_groups_or_every_row(run):
     options = ["products.csv", "--text", "name", *LETTERS]
     assert run("dedupe", *options) == [
@@ -87,8 +102,8 @@ def test_a_saved_index_stands_for_its_file_and_takes_more(run):
     for command, *rest in (["search", "queries.txt"], ["dedupe"]):
         rest += ["--format", "csv"]
         assert run(command, "index", *rest) == run(command, "products.csv", *rest, *options)
-    Path("more.csv").write_text("name,id\nzebra,012\n")
-    run("index", "more.csv", "--output", "index", "--add", "--text", "name")
+    Path("more.csv").write_text("name,id,text\nzebra,012,not this\n")
+    run("index", "more.csv", "--output", "index", "--add")
     row = run("search", "index", "queries.txt", "--top", "1", "--format", "csv")[1]
     assert (row["entry_index"], row["entry_id"], row["entry_brand"]) == ("5", "012", "")
 
@@ -101,6 +116,7 @@ def test_a_saved_index_stands_for_its_file_and_takes_more(run):
         ("search . queries.txt", "not an index"),
         ("search queries.txt queries.txt --top 0", "from 1 up"),
         ("search index queries.txt --transformer", "build it again"),
+        ("dedupe index --text nosuch", "built from other text"),
         ("dedupe products.csv --text title", "title"),
         ("dedupe queries.txt --threshold 80", "from 0.01 to 1"),
         ("index queries.txt --output products.csv", "is a file"),

@@ -33,6 +33,11 @@ def test_it_never_pads_its_results(saved, monkeypatch):
     assert sorted(rows[0]) == list(range(len(TEXTS))) and np.isfinite(scores).all()
 
 
+def test_a_query_with_nothing_to_go_on_is_no_crash(saved):
+    empty, marks = Index.load(saved, exact=False).search(["", "\u200b"])
+    assert empty == [] and [hit.score for hit in marks] == [0] * 5
+
+
 def test_it_takes_new_entries_without_being_built_again(saved, tmp_path, monkeypatch):
     monkeypatch.delattr(approximate.ApproximateNeighbours, "fit")
     index = Index.load(saved, exact=False)

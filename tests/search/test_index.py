@@ -99,7 +99,7 @@ def test_a_matcher_has_less_say_on_words_that_it_was_not_trained_on(tmp_path):
     matcher = OpinionatedMatcher(lambda a, b: 99, familiarity=0.3)
     assert Index(["zebra"], vectors=None, matcher=matcher).search(["car"])[0][0].score == 0.018
     real = Matcher.load(save_tiny_model(tmp_path / "model"))
-    assert real.familiarity(["the", "qzxv", "港", "the"]) == 0.5
+    assert real.familiarity(["a", "qzxv", "港", "a"]) == 0.5
 
 
 @pytest.mark.parametrize(
