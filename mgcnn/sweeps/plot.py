@@ -3,6 +3,7 @@
 import textwrap
 from pathlib import Path
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from mgcnn.evaluation.names import BASELINES
@@ -16,7 +17,7 @@ def plot_table(table: Table, path: Path) -> None:
     lines = max(label.count("\n") + 1 for label in labels)
     with picture(path, (3 + 3.2 * len(table.metrics), 2 + len(rows) * (0.17 + 0.16 * lines)), 150) as figure:
         panels = figure.subplots(1, len(table.metrics), sharey=True, squeeze=False)[0]
-        legend = {}
+        legend: dict[str, Artist] = {}
         for axes, metric in zip(panels, table.metrics, strict=True):
             _plot_metric(axes, table, metric)
             legend |= {name: handle for handle, name in zip(*axes.get_legend_handles_labels(), strict=True)}

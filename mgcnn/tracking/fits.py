@@ -65,8 +65,9 @@ def track_fit(
         run.log_text(yaml.safe_dump(config, sort_keys=False, allow_unicode=True), "config.yaml")
         yield RunLogger(run, datasets)
         status = "FINISHED"
-    except (KeyboardInterrupt, SystemExit, *killed_by):
-        status = "KILLED"
+    except BaseException as error:
+        if isinstance(error, (KeyboardInterrupt, SystemExit, *killed_by)):
+            status = "KILLED"
         raise
     finally:
         run.finish(status, leave_open=active is not None and active.info.run_id == run.id)

@@ -6,8 +6,9 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, NamedTuple, Self
+from typing import Literal, Self
 
 from mlflow import MlflowClient, MlflowException
 from mlflow.entities import Metric, Param, RunTag
@@ -107,12 +108,13 @@ class Run:
         self._flushed_at = time.monotonic()
 
     def finish(self, status: Status, *, leave_open: bool = False) -> None:
+        def end(client: MlflowClient, run: str) -> None:
+            if not (leave_open and run == self.id):  # a copy in another store is always ours to end
+                client.set_terminated(run, status)
+
         with self._drafts:
             self.flush()
-            own_id = self.id
-            self._requests.append(
-                lambda client, run: (leave_open and run == own_id) or client.set_terminated(run, status)
-            )
+            self._requests.append(end)
             if error := self._drain():
                 self._keep_here(error)
             elif self._offline:
@@ -177,7 +179,8 @@ class Run:
             logger.warning("MLflow could not keep %s with this run's files: %s", request.name, brief(error))
 
 
-class _Upload(NamedTuple):
+@dataclass
+class _Upload:
     name: str
     request: Request
 
