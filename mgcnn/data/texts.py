@@ -124,7 +124,7 @@ class _Choice:
         if delimiter == "\t" or any(column.position("text_a") != 0 for column in self.wanted):
             return True
         # In prose a space follows, or the comma is part of a number.
-        as_table = re.compile(rf"{re.escape(delimiter)}(?!\s|\d{{3}}\b)")
+        as_table = re.compile(rf"{re.escape(delimiter)}(?![^\S\r\n]|\d{{3}}\b)")
         return len(rows) > 1 and all(
             as_table.search(line) for line in lines[:HEADER_ROWS] if delimiter in line
         )

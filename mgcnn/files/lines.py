@@ -62,9 +62,8 @@ def _decoded(stream: ByteStream) -> Iterator[str]:
 def _encoding(sample: bytes, source: str) -> str:
     import chardet
 
-    # One or two kinds of lone accent fit every code page, and the likeliest by far is the Western one.
-    accents = set(re.findall(rb"[\x80-\xff]+", sample))
-    likely = _WESTERN if len(accents) <= 2 and len(b"".join(accents)) == len(accents) else _ALL
+    # A single kind of accent fits every code page, and the likeliest by far is the Western one.
+    likely = _WESTERN if len(set(re.findall(rb"[\x80-\xff]", sample))) == 1 else _ALL
     found = chardet.detect(
         sample, include_encodings=likely.split(), compat_names=False, no_match_encoding=None
     )

@@ -14,15 +14,18 @@ from typing import Any, cast
 import numpy as np
 import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
+from lightning.pytorch.callbacks import ModelSummary, ProgressBar
 from lightning.pytorch.plugins.environments import LightningEnvironment
 
 from mgcnn.data.holdout import folds
 from mgcnn.data.pairs import Pairs
 from mgcnn.datamodules import PairDataModule
 from mgcnn.errors import InputError
+from mgcnn.evaluation.calibration import calibrate
 from mgcnn.nn.network import Network
 from mgcnn.training.callbacks.best import KeepBest, cost
 from mgcnn.training.matching import MatchingModule
+from mgcnn.vocabulary.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +35,7 @@ FOLDS = 5
 @dataclass
 class CrossValidated:
     network: Network  # trained on all of `pairs`
+    tokenizer: Tokenizer
     pairs: Pairs
     logits: np.ndarray  # of each pair, by the model that didn't train on it
     splits: list[dict[str, Pairs]]  # each fold's "train" and "val"
@@ -43,15 +47,7 @@ def cross_validate(
 ) -> CrossValidated | None:
     """Follows the fit of `module`. None where its held-out pairs must do, or the labels aren't few."""
     pairs = data.divided_pairs
-    is_plain = trainer.max_steps == -1 and trainer.limit_train_batches == 1.0
-    is_plain &= not trainer.overfit_batches  # type: ignore[attr-defined]
-    if (
-        pairs is None
-        or len(pairs) >= module.few_labels
-        or data.teacher
-        or trainer.world_size > 1
-        or not is_plain
-    ):
+    if pairs is None or len(pairs) >= module.few_labels or data.teacher or not _can_repeat(trainer):
         return None
     fold_of = folds(pairs, module.task, FOLDS, data.split_seed)
     held = [np.flatnonzero(fold_of == fold) for fold in range(FOLDS)]
@@ -67,6 +63,7 @@ def cross_validate(
             by_fold = [data.with_splits(split) for split in splits]
         except InputError:  # some fold has nothing to rank
             return None
+        torch.manual_seed(module.seed)  # so that a resumed fit ends like an unbroken one
         untrained = type(module)(**module.hparams)
         untrained.prepare(data)
         histories = [_ValidationLogits() for _ in by_fold]
@@ -78,11 +75,28 @@ def cross_validate(
         measured = [untrained.measure("val", torch.arange(len(pairs)), logits) for logits in by_epoch]
         figures = [{f"val_{name}": value for name, value in epoch.items()} for epoch in measured]
         best = min(range(len(figures)), key=lambda epoch: cost(figures[epoch], monitor))
+        if untrained.network.prior and monitor == module.default_monitor:
+            best = _earliest_as_good([_losses(module, logits, pairs) for logits in by_epoch])
         everything = data.with_splits({"train": pairs})
         final = _train(trainer, untrained, everything, [_StopAfter(best + 1)], limit_val_batches=0)
     log.info("The model was trained again on all of them, for %d epochs.", best + 1)
     kept = {"val_loss": figures[best]["val_loss"], "best_epoch": best + 1}
-    return CrossValidated(final.network, pairs, by_epoch[best].numpy(), splits, kept)
+    return CrossValidated(final.network, final.tokenizer, pairs, by_epoch[best].numpy(), splits, kept)
+
+
+def _can_repeat(trainer: Trainer) -> bool:
+    """The folds train on one device, for whole epochs, and without the user's callbacks."""
+    has_own_callbacks = any(
+        not (
+            isinstance(callback, ProgressBar | ModelSummary) or type(callback).__module__.startswith("mgcnn.")
+        )
+        for callback in trainer.callbacks  # type: ignore[attr-defined]
+    )
+    share = trainer.limit_train_batches
+    is_limited = (
+        trainer.max_steps != -1 or trainer.min_epochs or not (isinstance(share, float) and share == 1)
+    )
+    return not (has_own_callbacks or is_limited or trainer.overfit_batches or trainer.world_size > 1)
 
 
 def _pooled(histories: list[list[torch.Tensor]], held: list[np.ndarray]) -> list[torch.Tensor]:
@@ -92,6 +106,19 @@ def _pooled(histories: list[list[torch.Tensor]], held: list[np.ndarray]) -> list
         torch.cat([history[min(epoch, len(history) - 1)] for history in histories])[order]
         for epoch in range(max(map(len, histories)))
     ]
+
+
+def _losses(module: MatchingModule, logits: torch.Tensor, pairs: Pairs) -> torch.Tensor:
+    """Each pair's or group's loss after calibration, which mends for free what early epochs get wrong."""
+    fitted = calibrate(module.task, logits.numpy(), module.task.targets(pairs))
+    return module.losses(pairs, torch.arange(len(pairs)), fitted.scale * logits + fitted.shift)
+
+
+def _earliest_as_good(losses: list[torch.Tensor]) -> int:
+    """The first epoch within one standard error of the best, so that the prior is left only on evidence."""
+    best = min(losses, key=lambda epoch: float(epoch.mean()))
+    gaps = (epoch - best for epoch in losses)
+    return next(epoch for epoch, gap in enumerate(gaps) if gap.mean() <= gap.std() / len(gap) ** 0.5)
 
 
 def _train(
@@ -104,6 +131,7 @@ def _train(
         precision=like.precision,
         max_epochs=like.max_epochs,
         gradient_clip_val=like.gradient_clip_val,
+        gradient_clip_algorithm=like.gradient_clip_algorithm,
         accumulate_grad_batches=like.accumulate_grad_batches,
         callbacks=callbacks,
         plugins=[LightningEnvironment()],

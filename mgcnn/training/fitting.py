@@ -148,7 +148,8 @@ class Fit:
         if isinstance(module, MatchingModule) and isinstance(self._data, PairDataModule) and best.weights:
             crossed = cross_validate(self._trainer, module, self._data, best.monitor, best.patience)
         if crossed:
-            module.network, figures = crossed.network, figures | crossed.figures
+            module.network, module.tokenizer = crossed.network, crossed.tokenizer
+            figures |= crossed.figures
         model = SavedModel(module.network.float().cpu().eval(), module.tokenizer, metrics=figures)
         if isinstance(module, MatchingModule):
             model.task = module.task

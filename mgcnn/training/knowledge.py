@@ -54,6 +54,8 @@ def likeness_is_positive(data: PairDataModule) -> bool:
     """False for more than two classes, and for labels such as "contradicts", which fall as texts agree."""
     if data.task.outputs > 1:
         return False
+    if "train_mined_negatives" in data.summary():  # they were chosen for their overlap
+        return True
     train = data.splits["train"]
     rows = np.random.default_rng(0).permutation(len(train))[:_SAMPLED_PAIRS]
     overlap, targets = common_words(train.select(rows))[:, 0], data.task.targets(train)[rows]

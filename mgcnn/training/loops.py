@@ -31,7 +31,7 @@ class LoopModule(compat.LeanModule, ABC):
     def __init__(self) -> None:
         super().__init__()
         self.running_loss = RunningLoss()
-        self._seed = torch.initial_seed()
+        self.seed = torch.initial_seed()
         self._average: WeightAverage | None = None
         self._position = (0, 0)  # the epoch and batch at which the next fit starts
         self._outputs: list[tuple[Tensor, Tensor]] = []
@@ -101,7 +101,7 @@ class LoopModule(compat.LeanModule, ABC):
 
     def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
         # With randomness a function of the step, a resumed run repeats it and no two ranks share it.
-        seed = hash((self._seed, self.current_epoch, batch_idx, self.global_rank)) % 2**63
+        seed = hash((self.seed, self.current_epoch, batch_idx, self.global_rank)) % 2**63
         if self.device.type == "cpu":
             torch.default_generator.manual_seed(seed)
         else:

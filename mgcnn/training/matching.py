@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mgcnn.data.pairs import Pairs
 from mgcnn.datamodules import PairDataModule, TextDataModule
 from mgcnn.errors import InputError
 from mgcnn.evaluation import metrics
@@ -51,7 +52,7 @@ class MatchingModule(TextModule):
             Null does so with few labels, or with unlabelled text.
         prior: The weight in the logit of the two whole texts' cosine. Null is 8 with a transformer, or with
             few labels and the fitted table, and otherwise 0.
-        copies_match: No pair scores as high as a text with its copy, whatever the case and spacing.
+        copies_match: No pair scores as high as two texts with the same tokens.
     """
 
     unit = "pairs"
@@ -205,6 +206,13 @@ class MatchingModule(TextModule):
             raise InputError(
                 f"{self.init} is a {saved.task.kind} model, but the data's task is {self.task.kind}."
             )
+        divided = getattr(data, "divided_pairs", None)
+        if divided is not None and saved.metrics.get("val_pairs") == len(divided):
+            log.warning(
+                "%s was cross-validated and then trained on all these pairs, so their held-out part flatters "
+                "it. Its metrics.json has fair figures. For new ones, give --data.val.",
+                self.init,
+            )
         self.network, self.task, self._calibration = saved.network, saved.task, saved.calibration
         self.tokenizer = data.tokenizer = saved.tokenizer
 
@@ -256,11 +264,15 @@ class MatchingModule(TextModule):
 
     def measure(self, split: str, rows: Tensor, values: Tensor) -> dict[str, float]:
         pairs = self.splits[split]
-        targets = self.task.targets(pairs)[rows.numpy()]
-        group_ids = pairs.group_ids()[rows.numpy()] if self.task.kind == "ranking" else None
-        loss = split_loss(values, targets, group_ids, self.task.kind, self.ranking_loss)
+        targets, group_ids = self.task.targets(pairs)[rows.numpy()], pairs.group_ids()[rows.numpy()]
         figures = metrics.measure(self.task, self._calibration, values.numpy(), targets, group_ids)
-        return {"loss": loss, **figures}
+        return {"loss": float(self.losses(pairs, rows, values).mean()), **figures}
+
+    def losses(self, pairs: Pairs, rows: Tensor, logits: Tensor) -> Tensor:
+        """The loss of each of those `rows` of `pairs`, or in ranking of each group."""
+        targets, kind = torch.from_numpy(self.task.targets(pairs))[rows], self.task.kind
+        blocks = group_blocks(torch.from_numpy(pairs.group_ids())[rows]) if kind == "ranking" else [None]
+        return torch.cat([pair_losses(logits, targets, groups, kind, self.ranking_loss) for groups in blocks])
 
     def on_save_checkpoint(self, checkpoint: Checkpoint) -> None:
         super().on_save_checkpoint(checkpoint)

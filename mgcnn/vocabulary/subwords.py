@@ -1,15 +1,17 @@
 """A Hugging Face model's own tokenizer, behind the interface of ours."""
 
+import re
 import zlib
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from mgcnn.vocabulary.tokenizer import Tokenizer, Tokens, stands_alone
+from mgcnn.vocabulary.tokenizer import UNSPACED, Tokenizer, Tokens, stands_alone
 
 # Words that the model has no token for get one of these ids by their hash, so that they don't all match.
 _UNKNOWN_IDS = 4096
+_UNSPACED = re.compile(f"[{UNSPACED}]")
 
 
 def load_tokenizer(content: bytes, max_tokens: int) -> Tokenizer:
@@ -75,7 +77,9 @@ class HubTokenizer(Tokenizer):
         for word, (start, end) in list(zip(encoding.word_ids, encoding.offsets, strict=True))[
             : self.max_tokens
         ]:
-            start = spans.pop()[0] if word == previous else start
+            # Without spaces, the model's "word" is a whole clause.
+            unspaced = spans and start >= spans[-1][1] and _UNSPACED.match(text, start)
+            start = spans.pop()[0] if word == previous and not unspaced else start
             spans.append((end - len(text[start:end].lstrip()), end))
             word_of_token.append(len(spans) - 1)
             previous = word

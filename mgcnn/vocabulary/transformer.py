@@ -99,7 +99,11 @@ def _quiet(downloads: bool) -> Iterator[None]:
 
 def token_limit(model: Any, tokenizer: Any) -> int:
     """The most tokens that the model reads, its special ones included."""
-    return int(min(tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", 512)))
+    # RoBERTa and its kin number their positions from just after the padding token's id.
+    skipped = 1 + getattr(getattr(model.base_model, "embeddings", None), "padding_idx", -1)
+    return int(
+        min(tokenizer.model_max_length, getattr(model.config, "max_position_embeddings", 512) - skipped)
+    )
 
 
 class Transformer:

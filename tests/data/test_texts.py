@@ -124,8 +124,8 @@ def test_a_note_beside_one_row_loses_none_above_it(tmp_path):
 
 @pytest.mark.parametrize("last", ["", "A7"])
 def test_unfamiliar_names_over_prose_are_a_header(last, tmp_path):
-    rows = [["subject", "ticket"], [TEXTS[0], "A5"], [TEXTS[1], last], [TEXTS[2], last]]
-    assert read(tmp_path, delimited(rows)) == TEXTS[:3]
+    rows = [["subject", "ticket"], [TEXTS[0], "A5"], [TEXTS[1], last], [TEXTS[3], last]]
+    assert read(tmp_path, delimited(rows)) == [row[0] for row in rows[1:]]
 
 
 @pytest.mark.parametrize("content", ['text\nalpha one\n""\nbeta two\n\n', "\nalpha one\n\nbeta two\n"])

@@ -263,7 +263,7 @@ def test_msrp_keeps_its_quotes(corpora):
     assert rows_of(read_pairs(path)) == [[a.strip(), b.strip(), label] for label, _, _, a, b in lines]
 
 
-@pytest.mark.parametrize("text", ["piñata", "Nuñez García", "città è", "à la carte", "£5", "don’t"])
+@pytest.mark.parametrize("text", ["piñata", "Muñoz y Muñoz", "à la carte", "£5", "don’t"])
 def test_a_lone_accent_in_the_last_row_is_windows_1252(text, tmp_path):
     rows = [["A cat sat.", "A cat sits.", "0"]] * 50 + [[text, "Something else", "1"]]
     assert rows_of(read_pairs(write(tmp_path, delimited([HEADER, *rows]).encode("cp1252")))) == rows

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 import yaml
 
 from mgcnn import nn
@@ -15,7 +16,7 @@ from mgcnn.task import Task
 from mgcnn.training import MatchingModule, cross_validation
 from mgcnn.vocabulary.vectors.fitted import fitted_table
 from support.bert import write_tiny_bert
-from support.training import fit
+from support.training import assert_same_weights, checkpoint_here, fit, mgcnn
 
 
 @pytest.fixture(scope="module")
@@ -86,3 +87,23 @@ def test_every_label_is_validated_once_and_trained_on(config, task, monkeypatch,
 
 def test_a_validation_file_is_used_as_it_is(config):
     assert fit(config("binary"), "model", "--model.few_labels=100")["val_pairs"] == 27
+
+
+def test_a_resumed_fit_cross_validates_to_the_same_model_and_validate_warns_of_it(config, capsys):
+    few = ["--data.val=null", "--model.few_labels=100", "--model.prior=8", "--trainer.max_epochs=2"]
+    fit(config("similarity"), "whole", *few)
+    assert mgcnn("fit", "--ckpt_path", checkpoint_here(), "--output", "resumed") == 0
+    assert_same_weights("resumed", "whole")
+    assert mgcnn("validate", "--config", config("similarity"), *few, "--init=whole") == 0
+    assert "flatters it" in capsys.readouterr().err
+
+
+def test_a_trial_of_one_batch_is_not_cross_validated(config):
+    few = ["--data.val=null", "--model.few_labels=100", "--trainer.limit_train_batches=1"]
+    assert fit(config("binary"), "model", *few)["val_pairs"] < 20
+
+
+def test_more_epochs_are_chosen_only_on_evidence():
+    noise = torch.tensor([0.3, -0.3] * 20)
+    assert cross_validation._earliest_as_good([0.51 + noise, 0.5 - noise]) == 0
+    assert cross_validation._earliest_as_good([0.70 + noise, 0.51 + noise, 0.5 - noise]) == 1
