@@ -62,6 +62,13 @@ def main(argv: Sequence[str] | None = None) -> None:
     except InputError as error:
         print(f"mgcnn: error: {error}", file=sys.stderr)
         sys.exit(2)
+    except ModuleNotFoundError as error:  # the smallest install only scores
+        print(
+            f"mgcnn: error: `mgcnn {command}` needs the package {error.name}. "
+            "Install mgcnn with its dependencies: `pip install .` in its clone.",
+            file=sys.stderr,
+        )
+        sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)
     except BrokenPipeError:

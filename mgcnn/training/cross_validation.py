@@ -24,6 +24,7 @@ from mgcnn.errors import InputError
 from mgcnn.evaluation.calibration import calibrate
 from mgcnn.nn.network import Network
 from mgcnn.training.callbacks.best import KeepBest, cost
+from mgcnn.training.losses import split_losses
 from mgcnn.training.matching import MatchingModule
 from mgcnn.vocabulary.tokenizer import Tokenizer
 
@@ -110,8 +111,12 @@ def _pooled(histories: list[list[torch.Tensor]], held: list[np.ndarray]) -> list
 
 def _losses(module: MatchingModule, logits: torch.Tensor, pairs: Pairs) -> torch.Tensor:
     """Each pair's or group's loss after calibration, which mends for free what early epochs get wrong."""
-    fitted = calibrate(module.task, logits.numpy(), module.task.targets(pairs))
-    return module.losses(pairs, torch.arange(len(pairs)), fitted.scale * logits + fitted.shift)
+    task, targets = module.task, module.task.targets(pairs)
+    group_ids = pairs.group_ids() if task.kind == "ranking" else None
+    fitted = calibrate(task, logits.numpy(), targets)
+    return split_losses(
+        fitted.scale * logits + fitted.shift, targets, group_ids, task.kind, module.ranking_loss
+    )
 
 
 def _earliest_as_good(losses: list[torch.Tensor]) -> int:

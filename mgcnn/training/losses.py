@@ -30,17 +30,17 @@ def pair_losses(
     return loss(scores[groups], targets[groups], groups >= 0)
 
 
-def split_loss(
+def split_losses(
     logits: Tensor,
     targets: np.ndarray,
     group_ids: np.ndarray | None,
     kind: TaskKind,
     ranking_loss: RankingLoss,
-) -> float:
-    """The mean over a whole split."""
+) -> Tensor:
+    """Of each pair of a whole split, or of each group."""
     blocks = [None] if group_ids is None else group_blocks(torch.from_numpy(group_ids))
     losses = [pair_losses(logits, torch.from_numpy(targets), groups, kind, ranking_loss) for groups in blocks]
-    return float(torch.cat(losses).mean())
+    return torch.cat(losses)
 
 
 def best_candidates(targets: Tensor, groups: Tensor) -> Tensor:

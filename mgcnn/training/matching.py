@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mgcnn.data.pairs import Pairs
 from mgcnn.datamodules import PairDataModule, TextDataModule
 from mgcnn.errors import InputError
 from mgcnn.evaluation import metrics
@@ -23,7 +22,7 @@ from mgcnn.task import Task
 from mgcnn.training import checkpoints, knowledge
 from mgcnn.training.base import TextModule
 from mgcnn.training.checkpoints import Checkpoint
-from mgcnn.training.losses import RankingLoss, best_candidates, in_batch_losses, pair_losses, split_loss
+from mgcnn.training.losses import RankingLoss, best_candidates, in_batch_losses, pair_losses, split_losses
 from mgcnn.training.settings import as_part, at_least
 from mgcnn.training.transfer import copy_weights, text_encoder_of
 from mgcnn.vocabulary.building import Vocabulary
@@ -264,15 +263,11 @@ class MatchingModule(TextModule):
 
     def measure(self, split: str, rows: Tensor, values: Tensor) -> dict[str, float]:
         pairs = self.splits[split]
-        targets, group_ids = self.task.targets(pairs)[rows.numpy()], pairs.group_ids()[rows.numpy()]
+        targets = self.task.targets(pairs)[rows.numpy()]
+        group_ids = pairs.group_ids()[rows.numpy()] if self.task.kind == "ranking" else None
         figures = metrics.measure(self.task, self._calibration, values.numpy(), targets, group_ids)
-        return {"loss": float(self.losses(pairs, rows, values).mean()), **figures}
-
-    def losses(self, pairs: Pairs, rows: Tensor, logits: Tensor) -> Tensor:
-        """The loss of each of those `rows` of `pairs`, or in ranking of each group."""
-        targets, kind = torch.from_numpy(self.task.targets(pairs))[rows], self.task.kind
-        blocks = group_blocks(torch.from_numpy(pairs.group_ids())[rows]) if kind == "ranking" else [None]
-        return torch.cat([pair_losses(logits, targets, groups, kind, self.ranking_loss) for groups in blocks])
+        losses = split_losses(values, targets, group_ids, self.task.kind, self.ranking_loss)
+        return {"loss": float(losses.mean()), **figures}
 
     def on_save_checkpoint(self, checkpoint: Checkpoint) -> None:
         super().on_save_checkpoint(checkpoint)
