@@ -3,8 +3,8 @@
 import logging
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from torch.utils.data import DataLoader
 from mgcnn.datamodules.batching.loader import Batch, EvaluationBatches, Items, Split, TrainingBatches
 from mgcnn.datamodules.batching.sampler import Shard
 from mgcnn.errors import InputError
+from mgcnn.logs import errors_only
 from mgcnn.vocabulary.tokenizer import Tokenizer
 
 log = logging.getLogger(__name__)
@@ -118,14 +119,6 @@ class TextDataModule(LightningDataModule, ABC):
         return Shard()
 
 
-@contextmanager
-def _logging_on_rank_zero() -> Iterator[None]:
+def _logging_on_rank_zero() -> AbstractContextManager[None]:
     """Every rank reads the same files, and one account of them is enough."""
-    package = logging.getLogger("mgcnn")
-    level = package.level
-    if getattr(rank_zero_only, "rank", 0) != 0:
-        package.setLevel(logging.ERROR)
-    try:
-        yield
-    finally:
-        package.setLevel(level)
+    return errors_only() if getattr(rank_zero_only, "rank", 0) else nullcontext()

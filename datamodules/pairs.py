@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Self
 
 import numpy as np
+from torch.utils.data import DataLoader
 
 from mgcnn.cache import digest
 from mgcnn.data.audit import audit
@@ -17,7 +18,7 @@ from mgcnn.data.identity import text_key
 from mgcnn.data.pairs import Pairs
 from mgcnn.datamodules.base import TextDataModule
 from mgcnn.datamodules.batching.collate import TokenisedPairs
-from mgcnn.datamodules.batching.loader import EvaluationLoader, Items, TrainingLoader
+from mgcnn.datamodules.batching.loader import Items
 from mgcnn.datamodules.labelling.distillation import distil
 from mgcnn.datamodules.labelling.examples import Examples
 from mgcnn.datamodules.labelling.small_changes import made_up_pairs, suits_small_changes
@@ -221,7 +222,7 @@ class PairDataModule(TextDataModule):
         self._tokenised = {name: TokenisedPairs(tokens, a, b) for name, (a, b) in sides.items()}
         return tokens.cut
 
-    def train_dataloader(self) -> TrainingLoader[PairBatch]:
+    def train_dataloader(self) -> DataLoader[PairBatch]:
         self.ensure_tokens()
         train = self._tokenised["train"]
         if self.task.kind == "ranking":
@@ -238,16 +239,16 @@ class PairDataModule(TextDataModule):
 
         return self.training_loader(self._in_every_epoch + self._made_up_per_epoch, draw)
 
-    def val_dataloader(self) -> EvaluationLoader[PairBatch]:
+    def val_dataloader(self) -> DataLoader[PairBatch]:
         return self._split_loader("val")
 
-    def test_dataloader(self) -> EvaluationLoader[PairBatch]:
+    def test_dataloader(self) -> DataLoader[PairBatch]:
         self.setup()
         if "test" not in self.splits:
             raise InputError("There is no labelled test data. For your own files, name it with --data.test.")
         return self._split_loader("test")
 
-    def _split_loader(self, name: str) -> EvaluationLoader[PairBatch]:
+    def _split_loader(self, name: str) -> DataLoader[PairBatch]:
         self.ensure_tokens()
         split = self._tokenised[name]
         if self.task.kind != "ranking":

@@ -21,8 +21,6 @@ if TYPE_CHECKING:
 
 Batch = TypeVar("Batch", PairBatch, TextBatch)
 
-TrainingLoader = EvaluationLoader = DataLoader
-
 
 @dataclass
 class Items(Generic[Batch]):

@@ -32,7 +32,8 @@ def with_negatives(
 
     Training takes no text from another split, and nothing depends on the test split but its own negatives.
     """
-    completed, counts = {}, {}
+    completed = {}
+    counts: dict[str, int] = {}
     for name in names:
         pairs = splits[name]
         known = [other for key, other in splits.items() if key != "test" or name == "test"]

@@ -5,9 +5,10 @@ from collections.abc import Iterable
 
 import numpy as np
 import torch
+from torch.utils.data import DataLoader
 
 from mgcnn.datamodules.base import TextDataModule
-from mgcnn.datamodules.batching.loader import EvaluationLoader, Items, TrainingLoader
+from mgcnn.datamodules.batching.loader import Items
 from mgcnn.datamodules.plain_text.corpus import Corpus
 from mgcnn.datamodules.plain_text.tokens import TokenStore
 from mgcnn.errors import InputError
@@ -63,14 +64,14 @@ class PlainText(TextDataModule):
         }
         return sum(store.cut for store in self._stores.values())
 
-    def train_dataloader(self) -> TrainingLoader[TextBatch]:
+    def train_dataloader(self) -> DataLoader[TextBatch]:
         items = self._items("train")
         return self.training_loader(len(items.lengths), lambda _: items)
 
-    def val_dataloader(self) -> EvaluationLoader[TextBatch]:
+    def val_dataloader(self) -> DataLoader[TextBatch]:
         return self.evaluation_loader(self._items("val"), "val")
 
-    def test_dataloader(self) -> EvaluationLoader[TextBatch]:
+    def test_dataloader(self) -> DataLoader[TextBatch]:
         raise InputError("Plain text has no test split. Use `mgcnn validate`, with the text in --data.val.")
 
     def _items(self, split: str) -> Items[TextBatch]:

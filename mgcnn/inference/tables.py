@@ -10,6 +10,7 @@ from mgcnn.files.display import counted
 from mgcnn.files.tables.records import CountedWarning
 from mgcnn.inference import decision
 from mgcnn.inference.matcher import Matcher
+from mgcnn.logs import errors_only
 
 logger = logging.getLogger(__name__)
 
@@ -58,12 +59,7 @@ def _results(matcher: Matcher, pairs: list[tuple[str, str]]) -> list[dict[str, A
 @contextmanager
 def one_warning_for_cut_texts(matcher: Matcher) -> Iterator[None]:
     """The matcher would warn for each chunk."""
-    chunk_logger = logging.getLogger(type(matcher).__module__)
-    level = chunk_logger.level
-    chunk_logger.setLevel(logging.ERROR)
-    try:
+    with errors_only(type(matcher).__module__):
         yield
-    finally:
-        chunk_logger.setLevel(level)
     if matcher.texts_cut:
         logger.warning("Cut %s at the model's token limit.", counted(matcher.texts_cut, "text"))

@@ -6,8 +6,6 @@ calibration, and the final model trains on all the pairs.
 
 import copy
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -22,6 +20,7 @@ from mgcnn.data.pairs import Pairs
 from mgcnn.datamodules import PairDataModule
 from mgcnn.errors import InputError
 from mgcnn.evaluation.calibration import calibrate
+from mgcnn.logs import errors_only
 from mgcnn.nn.network import Network
 from mgcnn.training.callbacks.best import KeepBest, cost
 from mgcnn.training.losses import split_losses
@@ -59,7 +58,7 @@ def cross_validate(
         for rows in held
     ]
     log.info("The labels are few, so all %d pairs are cross-validated in %d folds.", len(pairs), FOLDS)
-    with _silence():
+    with errors_only():  # the first fit has said all there is to say about this data
         try:
             by_fold = [data.with_splits(split) for split in splits]
         except InputError:  # some fold has nothing to rank
@@ -97,7 +96,8 @@ def _can_repeat(trainer: Trainer) -> bool:
     is_limited = (
         trainer.max_steps != -1 or trainer.min_epochs or not (isinstance(share, float) and share == 1)
     )
-    return not (has_own_callbacks or is_limited or trainer.overfit_batches or trainer.world_size > 1)
+    is_trial = is_limited or trainer.overfit_batches  # type: ignore[attr-defined]
+    return not (has_own_callbacks or is_trial or trainer.world_size > 1)
 
 
 def _pooled(histories: list[list[torch.Tensor]], held: list[np.ndarray]) -> list[torch.Tensor]:
@@ -166,15 +166,3 @@ class _StopAfter(Callback):
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         trainer.should_stop = trainer.current_epoch + 1 >= self._epochs
-
-
-@contextmanager
-def _silence() -> Iterator[None]:
-    """The first fit has said all there is to say about this data."""
-    package = logging.getLogger("mgcnn")
-    level = package.level
-    package.setLevel(logging.ERROR)
-    try:
-        yield
-    finally:
-        package.setLevel(level)

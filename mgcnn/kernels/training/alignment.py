@@ -47,8 +47,8 @@ class JudgeTokens(torch.autograd.Function):
         side, hidden, gradient = context.side, context.hidden, gradient.float()
         of_pooled = pad_to_vectors(gradient[:, : 2 * hidden].unflatten(1, (2, hidden)))
         of_means = (4 * gradient[:, 2 * hidden :]).contiguous().numpy()
-        *of_inputs, of_judged = _backwards(side, *context.saved[1:], of_pooled, of_means)
-        evidence = context.saved[0]
+        evidence, judgements, pooled, means = context.saved
+        *of_inputs, of_judged = _backwards(side, judgements, pooled, means, of_pooled, of_means)
         of_judge = window_gradients(evidence.reshape(-1), evidence.shape[1], side.judge.shape[1], of_judged)
         best, importance, meanings, judge, judged = map(torch.from_numpy, (*of_inputs, of_judge, of_judged))
         weights = meanings[..., :hidden], judge[:, :hidden].T, judged.sum(dim=0)[:hidden]

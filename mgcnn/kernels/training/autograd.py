@@ -16,7 +16,7 @@ from mgcnn.kernels.training.selection import factor_gradients
 from mgcnn.nn.match import MatchMatrix
 
 
-def _plain(value: Tensor | int) -> np.ndarray | int:
+def _plain(value: Tensor | int) -> Any:
     if not isinstance(value, Tensor):
         return value
     return (value.detach().float() if value.is_floating_point() else value).contiguous().numpy()
@@ -82,7 +82,7 @@ class BestCosinesOfSums(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        of_table, of_weights = batch_cosine_gradients(
-            *context.inputs, context.found, tuple(map(_plain, gradients))
-        )
+        words, a, b = context.inputs
+        of_a, of_b = map(_plain, gradients)
+        of_table, of_weights = batch_cosine_gradients(words, a, b, context.found, (of_a, of_b))
         return torch.from_numpy(of_table)[:, : context.dim], torch.from_numpy(of_weights), None, None, None
