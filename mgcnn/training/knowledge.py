@@ -4,13 +4,17 @@ import json
 from pathlib import Path
 
 import numpy as np
+import torch
 
 from mgcnn.datamodules import PairDataModule
 from mgcnn.errors import InputError
 from mgcnn.evaluation.overlap import common_words
+from mgcnn.nn import MLP, AlignmentPooling
+from mgcnn.nn.network import Network
 from mgcnn.vocabulary.building import Vocabulary
 from mgcnn.vocabulary.subwords import HubTokenizer
 from mgcnn.vocabulary.transformer import load_pretrained, token_limit
+from mgcnn.vocabulary.vectors.starting import WEIGHT_LOGIT_SCALE
 
 PRIOR = 8.0
 _SAMPLED_PAIRS = 2000
@@ -41,6 +45,22 @@ def transformer_vocabulary(name: str, max_tokens: int) -> Vocabulary:
     return Vocabulary(
         tokenizer, None, 0, counts, None, transformer=settings, transformer_weights=model.state_dict()
     )
+
+
+@torch.no_grad()
+def add_alignment_to_prior(network: Network) -> None:
+    """Start the recommended head on the mean best match of two-token phrases, by a fitted table's weights."""
+    pooling, head = network.pooling, network.head
+    if not (isinstance(pooling, AlignmentPooling) and isinstance(head, MLP)):
+        return
+    pooling.by_word.weight[0, -1] = WEIGHT_LOGIT_SCALE
+    levels = 1 + len(network.text.encoder.level_names())
+    side = 2 * pooling.hidden + 2 * levels + 1
+    phrases = 2 * pooling.hidden + min(1, levels - 1)
+    if network.symmetric and network.two_sided:  # the first row is then the mean of both texts'
+        head.direct.weight[0, phrases] = 1.0
+    else:
+        head.direct.weight[0, [phrases, side + phrases]] = 0.5
 
 
 def count_labels(data: PairDataModule) -> int:

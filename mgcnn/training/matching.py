@@ -133,6 +133,11 @@ class MatchingModule(TextModule):
         self._built_in = {"prior": self.prior or 0.0, "copies_match": self.copies_match and self._alike_match}
         super()._build_anew(data)
 
+    def _build_around(self, vocabulary: Vocabulary) -> None:
+        super()._build_around(vocabulary)
+        if vocabulary.fitted and self.network.prior:
+            knowledge.add_alignment_to_prior(self.network)
+
     def _build_for(self, checkpoint: Checkpoint) -> None:
         self._built_in = checkpoint[checkpoints.KEY].get("built_in", {})
         super()._build_for(checkpoint)

@@ -22,6 +22,7 @@ logger = logging.getLogger(__name__)
 _CACHE_VERSION = 5
 _SAMPLE_CHARACTERS = 4_000_000  # bounds the time and memory of learning pieces
 _COMMONEST_WORDS = 50_000  # kept from a vector file even if the training text lacks them
+_FITTING_EFFORT = 3  # a fit can wait longer for its vectors than a search
 
 
 @dataclass
@@ -84,7 +85,7 @@ def _write_vocabulary(
     starting = None
     # The vectors come first, so that a wrong name fails before the slow part.
     if vectors and fitted:
-        starting = StartingVectors(fitted_table(sample, vectors).word_vectors(), dim)
+        starting = StartingVectors(fitted_table(sample, vectors, _FITTING_EFFORT).word_vectors(), dim)
     elif vectors:
         wanted = {*words, *map(unaccented, words)}
         starting = StartingVectors(read_vectors(vectors, first=_COMMONEST_WORDS, wanted=wanted), dim)

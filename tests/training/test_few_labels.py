@@ -41,8 +41,8 @@ def test_few_labels_start_from_the_cosine_of_the_fitted_table(bert, config):
     train, table = data.splits["train"], fitted_table(list(data.training_texts()), bert)
     cosines = (table.embed(train.text_a) * table.embed(train.text_b)).sum(axis=1)
     logits = matcher.logits(zip(train.text_a, train.text_b, strict=True))[:, 0]
-    assert np.corrcoef(cosines, logits)[0, 1] > 0.95
-    assert logits.max() == pytest.approx(3, abs=0.01)
+    assert np.corrcoef(cosines, logits)[0, 1] > 0.9
+    assert logits.max() == pytest.approx(3 + 2, abs=0.01)  # a copy's cosine, and its alignment
 
 
 def test_many_labels_get_no_prior(bert, config):

@@ -59,7 +59,9 @@ class FittedTable:
         return WordVectors(tokens, self.vectors[rows], subwords=True, weighted=True)
 
 
-def fitted_table(texts: Sequence[str] = (), model: str | Path = DEFAULT_ENCODER) -> FittedTable:
+def fitted_table(
+    texts: Sequence[str] = (), model: str | Path = DEFAULT_ENCODER, effort: int = 1
+) -> FittedTable:
     """`model`'s table, fitted to a sample of `texts` if there are any. Only what isn't cached loads torch."""
     from mgcnn.vocabulary.vectors.sources import vectors_fingerprint
 
@@ -73,7 +75,7 @@ def fitted_table(texts: Sequence[str] = (), model: str | Path = DEFAULT_ENCODER)
         rows, vectors = _fit(table, sample, transformer().embed(sample, "Fitting word vectors"))
         save_file({"rows": rows, "vectors": vectors.astype(np.float16)}, folder / "rows.safetensors")
 
-    if sample := sample_texts(texts):
+    if sample := sample_texts(texts, effort):
         fit = load_file(cached_folder("fitted-table", (key, digest(sample)), write_fit) / "rows.safetensors")
         table.vectors[fit["rows"]] = fit["vectors"]
     return table
@@ -131,15 +133,15 @@ def _weights(pieces: list[str]) -> np.ndarray:
     return np.where(telling, np.maximum(weights, 0.5), weights)
 
 
-def sample_texts(texts: Sequence[str]) -> list[str]:
-    """As many distinct texts, or starts of long ones, as a transformer reads in a short wait."""
+def sample_texts(texts: Sequence[str], effort: int = 1) -> list[str]:
+    """As many distinct texts, or starts of long ones, as a transformer reads in `effort` short waits."""
     sample: set[str] = set()
     characters = 0
     for row in np.random.default_rng(0).permutation(len(texts)):
         if (text := texts[row].strip()[:_LONGEST_SAMPLED]) and text not in sample:
             sample.add(text)
             characters += len(text)
-        if len(sample) == _SAMPLE_TEXTS or characters >= _SAMPLE_CHARACTERS:
+        if len(sample) == effort * _SAMPLE_TEXTS or characters >= effort * _SAMPLE_CHARACTERS:
             break
     return sorted(sample)
 
