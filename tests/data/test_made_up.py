@@ -62,6 +62,16 @@ def test_no_harmless_change_alters_a_number():
             assert all("1,200.50" in text for text in outcomes(change.rule, "It costs 1,200.50 now."))
 
 
+def test_a_real_match_lends_its_words_but_no_name_number_or_moved_word():
+    match = "Ann said that two cats chase dogs at 5 daily", "Bob argued that ten dogs chase cats at 6 daily"
+    assert outcomes(wording.as_in_a_match([match]), match[0]) == {match[0]}
+    match = "the vote ended on Friday in Rome", "the ballot ended on Friday within Rome"
+    assert outcomes(wording.as_in_a_match([match]), match[0]) == {
+        "the ballot ended on Friday in Rome",
+        "the vote ended on Friday within Rome",
+    }
+
+
 def test_the_word_lists_agree():
     assert not set(map(frozenset, OPPOSITES)) & set(map(frozenset, SYNONYMS))
     assert VERBS["deny"] == ("deny", "denies", "denied")
@@ -70,6 +80,7 @@ def test_the_word_lists_agree():
 
 def test_every_kind_is_made_with_its_verdict_and_the_seed_decides_which():
     pairs = [(a, b, 1.0) for a in ENGLISH for b in ENGLISH if a != b]
+    pairs += [("the firm said it", "the firm told us", 1.0)]
     made = make_up(pairs, 1500, seed=0)
     verdicts = {(change.name, float(change.matches)) for change in changes(ENGLISH)}
     assert {(pair.change, pair.target) for pair in made} == verdicts

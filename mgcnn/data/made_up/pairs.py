@@ -33,26 +33,27 @@ class MadeUp(NamedTuple):
     change: str
 
 
-def changes(english_texts: Sequence[str]) -> list[Change]:
+def changes(english_texts: Sequence[str], matches: Sequence[tuple[str, str]] = ()) -> list[Change]:
     return [
         Change("copy", lambda text, _: text, True, 1, english_only=False),
-        Change("typo", surface.typo, True, 48, english_only=False, on_real_pairs=0.3),
+        Change("typo", surface.typo, True, 40, english_only=False, on_real_pairs=0.3),
         Change("case", surface.case, True, 1, english_only=False),
         Change("spacing", surface.spacing, True, 4, english_only=False),
         Change("punctuation", surface.punctuation, True, 4, english_only=False),
         Change("contraction", negation.contraction, True, 3),
         Change("same number", numbers.same_number, True, 1),
-        Change("synonym", wording.synonym, True, 5),
+        Change("synonym", wording.synonym, True, 4),
+        Change("reworded", wording.as_in_a_match(matches), True, 8),
         Change("filler", wording.filler, True, 4),
         Change("word order", wording.word_order, True, 1),
-        Change("negation added", negation.added, False, 15, on_real_pairs=0.08),
+        Change("negation added", negation.added, False, 17, on_real_pairs=0.06),
         Change("negation removed", negation.removed, False, 2),
         Change("negative prefix", negation.prefixed, False, 4),
-        Change("other digits", numbers.other_digits, False, 8, english_only=False, on_real_pairs=0.05),
+        Change("other digits", numbers.other_digits, False, 8, english_only=False, on_real_pairs=0.02),
         Change("other number word", numbers.other_number_word, False, 4),
-        Change("opposite", wording.opposite, False, 11),
+        Change("opposite", wording.opposite, False, 10),
         Change("phrase dropped", wording.phrase_dropped, False, 4),
-        Change("other word", wording.other_word(english_texts), False, 2),
+        Change("other word", wording.other_word(english_texts), False, 1),
     ]
 
 
@@ -73,7 +74,8 @@ def make_up(pairs: Sequence[tuple[str, str, float]], count: int, seed: int) -> l
 
 def _attempts(pairs: Sequence[tuple[str, str, float]], rng: Random) -> Iterator[MadeUp | None]:
     english = cache(is_english)
-    kinds = changes([text for pair in pairs for text in pair[:2] if english(text)])
+    matches = [(a, b) for a, b, target in pairs if target == 1]
+    kinds = changes([text for pair in pairs for text in pair[:2] if english(text)], matches)
     harmless = [change for change in kinds if change.matches]
 
     def draw(among: list[Change]) -> Change:

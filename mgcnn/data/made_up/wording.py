@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterable
+from difflib import SequenceMatcher
 from random import Random
 
 from mgcnn.data.made_up.english import FUNCTION_WORDS
 from mgcnn.data.made_up.lexicon import OPPOSITES, SYNONYMS
+from mgcnn.data.made_up.negation import is_negated
+from mgcnn.data.made_up.numbers import NUMBER_WORDS
 from mgcnn.data.made_up.rules import Rule, alternatives, any_of, rewrite, substitute
 
 _SYNONYMS = alternatives(SYNONYMS)
@@ -36,6 +39,31 @@ phrase_dropped = rewrite(
     r"(?: [^ ,.?]+){3,12}(?=[,.?])",
     "",
 )
+
+
+def as_in_a_match(matches: Iterable[tuple[str, str]]) -> Rule:
+    """Rewords a few words of a text as its real match does. These are the user's own synonyms."""
+    partners = {text: match for a, b in matches for text, match in ((a, b), (b, a))}
+
+    def rule(text: str, rng: Random) -> str:
+        ours, theirs = text.split(), partners.get(text, text).split()
+        rewordings = [
+            ours[:start] + theirs[new_start:new_end] + ours[end:]
+            for kind, start, end, new_start, new_end in SequenceMatcher(None, ours, theirs).get_opcodes()
+            if kind == "replace"
+            and _is_reworded(ours[start:end], theirs)
+            and _is_reworded(theirs[new_start:new_end], ours)
+        ]
+        return " ".join(rng.choice(rewordings)) if rewordings else text
+
+    return rule
+
+
+def _is_reworded(words: list[str], other: list[str]) -> bool:
+    """A few plain words that have not merely moved. Names, numbers and negations don't change alone."""
+    phrase = " ".join(words)
+    is_plain = re.fullmatch(r"[a-z]+( [a-z]+)?[,.?]?", phrase) and not is_negated(phrase)
+    return bool(is_plain) and NUMBER_WORDS.isdisjoint(words) and set(other).isdisjoint(words)
 
 
 def other_word(texts: Iterable[str]) -> Rule:
