@@ -15,7 +15,7 @@ from mgcnn.task import Task
 
 log = logging.getLogger(__name__)
 
-MOST_PER_EPOCH = 5000
+MOST_PER_EPOCH = 2000  # enough to learn them, and more would only pull a model from its own data
 _PER_OTHER_PAIR = 0.5
 # Each epoch samples a store of this many epochs' worth, so that rules are learned and not their examples.
 _EPOCHS_IN_STORE = 5
