@@ -49,8 +49,9 @@ class PairDataModule(TextDataModule):
         teacher_pairs: The most unlabelled and mined pairs that a teacher labels.
     """
 
-    # A fit sets these two from --teacher and --vectors, before `setup`.
+    # A fit sets these from --teacher, --trust_code and --vectors, before `setup`.
     teacher: str | None = None
+    trust_code: bool = False
     vectors: str | None = None  # for the index that mines pairs, which without them compares only letters
 
     task: Task
@@ -178,6 +179,7 @@ class PairDataModule(TextDataModule):
             self.task,
             self._training,
             self._unlabelled,
+            trust_code=self.trust_code,
             measured=self._measured_texts(),
             limit=self.teacher_pairs,
             vectors=self.vectors,

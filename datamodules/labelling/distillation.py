@@ -30,6 +30,7 @@ def distil(
     labelled: Examples,
     unlabelled: Unlabelled,
     *,
+    trust_code: bool,
     measured: set[str],
     limit: int,
     vectors: str | None,
@@ -39,7 +40,7 @@ def distil(
 
     No text whose `text_key` is in `measured` is paired anew.
     """
-    soft_targets = SoftTargets(load_teacher(teacher), task, labelled)
+    soft_targets = SoftTargets(load_teacher(teacher, trust_code), task, labelled)
     taught = soft_targets(labelled.pairs(), labelled.group_ids)
     softened = replace(
         labelled, targets=_TEACHER_SHARE * taught + (1 - _TEACHER_SHARE) * _true(labelled, task)

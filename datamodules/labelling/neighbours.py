@@ -1,11 +1,15 @@
 """The search that pairs are mined with."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from mgcnn.data.identity import text_key
+from mgcnn.errors import InputError
+
+log = logging.getLogger(__name__)
 
 _CHUNK_QUERIES = 2048  # bounds the memory that deep searches take
 
@@ -16,7 +20,11 @@ class Neighbours:
     def __init__(self, texts: list[str], vectors: str | None) -> None:
         from mgcnn.search import Index
 
-        self._index = Index(texts, vectors=vectors if vectors and _is_transformer(vectors) else None)
+        try:
+            self._index = Index(texts, vectors=vectors if vectors and _is_transformer(vectors) else None)
+        except InputError as error:  # a static model has a token table, but can't embed a text
+            log.warning("Pairs are mined by their letters alone: %s", error)
+            self._index = Index(texts, vectors=None)
 
     def __call__(self, queries: Sequence[str], depth: int) -> Iterator[np.ndarray]:
         """For each query, the positions of up to `depth` texts, nearest first."""

@@ -1,6 +1,7 @@
 """From the splits that a user has to those that a fit needs."""
 
 import logging
+from dataclasses import replace
 
 from mgcnn.data.holdout import hold_out
 from mgcnn.data.labels import truth
@@ -40,5 +41,7 @@ def complete_splits(
         if task is None:
             lacking.append("val")
     mined, counts = with_negatives(splits, lacking, negatives, vectors, seed)
+    if kind == "ranking":  # the groups told which texts are linked, and each query ranks its own candidates
+        mined = {name: replace(pairs, groups=None) for name, pairs in mined.items()}
     splits = {name: mined.get(name, splits[name]) for name in ("train", "val", "test") if name in splits}
     return splits, task or Task.infer(splits["train"], kind, positive), counts

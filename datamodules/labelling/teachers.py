@@ -63,9 +63,9 @@ class Teacher(ABC):
 
 
 class ModelFolder(Teacher):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, trust_code: bool) -> None:
         super().__init__(name)
-        self._matcher = Matcher.load(name, device=self._device)
+        self._matcher = Matcher.load(name, device=self._device, trust_code=trust_code)
         task = self._matcher.task
         self.outputs = list(task.classes) if task.kind == "classes" else ["score"]
 
@@ -103,7 +103,7 @@ class CrossEncoder(Teacher):
         return logits
 
 
-def load_teacher(name: str) -> Teacher:
+def load_teacher(name: str, trust_code: bool = False) -> Teacher:
     config = Path(name).expanduser() / CONFIG
     is_ours = config.is_file() and b'"mgcnn_version"' in config.read_bytes()
-    return ModelFolder(name) if is_ours else CrossEncoder(name)
+    return ModelFolder(name, trust_code) if is_ours else CrossEncoder(name)

@@ -98,3 +98,20 @@ def test_a_fresh_cache_mines_the_same_negatives(tmp_path, monkeypatch):
 def test_pairs_that_are_all_linked_are_refused(tmp_path):
     with pytest.raises(InputError, match=r"train\.csv.*none can be a negative"):
         files(tmp_path, splits={"train": [(question, "Yes.") for question, _ in FAQ]})
+
+
+def test_a_group_links_its_rows_but_each_query_is_ranked_alone(tmp_path):
+    rows = [(*row, row[1].split()[1]) for row in FAQ]
+    path = write_csv(tmp_path / "faq.csv", rows, ("question", "answer", "group"))
+    data = ready(PairFiles(path, task="ranking"))
+    assert all(query.split()[3] != answer.split()[1] for query, answer in labelled(data.splits["train"], "0"))
+    assert (data.summary()["train_groups"], data.summary()["val_groups"]) == (54, 6)
+
+
+def test_a_model_that_cannot_embed_texts_leaves_the_letters(tmp_path, caplog):
+    (tmp_path / "static").mkdir()
+    (tmp_path / "static/config.json").write_text('{"model_type": "model2vec"}')
+    data = PairFiles(write_csv(tmp_path / "faq.csv", FAQ, ("question", "answer")), task="ranking")
+    data.vectors = str(tmp_path / "static")
+    assert ready(data).summary()["train_mined_negatives"] == 216
+    assert "letters alone" in caplog.text

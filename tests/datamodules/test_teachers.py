@@ -1,4 +1,5 @@
 import logging
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -44,7 +45,7 @@ def taught(tmp_path, monkeypatch):
         data = PairFiles(train, val, task=task, batch_size=500, **settings)
         if isinstance(teacher, dict | None):
             data.oracle = Oracle(str(tmp_path / "oracle"), **teacher or {})
-            monkeypatch.setattr(distillation, "load_teacher", lambda _: data.oracle)
+            monkeypatch.setattr(distillation, "load_teacher", lambda *_: data.oracle)
         data.teacher = str(teacher)
         return ready(data)
 
@@ -149,6 +150,21 @@ def test_a_model_folder_teaches_its_own_probabilities(taught, tmp_path):
     assert [found.pop(pair) for pair in pairs] == pytest.approx((scores + labels) / 2, abs=1e-5)
     assert len(found) > 20
     assert list(found.values()) == pytest.approx(matcher.score(found), abs=1e-5)
+
+
+def test_a_teacher_with_outside_classes_needs_trust(tmp_path, monkeypatch):
+    (tmp_path / "own_head.py").write_text("from mgcnn.nn import MLP\nclass Head(MLP): pass\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    folder = save_tiny_model(tmp_path / "teacher", head=import_module("own_head").Head())
+    pairs = random_pairs(24)[4:]
+    scores = Matcher.load(folder, trust_code=True).score(pairs)
+    labelled = [(*pair, int(score > np.median(scores))) for pair, score in zip(pairs, scores, strict=True)]
+    data = PairFiles(*[write_csv(tmp_path / "pairs.csv", labelled)] * 2)
+    data.teacher = str(folder)
+    with pytest.raises(InputError, match="trust"):
+        data.setup()
+    data.trust_code = True
+    assert "taught_pairs" in ready(data).summary()
 
 
 def test_a_cross_encoder_scores_each_pair_as_it_would_alone(tmp_path):

@@ -112,7 +112,7 @@ class TrainerConfig(LightningCLI):
         devices.check_processes(self.trainer)
         data, teacher = self.datamodule, self.config.teacher
         if isinstance(data, PairDataModule):
-            data.vectors = self.model.vectors
+            data.vectors, data.trust_code = self.model.vectors, self.model.trust_code
             data.teacher = teacher if self.command == "fit" else None
         elif teacher:
             raise InputError(f"--teacher labels pairs, and {type(data).__name__} holds none.")
