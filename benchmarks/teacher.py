@@ -1,9 +1,12 @@
-"""What --teacher gains with 500 labels of STS-B, when its other training texts are unlabelled.
+"""What --teacher gains with 500 labels, when the rest of a corpus's training texts are unlabelled.
 
-    python -m benchmarks.teacher FOLDER    # about ten minutes on one core
+    python -m benchmarks.teacher CORPUS FOLDER    # five to fifteen minutes on one core
 
-The teacher is `encoder-transformer`, trained on the same 500 pairs, unless --teacher names another. Every fit
-holds its validation pairs out of those 500. The models stay in FOLDER, and a second run reuses them.
+sick: the teacher is the fast model trained on all 4,500 labels.
+stsb: the teacher is `encoder-transformer` trained on the same 500 labels.
+
+sick validates on its usual pairs, and stsb holds some of the 500 out. The models stay in FOLDER,
+and a second run reuses them.
 """
 
 import argparse
@@ -18,47 +21,48 @@ from mgcnn.data.pairs import Pairs
 from mgcnn.evaluation.metrics import evaluate
 
 LABELS = 500
+_CORPORA = {"sick": ("classify", "accuracy"), "stsb": ("similarity", "spearman")}
+
+Row = tuple[str, str, str]
 
 
-def _rows(pairs: Pairs) -> list[tuple[str, str, str]]:
+def _rows(pairs: Pairs) -> list[Row]:
     return list(zip(pairs.text_a, pairs.text_b, pairs.labels, strict=True))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("corpus", choices=list(_CORPORA))
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--teacher")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
-    parser.add_argument("--split", choices=["val", "test"], default="test")
     args = parser.parse_args()
-
-    splits = load_corpus("stsb").splits
+    (config, metric), splits = _CORPORA[args.corpus], load_corpus(args.corpus).splits
     rows = _rows(splits["train"])
     Random(0).shuffle(rows)
-    measured = {text for name in ("val", "test") for row in _rows(splits[name]) for text in row[:2]}
-    # Sorted, so that nothing tells which texts were a pair.
-    others = sorted({text for row in rows[LABELS:] for text in row[:2]} - measured)
+    val = None if args.corpus == "stsb" else _rows(splits["val"])
     args.folder.mkdir(parents=True, exist_ok=True)
-    (unlabelled := args.folder / "texts.txt").write_text("\n".join(others) + "\n", encoding="utf-8")
+    unseen = [splits["test"]] if val else [splits["val"], splits["test"]]
+    left_out = {text for pairs in unseen for text in pairs.text_a + pairs.text_b}
+    texts = sorted({text for row in rows[LABELS:] for text in row[:2]} - left_out)  # no order tells the pairs
+    (unlabelled := args.folder / "texts.txt").write_text("\n".join(texts) + "\n", encoding="utf-8")
 
-    def trained(name: str, *overlays: str, **settings: object) -> Path:
+    def trained(name: str, train: list[Row], *overlays: str, **settings: object) -> str:
         if not (folder := args.folder / name).is_dir():
-            mgcnn.fit(["similarity", *overlays], rows[:LABELS], output=folder, settings=settings)
-        return folder
+            mgcnn.fit([config, *overlays], train, val, output=folder, settings=settings)
+        return str(folder)
 
-    def students(name: str, **settings: object) -> list[Path]:
+    def measured(name: str, **settings: object) -> list[str]:
         settings["data.unlabelled"] = str(unlabelled)
-        return [trained(f"{name}-{seed}", seed_everything=seed, **settings) for seed in args.seeds]
+        folders = [trained(f"{name}-{s}", rows[:LABELS], seed_everything=s, **settings) for s in args.seeds]
+        figures = [100 * evaluate(mgcnn.Matcher.load(folder), splits["test"])[metric] for folder in folders]
+        return [name, f"{mean(figures):.1f}", ", ".join(f"{figure:.1f}" for figure in figures)]
 
-    teacher = args.teacher or str(trained("teacher", "encoder-transformer"))
-    models = {"Without a teacher": students("alone"), "With --teacher": students("taught", teacher=teacher)}
-    if not args.teacher:
-        models["The teacher"] = [Path(teacher)]
-    table = []
-    for name, folders in models.items():
-        figures = [100 * evaluate(mgcnn.Matcher.load(f), splits[args.split])["spearman"] for f in folders]
-        table.append([name, f"{mean(figures):.1f}", ", ".join(f"{figure:.1f}" for figure in figures)])
-    print_table(["Model", f"Spearman, {args.split}", "By seed"], table)
+    if args.corpus == "sick":
+        teacher = trained("teacher", rows)
+    else:
+        teacher = trained("teacher", rows[:LABELS], "encoder-transformer")
+    table = [measured("alone"), measured("taught", teacher=teacher)]
+    print_table(["Model", f"Test {metric}", "By seed"], table)
 
 
 if __name__ == "__main__":
