@@ -9,5 +9,5 @@ grid:
     stsb: {configs: [stsb], settings: {data.root: "${MGCNN_DATA}/stsb"}}
     paws:
       configs: [paraphrase]
-      settings: {data.train: paws/train.tsv, data.val: paws/val.tsv, data.test: paws/test.tsv}
+      settings: {data.train: paws/train.tsv, data.val: paws/val.tsv, data.test: paws/test.tsv, data.small_changes: false}
     coherence: {configs: [coherence], settings: {data.root: "${MGCNN_DATA}/reuters21578"}}
