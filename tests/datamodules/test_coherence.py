@@ -52,7 +52,7 @@ def test_negatives_are_fresh_each_epoch_and_the_same_on_resuming(data):
     loader = data.train_dataloader()
     first, second = groups_of(loader), groups_of(loader)
     assert sum(first[clause] != second[clause] for clause in first) > 230
-    loader.seek(1)
+    loader.sampler.seek(1)
     assert groups_of(loader) == second
 
 

@@ -69,7 +69,7 @@ def test_a_huge_group_is_sampled_for_training_and_divided_for_evaluation(tmp_pat
     (first,), (second,) = batch_rows(loader), batch_rows(loader)
     assert len(first) == len(second) == 8
     assert set(first) & set(second) == {0, 1}
-    loader.seek(1)
+    loader.sampler.seek(1)
     assert batch_rows(loader) == [second]
 
     batches = list(data.val_dataloader())
