@@ -4,7 +4,10 @@ import pytest
 import torch
 
 from mgcnn import acceleration, nn
+from mgcnn.kernels.training import operators
 from mgcnn.nn import fast
+from mgcnn.nn.convolution import Convolution
+from mgcnn.nn.encoders import gpcnn
 from support.models import random_texts, recommended_parts, shaken, tiny_network
 
 A, B = random_texts([0, 5, 17, 9], seed=1), random_texts([6, 1, 14, 3], seed=2)
@@ -60,3 +63,15 @@ def test_no_kernel_runs_when_they_are_disabled(monkeypatch):
     network = tiny_network(**recommended_parts())
     with fast.disabled():
         assert steps_run_by_kernels(network, monkeypatch) == set()
+
+
+@pytest.mark.parametrize(("dim", "width", "distinct"), [(50, 5, 7), (50, 5, 500), (1, 1, 2), (9, 3, 4)])
+def test_the_convolution_agrees_whether_or_not_words_repeat(dim, width, distinct):
+    torch.manual_seed(0)
+    convolution = Convolution(dim, width, before=width - 1, after=width - 1)
+    words = torch.randn(distinct, dim)[torch.randint(distinct, (6, 21))].requires_grad_()
+    results = []
+    for convolve in (operators.convolve, gpcnn.convolve.__wrapped__):
+        out = convolve(words, convolution)
+        results.append([out, *torch.autograd.grad(out.sin().sum(), [words, *convolution.parameters()])])
+    torch.testing.assert_close(*results, atol=1e-3, rtol=1e-4)
