@@ -169,7 +169,7 @@ def test_init_takes_a_whole_matcher_or_names_what_it_cannot(config, capsys):
         ("--monitor accuracy", "val_accuracy"),
         ("--trainer.strategy ddp_spawn", "--trainer.strategy ddp"),
         ("--data.train missing.csv", "missing.csv"),
-        ("--data.train unlabelled.csv", "label"),
+        ("--data.train unlabelled.csv --data.task classes", "label"),
         ("--ckpt_path missing.ckpt", "no checkpoint at missing.ckpt"),
         ("--ckpt_path broken.yaml", "is damaged"),
         ("--init notes", "not a model folder"),
