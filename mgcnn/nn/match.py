@@ -8,6 +8,7 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
+from mgcnn.acceleration import replaceable
 from mgcnn.nn.part import Part
 from mgcnn.nn.precision import full_precision
 
@@ -75,13 +76,18 @@ class DirectSim(MatchFeatures):
 
     def factors(self, a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
         # −‖a − b‖² / 2 = [a, −‖a‖²/2, 1] · [b, 1, −‖b‖²/2], so one product does it all.
-        half_a, half_b = (-0.5 * (side * side).sum(dim=-1, keepdim=True) for side in (a, b))
-        left = torch.cat([a, half_a, torch.ones_like(half_a)], dim=-1)
-        right = torch.cat([b, torch.ones_like(half_b), half_b], dim=-1)
-        return left, right
+        return with_half_square(a, 0), with_half_square(b, 1)
 
     def squash(self, raw: Tensor) -> Tensor:
         return (raw / self.beta).exp()
+
+
+@replaceable
+def with_half_square(vectors: Tensor, place: int) -> Tensor:
+    """Two more features for each vector: −‖v‖² / 2 at `place`, 0 or 1, and a one at the other."""
+    half = -0.5 * (vectors * vectors).sum(dim=-1, keepdim=True)
+    extra = [torch.ones_like(half), half] if place else [half, torch.ones_like(half)]
+    return torch.cat([vectors, *extra], dim=-1)
 
 
 class IndirectSim(MatchFeatures):

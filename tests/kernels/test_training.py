@@ -45,7 +45,7 @@ def steps_run_by_kernels(network, monkeypatch):
 @pytest.mark.parametrize(
     ("parts", "steps"),
     [
-        ({}, "convolve k_max phrase_pool_matches convolve_and_pool"),
+        ({}, "with_half_square convolve k_max phrase_pool_matches convolve_and_pool"),
         (
             {"match": OwnMatch(), "channels": [OwnChannel()]},
             "convolve k_max phrase_pool_matches convolve_and_pool",

@@ -7,7 +7,7 @@ import torch
 
 from mgcnn import acceleration
 from mgcnn.kernels.training import operators
-from mgcnn.nn import dropout, exact, heads, network, pooling
+from mgcnn.nn import dropout, exact, heads, match, network, pooling
 from mgcnn.nn.alignment import best_matches
 from mgcnn.nn.association import pool_features
 from mgcnn.nn.encoders import gpcnn
@@ -19,6 +19,7 @@ _KERNELS: dict[Callable[..., Any], Callable[..., Any]] = {
     gpcnn.convolve: operators.convolve,
     gpcnn.k_max: operators.k_max,
     network.pool_matches: operators.pool_matches,
+    match.with_half_square: operators.with_half_square,
     best_matches: operators.best_matches,
     pooling.grid_pool_matches: operators.grid_pool_matches,
     pooling.phrase_pool_matches: operators.phrase_pool_matches,

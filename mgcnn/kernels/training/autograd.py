@@ -12,7 +12,7 @@ from mgcnn.kernels.linear import pad_to_vectors
 from mgcnn.kernels.phrase_sums import Words
 from mgcnn.kernels.training.lazy_phrases import LazyPhrases
 from mgcnn.kernels.training.phrase_sums import batch_best_cosines, batch_cosine_gradients
-from mgcnn.kernels.training.selection import factor_gradients
+from mgcnn.kernels.training.selection import factor_gradients, half_squares
 from mgcnn.nn.match import MatchMatrix
 
 
@@ -45,6 +45,22 @@ class _Pick(torch.autograd.Function):
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None, None]:
         left, right = factor_gradients(*map(_plain, (*context.saved_tensors, gradient)))
         return torch.from_numpy(left), torch.from_numpy(right), None, None
+
+
+class WithHalfSquare(torch.autograd.Function):
+    """One pass over the vectors each way, where autograd makes several."""
+
+    @staticmethod
+    def forward(context: Any, vectors: Tensor, place: int) -> Tensor:
+        context.save_for_backward(vectors)
+        context.column = vectors.shape[-1] + place
+        out = call(half_squares, vectors.flatten(0, -2), place)
+        return out.view(*vectors.shape[:-1], -1)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
+        (vectors,) = context.saved_tensors
+        return gradient[..., :-2].addcmul(vectors, gradient[..., context.column, None], value=-1), None
 
 
 class ConvolveAndPool(torch.autograd.Function):

@@ -10,7 +10,7 @@ from mgcnn.kernels.linear import pad_to_vectors
 from mgcnn.kernels.training import selection
 from mgcnn.kernels.training.alignment import JudgeTokens
 from mgcnn.kernels.training.association import PoolFeatures
-from mgcnn.kernels.training.autograd import BestCosinesOfSums, ConvolveAndPool, call, pick
+from mgcnn.kernels.training.autograd import BestCosinesOfSums, ConvolveAndPool, WithHalfSquare, call, pick
 from mgcnn.kernels.training.convolution import WideConvolutionTanh
 from mgcnn.kernels.training.lazy_phrases import LazyPhrases, lazy_phrases
 from mgcnn.nn import MatchMatrix, Phrases
@@ -57,6 +57,10 @@ def pool_features(detected: Tensor, text: Phrases) -> Tensor:
 
 def convolve(sequence: Tensor, convolution: torch.nn.Linear) -> Tensor:
     return WideConvolutionTanh.apply(sequence.float(), convolution.weight, convolution.bias)
+
+
+def with_half_square(vectors: Tensor, place: int) -> Tensor:
+    return WithHalfSquare.apply(vectors, place)
 
 
 def k_max(sequence: Tensor, counts: Tensor, k: Tensor, size: int) -> Tensor:

@@ -15,6 +15,7 @@ from mgcnn.kernels.simd import (
     multiply_add,
     splat,
     store,
+    total,
 )
 
 
@@ -144,6 +145,25 @@ def best_cells(matrix: np.ndarray, row_mask: np.ndarray, column_mask: np.ndarray
         for column in columns:
             result[pair, height + column] = of_columns[column] * width + column
     return result
+
+
+@kernel
+def half_squares(vectors: np.ndarray, place: int) -> np.ndarray:
+    """`DirectSim`'s factors, whose product has the cells to select from."""
+    rows, dim = vectors.shape
+    out, whole = np.empty((rows, dim + 2), np.float32), dim - dim % SIMD_WIDTH
+    for row in range(rows):
+        squares = splat(0.0)
+        for d in range(0, whole, SIMD_WIDTH):
+            value = load(vectors, row * dim + d)
+            store(out, row * (dim + 2) + d, value)
+            squares = multiply_add(value, value, squares)
+        square = total(squares)
+        for d in range(whole, dim):
+            out[row, d] = vectors[row, d]
+            square += vectors[row, d] * vectors[row, d]
+        out[row, dim + place], out[row, dim + 1 - place] = -0.5 * square, 1
+    return out
 
 
 @kernel
