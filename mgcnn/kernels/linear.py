@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from mgcnn.kernels.arrays import TILE as TILE
-from mgcnn.kernels.arrays import pad_to_vectors as pad_to_vectors
+from mgcnn.kernels.arrays import TILE
 from mgcnn.kernels.jit import kernel
 from mgcnn.kernels.simd import (
     SIMD_WIDTH,
@@ -35,7 +34,22 @@ def product(
     Row i of the left matrix is `runs` runs of `depth` floats, `jump` apart, from `left[i * stride]` on. Rows
     may overlap, so a convolution needs no copy. Both buffers must have room for whole tiles of rows.
     """
-    runs, depth, columns = right.shape
+    flat_product(out, left, rows, stride, right, right.shape, bias, jump)
+
+
+@kernel
+def flat_product(
+    out: np.ndarray,
+    left: np.ndarray,
+    rows: int,
+    stride: int,
+    right: np.ndarray,
+    shape: tuple,
+    bias: np.ndarray,
+    jump: int,
+) -> None:
+    """`product`, where `right` is a buffer that starts with a matrix of that `shape`."""
+    runs, depth, columns = shape
     paired = columns - columns % (2 * SIMD_WIDTH)
     for column in range(0, paired, 2 * SIMD_WIDTH):
         for row in range(0, rows, TILE // 2):

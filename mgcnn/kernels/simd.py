@@ -114,6 +114,14 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     return _vector(_vector, _vector, _vector), generate
 
 
+@intrinsic
+def if_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *arguments[:2]), *arguments[2:])
+
+    return _vector(_vector, _vector, _vector, _vector), generate
+
+
 def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Any:
     @intrinsic
     def operation(_: Any, value: Any) -> Any:

@@ -7,7 +7,7 @@ from mgcnn.acceleration import replaceable
 from mgcnn.nn.channels import Channel
 from mgcnn.nn.dropout import dropout
 from mgcnn.nn.match import unit
-from mgcnn.nn.phrases import Phrases
+from mgcnn.nn.phrases import Phrases, WordFunction
 
 POOLS = 6  # the maximum, then those of `_pool_weights`
 FADING = 0.7  # of a word's weight, with each step away from an end of the text
@@ -49,20 +49,21 @@ class Association(Channel):
 
     def _summaries(self, a: Phrases, b: Phrases) -> tuple[Tensor, Tensor]:
         """Each [texts, 2, size], of length 1: the cue, then the response."""
-        detected_a, detected_b = a.map_words(b, lambda words: self.detect(words).relu())
-        return self._summarise(a, detected_a), self._summarise(b, detected_b)
-
-    def _summarise(self, text: Phrases, detected: Tensor) -> Tensor:
-        pooled = pool_features(detected, text)
-        hidden = self.inner(dropout(pooled, self.dropout, self.training)).relu()
-        return unit(self.outer(hidden).float().unflatten(1, (2, self.size)))
+        pooled = pool_features(a, b, lambda words: self.detect(words).relu())
+        hidden = self.inner(torch.cat([dropout(side, self.dropout, self.training) for side in pooled])).relu()
+        both = unit(self.outer(hidden).float().unflatten(1, (2, self.size)))
+        of_a, of_b = both.split([a.ids.shape[0], b.ids.shape[0]])
+        return of_a, of_b
 
 
 @replaceable
-def pool_features(detected: Tensor, text: Phrases) -> Tensor:
-    """[texts, tokens, features], none negative -> [texts, POOLS * features]"""
-    largest = (detected * text.word_mask[..., None]).max(dim=1).values
-    return torch.cat([largest, (_pool_weights(text) @ detected).flatten(1)], dim=1)
+def pool_features(a: Phrases, b: Phrases, detect: WordFunction) -> tuple[Tensor, ...]:
+    """For each side [texts, POOLS * features], of the features that `detect` gives, none negative."""
+    pooled = []
+    for text, detected in zip((a, b), a.map_words(b, detect), strict=True):
+        largest = (detected * text.word_mask[..., None]).max(dim=1).values
+        pooled.append(torch.cat([largest, (_pool_weights(text) @ detected).flatten(1)], dim=1))
+    return tuple(pooled)
 
 
 def _pool_weights(text: Phrases) -> Tensor:

@@ -4,9 +4,17 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from mgcnn.acceleration import replaceable
+
 # What a token is, beside what it means: one with a digit, a word's first, or punctuation.
 KINDS, DIGIT = 3, 0
 LENGTH = 3.0  # of a word vector at the start, as given vectors are made
+
+
+@replaceable
+def look_up(ids: Tensor, start: Tensor, delta: Tensor) -> Tensor:
+    tuned_ids = torch.where(ids < delta.shape[0], ids, 0)
+    return F.embedding(ids, start) + F.embedding(tuned_ids, delta, padding_idx=0)
 
 
 class TokenEmbedding(nn.Module):
@@ -30,8 +38,7 @@ class TokenEmbedding(nn.Module):
 
     def forward(self, ids: Tensor) -> Tensor:
         """[...] -> [..., dim]"""
-        tuned_ids = torch.where(ids < self.delta.shape[0], ids, 0)
-        return F.embedding(ids, self.start) + F.embedding(tuned_ids, self.delta, padding_idx=0)
+        return look_up(ids, self.start, self.delta)
 
     def table(self) -> Tensor:
         """Every token's vector."""

@@ -44,8 +44,13 @@ class ExactMatch(Channel):
         return 2 * LONGEST_RUN + 4
 
     def forward(self, a: Phrases, b: Phrases) -> Tensor:
-        shared_a, shared_b = shared_runs(a, b)
-        return torch.stack([_overlap(a, shared_a), _overlap(b, shared_b)], dim=1)
+        return overlaps(a, b)
+
+
+@replaceable
+def overlaps(a: Phrases, b: Phrases) -> Tensor:
+    shared_a, shared_b = shared_runs(a, b)
+    return torch.stack([_overlap(a, shared_a), _overlap(b, shared_b)], dim=1)
 
 
 def _overlap(text: Phrases, shared: Tensor) -> Tensor:

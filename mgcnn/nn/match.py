@@ -8,7 +8,6 @@ from typing import ClassVar
 import torch
 from torch import Tensor, nn
 
-from mgcnn.acceleration import replaceable
 from mgcnn.nn.part import Part
 from mgcnn.nn.precision import full_precision
 
@@ -82,7 +81,6 @@ class DirectSim(MatchFeatures):
         return (raw / self.beta).exp()
 
 
-@replaceable
 def with_half_square(vectors: Tensor, place: int) -> Tensor:
     """Two more features for each vector: −‖v‖² / 2 at `place`, 0 or 1, and a one at the other."""
     half = -0.5 * (vectors * vectors).sum(dim=-1, keepdim=True)

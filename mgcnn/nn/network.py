@@ -56,8 +56,7 @@ class TextEncoder(nn.Module):
         encoder.build(dim)
 
     def forward(self, texts: Texts) -> Phrases:
-        tokens, words = self.tokens(texts), self.word_vectors(texts if self.transformer else texts.ids)
-        return Phrases.join(tokens, words, *self.encoder(words, tokens["lengths"]))
+        return encode(texts, self)
 
     def tokens(self, texts: Texts) -> dict[str, Tensor]:
         # An empty text counts as one padding token, so that no part has to treat it specially.
@@ -73,6 +72,12 @@ class TextEncoder(nn.Module):
                 "Set --trainer.precision to 32-true, bf16-mixed or 16-mixed."
             )
         return dropout(self.embedding(tokens), self.dropout, self.training)
+
+
+@replaceable
+def encode(texts: Texts, text: TextEncoder) -> Phrases:
+    tokens, words = text.tokens(texts), text.word_vectors(texts if text.transformer else texts.ids)
+    return Phrases.join(tokens, words, *text.encoder(words, tokens["lengths"]))
 
 
 @replaceable

@@ -4,16 +4,19 @@ import pytest
 import torch
 
 from mgcnn import acceleration, nn
-from mgcnn.kernels.training import operators
 from mgcnn.nn import fast
-from mgcnn.nn.convolution import Convolution
-from mgcnn.nn.encoders import gpcnn
+from mgcnn.nn.batch import Texts
+from mgcnn.nn.dropout import dropout
 from support.models import random_texts, recommended_parts, shaken, tiny_network
 
 A, B = random_texts([0, 5, 17, 9], seed=1), random_texts([6, 1, 14, 3], seed=2)
 
 
 class OwnChannel(nn.SentenceVectors):
+    pass
+
+
+class OwnEncoder(nn.GPCNN):
     pass
 
 
@@ -39,20 +42,21 @@ def steps_run_by_kernels(network, monkeypatch):
     logits = network(A, B)
     with fast.disabled():
         torch.testing.assert_close(logits, network(A, B), atol=1e-4, rtol=0)
-    return steps - {"dropout"}
+    return steps - {"dropout", "look_up"}
 
 
 @pytest.mark.parametrize(
     ("parts", "steps"),
     [
-        ({}, "with_half_square convolve k_max phrase_pool_matches convolve_and_pool"),
+        ({}, "encode_pairs pool_matches convolve_and_pool"),
         (
             {"match": OwnMatch(), "channels": [OwnChannel()]},
-            "convolve k_max phrase_pool_matches convolve_and_pool",
+            "encode_pairs phrase_pool_matches convolve_and_pool",
         ),
-        (recommended_parts(), "encode_pairs pool_matches longest_runs"),
+        ({"encoder": OwnEncoder()}, "pool_matches convolve_and_pool"),
+        (recommended_parts(), "encode_pairs pool_matches overlaps"),
         (recommended_parts(channels=[OwnChannel()]), "encode_pairs pool_matches"),
-        (recommended_parts(match=OwnMatch()), "encode_pairs best_matches longest_runs"),
+        (recommended_parts(match=OwnMatch()), "encode_pairs best_matches longest_runs overlaps"),
     ],
 )
 def test_an_own_part_costs_the_speed_of_that_part_alone(parts, steps, monkeypatch):
@@ -65,13 +69,29 @@ def test_no_kernel_runs_when_they_are_disabled(monkeypatch):
         assert steps_run_by_kernels(network, monkeypatch) == set()
 
 
-@pytest.mark.parametrize(("dim", "width", "distinct"), [(50, 5, 7), (50, 5, 500), (1, 1, 2), (9, 3, 4)])
-def test_the_convolution_agrees_whether_or_not_words_repeat(dim, width, distinct):
-    torch.manual_seed(0)
-    convolution = Convolution(dim, width, before=width - 1, after=width - 1)
-    words = torch.randn(distinct, dim)[torch.randint(distinct, (6, 21))].requires_grad_()
-    results = []
-    for convolve in (operators.convolve, gpcnn.convolve.__wrapped__):
-        out = convolve(words, convolution)
-        results.append([out, *torch.autograd.grad(out.sin().sum(), [words, *convolution.parameters()])])
-    torch.testing.assert_close(*results, atol=1e-3, rtol=1e-4)
+def test_dropouts_gradient_has_the_same_holes_and_each_call_has_others():
+    tiny_network()
+    values = torch.ones(50, 99, requires_grad=True)
+    first, second = dropout(values, 0.5, True), dropout(values, 0.5, True)
+    assert torch.equal(torch.autograd.grad(first.sum(), values)[0], first)
+    assert (first == second).float().mean() == pytest.approx(0.5, abs=0.03)
+
+
+def test_a_repeated_word_has_its_own_dropout_in_gpcnn():
+    text = tiny_network(dim=32).text.train()
+    text.dropout = 0.5
+    words = text(Texts(torch.full((1, 9), 7), torch.tensor([9]))).words[0]
+    assert len(words.unique(dim=0)) == 9
+
+
+@pytest.mark.parametrize("parts", [dict, recommended_parts])
+@pytest.mark.parametrize("token", [-1, 10**6])
+def test_a_token_outside_the_vocabulary_is_an_error(parts, token):
+    with pytest.raises(IndexError):
+        tiny_network(**parts())(Texts(torch.tensor([[3, token]]), torch.tensor([2])), random_texts([4]))
+
+
+@pytest.mark.parametrize("parts", [dict, recommended_parts])
+def test_unequal_numbers_of_texts_are_an_error(parts):
+    with pytest.raises(RuntimeError):
+        tiny_network(**parts())(A, random_texts([4, 5]))

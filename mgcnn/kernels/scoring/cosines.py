@@ -1,7 +1,7 @@
 """`PhraseSums`, `Cosine` and each phrase's best match.
 
-As in `kernels.phrase_sums`, only words are ever multiplied. No gradient needs to know which phrase won, so
-one pass serves both texts.
+As in training, only words are ever multiplied. No gradient needs to know which phrase won, so one pass
+serves both texts.
 """
 
 import math
@@ -10,9 +10,9 @@ import numpy as np
 from numba import carray
 
 from mgcnn.kernels.constants import TINY_SQUARE
+from mgcnn.kernels.indices import step
 from mgcnn.kernels.jit import routine
 from mgcnn.kernels.linear import product, round_up, transpose
-from mgcnn.kernels.phrase_sums import step
 from mgcnn.kernels.scoring.packing.alignment import WEIGHT, Aligner, Side, Workspace
 from mgcnn.kernels.scoring.words import AHEAD, clear, fetch, word_vector
 from mgcnn.kernels.simd import SIMD_WIDTH, address, highest, load, maximum, multiply_add, splat, store, total

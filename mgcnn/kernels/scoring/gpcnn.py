@@ -4,20 +4,11 @@ import numpy as np
 from numba import carray
 
 from mgcnn.kernels.jit import routine
+from mgcnn.kernels.k_max import choose_rows
 from mgcnn.kernels.linear import product, tanh
 from mgcnn.kernels.scoring.packing.paper import Encoder, Workspace
 from mgcnn.kernels.scoring.words import AHEAD, fetch, word_vector
-from mgcnn.kernels.simd import (
-    SIMD_WIDTH,
-    address,
-    at_least,
-    greater,
-    load,
-    maximum,
-    multiply_add,
-    splat,
-    store,
-)
+from mgcnn.kernels.simd import SIMD_WIDTH, address, load, maximum, splat, store
 
 
 @routine
@@ -72,42 +63,12 @@ def _convolve(out: np.ndarray, by_tap: np.ndarray, rows: np.ndarray, bias: np.nd
 
 @routine
 def k_max(
-    out: np.ndarray, values: np.ndarray, count: int, padded_dim: int, k: int, ranks: np.ndarray
+    out: np.ndarray, values: np.ndarray, count: int, padded_dim: int, k: int, places: np.ndarray
 ) -> None:
     """Each dimension's k largest values, in their order. Of equal ones, the earlier are kept."""
-    most = splat(k)
     for lane in range(0, padded_dim, SIMD_WIDTH):
-        _count_greater(ranks, values[lane:], count, padded_dim)
-        # Values that tie for the last places share the highest rank below k.
-        last = splat(0.0)
-        for position in range(count):
-            rank = load(ranks, position * SIMD_WIDTH)
-            last = maximum(last, rank * greater(most, rank))
-        spare, slot = most - last, splat(0.0)
-        for position in range(count):
-            rank = load(ranks, position * SIMD_WIDTH)
-            ties = at_least(rank, last) * at_least(last, rank)
-            kept = multiply_add(ties, greater(spare, splat(0.0)), greater(last, rank))
-            # A dropped value goes to the row after the last.
-            store(ranks, position * SIMD_WIDTH, multiply_add(kept, slot - most, most) * splat(padded_dim))
-            spare, slot = spare - ties, slot + kept
+        choose_rows(places, values[lane:], count, padded_dim, k)
         for position in range(count):
             for step in range(SIMD_WIDTH):
-                row = np.uint64(np.int32(ranks[np.uint64(position * SIMD_WIDTH + step)]))
+                row = np.uint64(np.int32(places[np.uint64(position * SIMD_WIDTH + step)]))
                 out[row + np.uint64(lane + step)] = values[np.uint64(position * padded_dim + lane + step)]
-
-
-@routine
-def _count_greater(out: np.ndarray, values: np.ndarray, count: int, stride: int) -> None:
-    """For one lane's worth of dimensions, and four positions at a time."""
-    for position in range(0, count, 4):
-        at = position * stride
-        v0, v1 = load(values, at), load(values, at + stride)
-        v2, v3 = load(values, at + 2 * stride), load(values, at + 3 * stride)
-        r0 = r1 = r2 = r3 = splat(0.0)
-        for other in range(count):
-            value = load(values, other * stride)
-            r0, r1 = r0 + greater(value, v0), r1 + greater(value, v1)
-            r2, r3 = r2 + greater(value, v2), r3 + greater(value, v3)
-        for line, rank in enumerate((r0, r1, r2, r3)):
-            store(out, (position + line) * SIMD_WIDTH, rank)

@@ -3,33 +3,37 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 
 from mgcnn import acceleration
 from mgcnn.kernels.training import operators
-from mgcnn.nn import dropout, exact, heads, match, network, pooling
+from mgcnn.nn import embedding, heads, network, pooling
 from mgcnn.nn.alignment import best_matches
 from mgcnn.nn.association import pool_features
-from mgcnn.nn.encoders import gpcnn
+from mgcnn.nn.dropout import dropout as plain_dropout
+from mgcnn.nn.exact import longest_runs, overlaps
 
 # Each kernel stands in for one step, so a user's own part costs the speed of that part alone.
 _KERNELS: dict[Callable[..., Any], Callable[..., Any]] = {
-    dropout.dropout: operators.dropout,
+    plain_dropout: operators.dropout,
+    embedding.look_up: operators.look_up,
+    network.encode: operators.encode,
     network.encode_pairs: operators.encode_pairs,
-    gpcnn.convolve: operators.convolve,
-    gpcnn.k_max: operators.k_max,
     network.pool_matches: operators.pool_matches,
-    match.with_half_square: operators.with_half_square,
     best_matches: operators.best_matches,
     pooling.grid_pool_matches: operators.grid_pool_matches,
     pooling.phrase_pool_matches: operators.phrase_pool_matches,
     pool_features: operators.pool_features,
-    exact.longest_runs: operators.longest_runs,
+    longest_runs: operators.longest_runs,
+    overlaps: operators.overlaps,
     heads.convolve_and_pool: operators.convolve_and_pool,
 }
 
 
 def attach() -> None:
+    # Once glibc has freed so large a block, it keeps one step's memory for the next, without page faults.
+    np.empty(31 << 20, np.uint8)
     acceleration.KERNELS.update({step: _on_cpu(kernel) for step, kernel in _KERNELS.items()})
 
 

@@ -6,14 +6,15 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from mgcnn.kernels.training.words import word_table
 from mgcnn.nn import Phrases, PhraseSums
 from mgcnn.nn.batch import Texts
 from mgcnn.nn.network import TextEncoder
 from mgcnn.nn.phrases import WordFunction
 
 
-class Table(NamedTuple):
-    """A batch's distinct tokens. Most of its tokens repeat, so both sides share one row for each."""
+class Words(NamedTuple):
+    """A batch's distinct tokens, which both sides share."""
 
     vectors: Tensor  # [distinct tokens, dim]
     kinds: Tensor
@@ -23,7 +24,7 @@ class Table(NamedTuple):
 class LazyPhrases(Phrases):
     """`rows` [texts, tokens] says where in `table` each token is."""
 
-    def __init__(self, tokens: dict[str, Tensor], rows: Tensor, table: Table, encoder: PhraseSums) -> None:
+    def __init__(self, tokens: dict[str, Tensor], rows: Tensor, table: Words, encoder: PhraseSums) -> None:
         vars(self).update(tokens)
         self._tokens, self.rows, self.table, self.encoder = tokens, rows, table, encoder
 
@@ -50,15 +51,9 @@ class LazyPhrases(Phrases):
 
 def lazy_phrases(a: Texts, b: Texts, text: TextEncoder) -> tuple[LazyPhrases, LazyPhrases]:
     assert isinstance(text.encoder, PhraseSums)
-    ids, count = torch.cat([a.ids.flatten(), b.ids.flatten()]), a.ids.numel()
-    if text.transformer:  # a token's vector depends on its text, so none repeats
-        vectors = torch.cat([text.word_vectors(side).flatten(0, 1) for side in (a, b)])
-        rows = torch.arange(len(ids))
-    else:
-        ids, rows = ids.unique(return_inverse=True)
-        vectors = text.word_vectors(ids)
-    table = Table(vectors, text.embedding.kinds[ids], text.encoder.weights(vectors).float())
+    ids, vectors, (a_rows, b_rows) = word_table((a, b), text)
+    table = Words(vectors, F.embedding(ids, text.embedding.kinds), text.encoder.weights(vectors).float())
     return (
-        LazyPhrases(text.tokens(a), rows[:count].view_as(a.ids), table, text.encoder),
-        LazyPhrases(text.tokens(b), rows[count:].view_as(b.ids), table, text.encoder),
+        LazyPhrases(text.tokens(a), torch.from_numpy(a_rows), table, text.encoder),
+        LazyPhrases(text.tokens(b), torch.from_numpy(b_rows), table, text.encoder),
     )

@@ -1,196 +1,238 @@
-"""Which cells a pooling keeps. Inner loops run along memory and have no branches, so they vectorise."""
+"""A match matrix and the cells that a pooling keeps of it, one pair at a time, so that it stays in the cache.
+
+Few cells are kept, so their gradient is far cheaper than that of the whole product.
+"""
+
+from typing import Any
 
 import numpy as np
+import torch
+from torch import Tensor
 
-from mgcnn.kernels.indices import fill_longest_runs, pool_bounds
-from mgcnn.kernels.jit import kernel
-from mgcnn.kernels.linear import round_up, transpose
-from mgcnn.kernels.simd import (
-    SIMD_WIDTH,
-    at_least,
-    greater,
-    load,
-    maximum,
-    minimum,
-    multiply_add,
-    splat,
-    store,
-    total,
+from mgcnn.kernels.indices import pool_bounds
+from mgcnn.kernels.jit import kernel, routine
+from mgcnn.kernels.linear import flat_product, round_up, transpose
+from mgcnn.kernels.simd import SIMD_WIDTH, address, if_greater, load, maximum, minimum, splat, store
+from mgcnn.kernels.training.buffers import (
+    copy_scaled,
+    dot,
+    empty,
+    plain,
+    whole_vectors,
+    zeros,
 )
 
-
-@kernel
-def k_max_positions(sequence: np.ndarray, counts: np.ndarray, k: np.ndarray, size: int) -> np.ndarray:
-    """[texts, size, dim], for a `sequence` whose last axis is whole SIMD vectors."""
-    texts, positions, dim = sequence.shape
-    result = np.zeros((texts, size, dim), np.int64)
-    chosen, slots = np.zeros((size + 1) * dim, np.int64), np.empty(dim, np.float32)
-    for text in range(texts):
-        first, keep, filled = text * positions * dim, splat(k[text]), np.zeros(dim, np.float32)
-        for position in range(counts[text]):
-            for lane in range(0, dim, SIMD_WIDTH):
-                own, rank, slot = (
-                    load(sequence, first + position * dim + lane),
-                    splat(0.0),
-                    load(filled, lane),
-                )
-                for earlier in range(position):
-                    rank = rank + at_least(load(sequence, first + earlier * dim + lane), own)
-                for later in range(position + 1, counts[text]):
-                    rank = rank + greater(load(sequence, first + later * dim + lane), own)
-                store(slots, lane, slot * splat(dim))
-                store(filled, lane, minimum(slot + greater(keep, rank), keep))  # NaNs all rank first
-            for d in range(dim):  # a position that isn't kept is overwritten by the next
-                chosen[np.uint64(np.int32(slots[d]) + d)] = position
-        flat = result[text].reshape(-1)
-        for at in range(k[text] * dim):
-            flat[at] = chosen[at]
-    return result
+GRID, PHRASE, BEST = range(3)  # `GridPooling`, `PhrasePooling` and `best_matches`
 
 
-@kernel
-def grid_cells(matrix: np.ndarray, row_mask: np.ndarray, column_mask: np.ndarray, size: int) -> np.ndarray:
-    pairs, _, width = matrix.shape
-    result = np.empty((pairs, size * size), np.int64)
-    best, best_row = np.empty(width, np.float32), np.empty(width, np.int32)
-    bounds = np.empty((size, 2), np.int64)
-    for pair in range(pairs):
-        rows, columns = np.flatnonzero(row_mask[pair]), np.flatnonzero(column_mask[pair])
-        for j in range(size):
-            bounds[j, 0], bounds[j, 1] = pool_bounds(len(columns), size, j)
-        for i in range(size):
-            first, end = pool_bounds(len(rows), size, i)
-            best[:], best_row[:] = -np.inf, rows[first]
-            for row in rows[first:end]:
-                values = matrix[pair, row]
-                for column in range(width):
-                    better = values[column] > best[column]
-                    best_row[column] = np.int32(row) if better else best_row[column]
-                    best[column] = values[column] if better else best[column]
-            for j in range(size):
-                winner = columns[bounds[j, 0]]
-                for rank in range(bounds[j, 0] + 1, bounds[j, 1]):
-                    winner = columns[rank] if best[columns[rank]] > best[winner] else winner
-                result[pair, i * size + j] = best_row[winner] * width + winner
-    return result
+class SelectCells(torch.autograd.Function):
+    """[pairs, cells] of left @ rightᵀ or, with `distances`, of `DirectSim`'s −‖left − right‖² / 2."""
 
-
-@kernel
-def _both_ways(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The matrix and its transpose, flat and with room for whole tiles. The latter's rows are padded."""
-    height, width = matrix.shape
-    room = round_up(height) * round_up(width)
-    straight, transposed = np.zeros(room + SIMD_WIDTH, np.float32), np.empty(room, np.float32)
-    flat = matrix.reshape(-1)
-    for at in range(height * width):
-        straight[at] = flat[at]
-    transpose(transposed, round_up(height), straight, width, height, width)
-    return straight, transposed
-
-
-@kernel
-def _top_rows(matrix: np.ndarray, stride: int, rows: np.ndarray, depth: int) -> np.ndarray:
-    """[depth, columns]: which of `rows` hold each column's largest values, best first."""
-    width = round_up(stride)
-    top = np.full((depth, width), -np.inf, np.float32)
-    top_rows = np.full((depth, width), rows[0], np.float32)
-    for row in rows:
-        for lane in range(0, width, SIMD_WIDTH):
-            new, new_row = load(matrix, row * stride + lane), splat(row)
-            for at in range(lane, depth * width, width):
-                old, old_row = load(top, at), load(top_rows, at)
-                kept_row = multiply_add(greater(new, old), new_row - old_row, old_row)
-                store(top, at, maximum(new, old))
-                store(top_rows, at, kept_row)
-                new, new_row = minimum(old, new), new_row + old_row - kept_row
-    return top_rows.astype(np.int32)
-
-
-@kernel
-def phrase_cells(matrix: np.ndarray, row_mask: np.ndarray, column_mask: np.ndarray, size: int) -> np.ndarray:
-    pairs, height, width = matrix.shape
-    result = np.empty((pairs, size * size), np.int64)
-    share = (size * size + 1) // 2
-    for pair in range(pairs):
-        rows, columns = np.flatnonzero(row_mask[pair]), np.flatnonzero(column_mask[pair])
-        straight, transposed = _both_ways(matrix[pair])
-        # Only as deep as the result reaches.
-        of_rows = _top_rows(transposed, round_up(height), columns, min(len(columns), -(-share // len(rows))))
-        of_columns = _top_rows(straight, width, rows, min(len(rows), -(-share // len(columns))))
-        for side, (lines, top) in enumerate(((rows, of_rows), (columns, of_columns))):
-            line, place = 0, 0
-            for cell in range(side, size * size, 2):
-                own, other = lines[line], top[place, lines[line]]
-                result[pair, cell] = own * width + other if side == 0 else other * width + own
-                line += 1
-                if line == len(lines):
-                    line, place = 0, (place + 1) % len(top)
-    return result
-
-
-@kernel
-def best_cells(matrix: np.ndarray, row_mask: np.ndarray, column_mask: np.ndarray) -> np.ndarray:
-    """The cell of each row's largest real value, then of each column's."""
-    pairs, height, width = matrix.shape
-    result = np.zeros((pairs, height + width), np.int64)
-    for pair in range(pairs):
-        rows, columns = np.flatnonzero(row_mask[pair]), np.flatnonzero(column_mask[pair])
-        straight, transposed = _both_ways(matrix[pair])
-        of_rows, of_columns = (
-            _top_rows(transposed, round_up(height), columns, 1)[0],
-            _top_rows(straight, width, rows, 1)[0],
+    @staticmethod
+    def forward(
+        context: Any, left: Tensor, right: Tensor, masks: tuple, kind: int, size: int, distances: bool
+    ) -> Tensor:
+        a, b = plain(left), plain(right)
+        (pairs, height, dim), width = a.shape, b.shape[1]
+        values = zeros(pairs, height + width if kind == BEST else size * size)
+        cells = np.zeros((*values.shape, 2), np.int32)
+        longest = whole_vectors(max(height, width))
+        scratch = (
+            np.empty((2, longest), np.int32),
+            zeros(3, longest * whole_vectors(dim)),
+            empty(2, whole_vectors(height) * whole_vectors(width)),
+            zeros(4, longest),
         )
-        for row in rows:
-            result[pair, row] = row * width + of_rows[row]
-        for column in columns:
-            result[pair, height + column] = of_columns[column] * width + column
-    return result
+        _select(values, cells, a, b, plain(masks[0]), plain(masks[1]), kind, size, distances, *scratch)
+        context.saved = a, b, cells, distances
+        return torch.from_numpy(values)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        of_a, of_b = (zeros(*side.shape) for side in context.saved[:2])
+        _backwards(of_a, of_b, plain(gradient), *context.saved)
+        return torch.from_numpy(of_a), torch.from_numpy(of_b), None, None, None, None
 
 
 @kernel
-def half_squares(vectors: np.ndarray, place: int) -> np.ndarray:
-    """`DirectSim`'s factors, whose product has the cells to select from."""
-    rows, dim = vectors.shape
-    out, whole = np.empty((rows, dim + 2), np.float32), dim - dim % SIMD_WIDTH
-    for row in range(rows):
-        squares = splat(0.0)
-        for d in range(0, whole, SIMD_WIDTH):
-            value = load(vectors, row * dim + d)
-            store(out, row * (dim + 2) + d, value)
-            squares = multiply_add(value, value, squares)
-        square = total(squares)
-        for d in range(whole, dim):
-            out[row, d] = vectors[row, d]
-            square += vectors[row, d] * vectors[row, d]
-        out[row, dim + place], out[row, dim + 1 - place] = -0.5 * square, 1
-    return out
-
-
-@kernel
-def factor_gradients(
-    left: np.ndarray, right: np.ndarray, cells: np.ndarray, gradient: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Of `left` and `right`, given the gradient of some `cells` of left @ rightᵀ."""
-    of_left, of_right = np.zeros_like(left), np.zeros_like(right)
-    pairs, width, dim = right.shape
-    for pair in range(pairs):
-        for index in range(cells.shape[1]):
-            row, column = divmod(np.uint32(cells[pair, index]), np.uint32(width))
-            weight = gradient[pair, index]
-            for d in range(dim):
-                of_left[pair, row, d] += weight * right[pair, column, d]
-            for d in range(dim):
-                of_right[pair, column, d] += weight * left[pair, row, d]
-    return of_left, of_right
-
-
-@kernel
-def longest_runs(a: np.ndarray, a_lengths: np.ndarray, b: np.ndarray, b_lengths: np.ndarray) -> np.ndarray:
-    """[pairs, tokens of a, then of b]"""
-    width = a.shape[1]
-    runs = np.zeros((len(a), width + b.shape[1]), np.int32)
+def _select(
+    values: np.ndarray,
+    cells: np.ndarray,
+    a: np.ndarray,
+    b: np.ndarray,
+    row_mask: np.ndarray,
+    column_mask: np.ndarray,
+    kind: int,
+    size: int,
+    distances: bool,
+    real: np.ndarray,
+    vectors: np.ndarray,
+    matrices: np.ndarray,
+    lines: np.ndarray,
+) -> None:
+    """Fills `values`, and `cells` with the row and the column of each."""
+    dim, padded_dim, matrix, mirrored = a.shape[2], round_up(a.shape[2]), matrices[0], matrices[1]
     for pair in range(len(a)):
-        fill_longest_runs(
-            a[pair, : a_lengths[pair]], b[pair, : b_lengths[pair]], runs[pair], runs[pair, width:]
+        rows = _gather(vectors[0], real[0], lines[2], a[pair], row_mask[pair], distances)
+        columns = _gather(vectors[1], real[1], lines[3], b[pair], column_mask[pair], distances)
+        if not (rows and columns):
+            continue
+        width, found, where = round_up(columns), values[pair], cells[pair]
+        transpose(vectors[2], width, vectors[1], padded_dim, columns, dim)
+        flat_product(matrix, vectors[0], rows, padded_dim, vectors[2], (1, dim, width), lines[3], 0)
+        for row in range(rows if distances else 0):
+            for at in range(row * width, (row + 1) * width, SIMD_WIDTH):
+                store(matrix, at, load(matrix, at) + splat(lines[2, row]))
+        if kind == GRID:
+            _grid(found, where, matrix, rows, columns, size, real, lines)
+            continue
+        transpose(mirrored, round_up(rows), matrix, width, rows, columns)
+        for side, (table, own, others) in enumerate(((mirrored, rows, columns), (matrix, columns, rows))):
+            if kind == PHRASE:
+                _best_first(found, where, side, table, others, own, real, lines)
+                continue
+            _top_two(lines, table, 0, others, own)
+            for line in range(own):
+                cell = side * a.shape[1] + real[side, line]
+                _keep(found, where, cell, side, table, int(lines[0, line]), line, round_up(own), real)
+
+
+@routine
+def _gather(
+    out: np.ndarray,
+    real: np.ndarray,
+    half_squares: np.ndarray,
+    side: np.ndarray,
+    mask: np.ndarray,
+    squares: bool,
+) -> int:
+    """The real vectors, as padded rows, with their positions and perhaps −‖v‖² / 2. Returns their number."""
+    dim, padded_dim, count = side.shape[1], round_up(side.shape[1]), 0
+    for position in range(len(side)):
+        real[count] = position
+        count += mask[position]
+    for row in range(count):
+        copy_scaled(out, row * padded_dim, 1.0, side, real[row] * dim, dim)
+    for row in range(count if squares else 0):
+        half_squares[row] = -0.5 * dot(out, row * padded_dim, out, row * padded_dim, padded_dim)
+    return count
+
+
+@routine
+def _top_two(out: np.ndarray, matrix: np.ndarray, start: int, end: int, columns: int) -> None:
+    """For each column, the row in `start:end` of its largest value, and then that of its second largest."""
+    width = round_up(columns)
+    for lane in range(0, width, SIMD_WIDTH):
+        first = second = splat(-np.inf)
+        first_row = second_row = here = splat(start)
+        for row in range(start, end):
+            value = load(matrix, row * width + lane)
+            lesser, lesser_row = minimum(first, value), if_greater(value, first, first_row, here)
+            first, first_row = maximum(value, first), if_greater(value, first, here, first_row)
+            second, second_row = maximum(lesser, second), if_greater(lesser, second, lesser_row, second_row)
+            here = here + splat(1.0)
+        store(out, lane, first_row)
+        store(out, out.shape[1] + lane, second_row)
+
+
+@routine
+def _keep(
+    values: np.ndarray,
+    cells: np.ndarray,
+    cell: int,
+    side: int,
+    matrix: np.ndarray,
+    row: int,
+    column: int,
+    width: int,
+    real: np.ndarray,
+) -> None:
+    """The columns of `matrix` are the phrases of that `side`."""
+    values[np.uint64(cell)] = matrix[np.uint64(row * width + column)]
+    cells[np.uint64(cell), np.uint64(side)] = real[np.uint64(side), np.uint64(column)]
+    cells[np.uint64(cell), np.uint64(1 - side)] = real[np.uint64(1 - side), np.uint64(row)]
+
+
+@routine
+def _best_first(
+    values: np.ndarray,
+    cells: np.ndarray,
+    side: int,
+    matrix: np.ndarray,
+    rows: int,
+    columns: int,
+    real: np.ndarray,
+    top: np.ndarray,
+) -> None:
+    """Every other cell: each column's largest, then its second largest, and so on. Uses `matrix` up."""
+    width, cell = round_up(columns), side
+    for depth in range(rows):
+        if cell >= len(values):
+            return
+        if depth % 2 == 0:
+            _top_two(top, matrix, 0, rows, columns)
+        for column in range(min(columns, (len(values) - cell + 1) // 2)):
+            row = int(top[depth % 2, column])
+            _keep(values, cells, cell, side, matrix, row, column, width, real)
+            matrix[np.uint64(row * width + column)] = -np.inf
+            cell += 2
+    for later in range(cell, len(values), 2):  # the list starts again
+        earlier = later - 2 * rows * columns
+        values[later], cells[later, 0], cells[later, 1] = (
+            values[earlier],
+            cells[earlier, 0],
+            cells[earlier, 1],
         )
-    return runs
+
+
+@routine
+def _grid(
+    values: np.ndarray,
+    cells: np.ndarray,
+    matrix: np.ndarray,
+    rows: int,
+    columns: int,
+    size: int,
+    real: np.ndarray,
+    top: np.ndarray,
+) -> None:
+    width = round_up(columns)
+    for i in range(size):
+        start, end = pool_bounds(rows, size, i)
+        _top_two(top, matrix, start, end, columns)
+        for column in range(columns):
+            top[1, column] = matrix[np.uint64(np.int32(top[0, column]) * width + column)]
+        for j in range(size):
+            winner, end = pool_bounds(columns, size, j)
+            for column in range(winner + 1, end):
+                winner = column if top[1, column] > top[1, winner] else winner
+            _keep(values, cells, i * size + j, 1, matrix, int(top[0, winner]), winner, width, real)
+
+
+@kernel
+def _backwards(
+    of_a: np.ndarray,
+    of_b: np.ndarray,
+    gradient: np.ndarray,
+    a: np.ndarray,
+    b: np.ndarray,
+    cells: np.ndarray,
+    distances: bool,
+) -> None:
+    (pairs, height, dim), width = a.shape, b.shape[1]
+    whole, own = dim & -SIMD_WIDTH, np.float32(distances)
+    for pair in range(pairs):
+        for cell in range(cells.shape[1]):
+            row, column = (
+                (pair * height + cells[pair, cell, 0]) * dim,
+                (pair * width + cells[pair, cell, 1]) * dim,
+            )
+            weight = gradient[pair, cell]
+            for lane in range(0, whole, SIMD_WIDTH):
+                x, y = load(a, row + lane), load(b, column + lane)
+                store(of_a, row + lane, load(of_a, row + lane) + splat(weight) * (y - splat(own) * x))
+                store(of_b, column + lane, load(of_b, column + lane) + splat(weight) * (x - splat(own) * y))
+            for lane in range(whole, dim):
+                u, v = address(a, row + lane)[0], address(b, column + lane)[0]
+                address(of_a, row + lane)[0] += weight * (v - own * u)
+                address(of_b, column + lane)[0] += weight * (u - own * v)

@@ -3,7 +3,6 @@
 import torch
 from torch import Tensor, nn
 
-from mgcnn.acceleration import replaceable
 from mgcnn.nn.convolution import Convolution
 from mgcnn.nn.encoders.base import Encoder, window
 from mgcnn.nn.masks import length_mask, lowest, masked_max
@@ -17,13 +16,6 @@ def dynamic_k(lengths: Tensor, block: int, blocks: int, alpha: int) -> Tensor:
     return (((blocks - block) * lengths + blocks - 1) // blocks).clamp(min=alpha)
 
 
-@replaceable
-def convolve(sequence: Tensor, convolution: nn.Module) -> Tensor:
-    """Eq. 1: a wide convolution with tanh."""
-    return convolution(sequence).tanh()
-
-
-@replaceable
 def k_max(sequence: Tensor, counts: Tensor, k: Tensor, size: int) -> Tensor:
     """Each dimension's `k` largest of the first `counts` values, in their order, then zeros.
 
@@ -64,17 +56,23 @@ class GPCNN(Encoder):
 
     def forward(self, words: Tensor, lengths: Tensor) -> tuple[list[Level], Tensor]:
         levels: list[Level] = []
-        sequence, counts = words, lengths
+        sequence, counts, sizes = words, lengths, self.padded_sizes(words.shape[1])
         for block, convolution in enumerate(self.convolutions, 1):
-            sequence, counts = convolve(sequence, convolution), counts + self.width - 1
+            sequence, counts = convolution(sequence).tanh(), counts + self.width - 1  # Eq. 1
             levels.append((sequence, counts))
             if block < self.blocks:
                 k = torch.minimum(dynamic_k(lengths, block, self.blocks, self.alpha), counts)
-                # The largest k, from the padded length: asking the tensor would wait for the device.
-                share = ((self.blocks - block) * words.shape[1] + self.blocks - 1) // self.blocks
-                size = torch.sym_min(torch.sym_max(share, self.alpha), sequence.shape[1])
-                sequence, counts = k_max(sequence, counts, k, size), k
+                sequence, counts = k_max(sequence, counts, k, sizes[block + 1] - self.width + 1), k
         return levels, masked_max(sequence, length_mask(counts, sequence.shape[1]))
+
+    def padded_sizes(self, tokens: int) -> list[int]:
+        """Of the words, each block and the chunk. Asking a tensor for its largest k would stall a GPU."""
+        sizes, k = [tokens], tokens
+        for block in range(1, self.blocks + 1):
+            sizes.append(k + self.width - 1)
+            share = ((self.blocks - block) * tokens + self.blocks - 1) // self.blocks
+            k = torch.sym_min(torch.sym_max(share, self.alpha), sizes[-1])
+        return [*sizes, 1]
 
     def span(self, level: int, position: int, length: int) -> tuple[int, int] | None:
         # After k-max pooling, each dimension of a vector comes from a different place in the text.
