@@ -1,5 +1,6 @@
 import json
 import shlex
+import shutil
 import signal
 import tarfile
 from pathlib import Path
@@ -9,6 +10,7 @@ import torch
 
 from mgcnn import Matcher
 from mgcnn.training import MatchingModule
+from mgcnn.training.callbacks import checkpointing
 from mgcnn.training.checkpoints import read_checkpoint
 from support.training import (
     KillWhileSaving,
@@ -188,3 +190,24 @@ def test_after_kill_9_the_latest_checkpoint_resumes(config):
         assert mgcnn("fit", "--ckpt_path", latest, "--trainer.callbacks=null", "--output", "resumed") == 0
         assert_same_weights("unbroken", "resumed")
         known = set(Path("mlruns/checkpoints").glob("*/last.ckpt"))
+
+
+@pytest.mark.parametrize(
+    ("large_bytes", "recent_seconds", "epochs"),
+    [(10**9, 10**6, [1, 2, 3, 4]), (0, 0, [1, 2, 3, 4]), (0, 10**6, [1, 4])],
+)
+def test_a_large_checkpoint_is_left_alone_while_it_is_recent(
+    config, monkeypatch, large_bytes, recent_seconds, epochs
+):
+    base, saved, save = [config("binary"), "--model.average=1", "--patience=null"], [], torch.save
+    fit(base[0], "unbroken", *base[1:], "--trainer.max_epochs=6")
+    shutil.rmtree("mlruns/checkpoints")
+    monkeypatch.setattr(checkpointing, "_LARGE_BYTES", large_bytes)
+    monkeypatch.setattr(checkpointing, "_RECENT_SECONDS", recent_seconds)
+    monkeypatch.setattr(
+        torch, "save", lambda *given: [save(*given), saved.append(given[0]["mgcnn"]["position"])]
+    )
+    fit(base[0], "shorter", *base[1:], "--trainer.max_epochs=4")
+    assert saved == [{"epoch": epoch, "batch": 0, "batches": saved[0]["batches"]} for epoch in epochs]
+    assert mgcnn("fit", "--ckpt_path", checkpoint_here(), "--trainer.max_epochs=6", "--output=resumed") == 0
+    assert_same_weights("unbroken", "resumed")

@@ -1,6 +1,7 @@
 """Watching a run: its loss, its checkpoints and requests to stop."""
 
 import math
+import time
 from pathlib import Path
 from typing import Any, cast
 
@@ -11,6 +12,9 @@ from mgcnn.training.base import TextModule
 from mgcnn.training.checkpoints import KEY
 from mgcnn.training.compat import LeanCallback
 from mgcnn.training.interrupts import Diverged, Interrupted, Interrupts
+
+# An epoch can take less than a second, and writing a large checkpoint a tenth of that.
+_LARGE_BYTES, _RECENT_SECONDS = 4_000_000, 5.0
 
 
 class Checkpointer(LeanCallback):
@@ -29,6 +33,8 @@ class Checkpointer(LeanCallback):
         self._interrupts = interrupts
         self._stop_signal = 0
         self._saved_step = -1
+        self._recent_until = -math.inf
+        self._is_recent = self._is_put_off = False
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self._interrupts.deferred = True
@@ -61,9 +67,11 @@ class Checkpointer(LeanCallback):
         self._check_weights(trainer)
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self._save(trainer)
+        self._save(trainer, unless_recent=True)
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if self._is_put_off:
+            self._save(trainer)
         self._interrupts.deferred = False
 
     def on_save_checkpoint(
@@ -72,11 +80,12 @@ class Checkpointer(LeanCallback):
         checkpoint.setdefault(KEY, {}).update(self._record)
 
     def _sync_ranks(self, trainer: Trainer) -> None:
-        """Learn whether the loss of any rank has stopped being finite, and whether any was told to stop."""
+        """Agree on whether the loss is finite, whether to stop, and whether the checkpoint is recent."""
         loss = cast(TextModule, trainer.lightning_module).running_loss.mean().to(trainer.strategy.root_device)
-        notes = torch.stack([loss, torch.full_like(loss, self._interrupts.pending)])
-        losses, signals = trainer.strategy.all_gather(notes).view(-1, 2).T.tolist()
-        self._stop_signal = int(max(signals))
+        flags = self._interrupts.pending, time.monotonic() < self._recent_until
+        notes = torch.stack([loss, *(torch.full_like(loss, flag) for flag in flags)])
+        losses, signals, recent = trainer.strategy.all_gather(notes).view(-1, 3).T.tolist()
+        self._stop_signal, self._is_recent = int(max(signals)), any(recent)
         if not math.isfinite(total := sum(losses)):
             raise Diverged(f"the loss became {total} by step {trainer.global_step:,}")
 
@@ -88,11 +97,14 @@ class Checkpointer(LeanCallback):
         if not torch.stack([weight.sum() for weight in trained]).isfinite().all():
             raise Diverged(f"the weights were no longer finite by step {trainer.global_step:,}")
 
-    def _save(self, trainer: Trainer) -> None:
+    def _save(self, trainer: Trainer, unless_recent: bool = False) -> None:
         self._sync_ranks(trainer)
-        if trainer.global_step != self._saved_step:
+        self._is_put_off = unless_recent and self._is_recent and not self._stop_signal
+        if trainer.global_step != self._saved_step and not self._is_put_off:
             self._check_weights(trainer)
             trainer.save_checkpoint(self.path, weights_only=False)
             self._saved_step = trainer.global_step
+            if trainer.is_global_zero and self.path.stat().st_size > _LARGE_BYTES:
+                self._recent_until = time.monotonic() + _RECENT_SECONDS
         if self._stop_signal:
             raise Interrupted(self._stop_signal)

@@ -44,7 +44,7 @@ _SETTINGS: dict[str, tuple[Any, Any, str]] = {
     "run_name": (str | None, None, "The MLflow run's name."),
     "monitor": (str | None, None, "The validation figure that picks the best epoch. Null suits the task."),
     "patience": (PositiveInt | None, 3, "Stop after this many validations without a new best. Null: never."),
-    "checkpoint_every_n_steps": (PositiveInt, 2000, "Besides the checkpoint at the end of each epoch."),
+    "checkpoint_every_n_steps": (PositiveInt, 2000, "Besides the checkpoints at the ends of epochs."),
 }
 
 
