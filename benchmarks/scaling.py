@@ -8,11 +8,13 @@ import itertools
 import json
 import os
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from benchmarks.processes import data_folder, fit, print_table, rounded, run_module, spread
 
-_ROUNDS = 3
+_ROUNDS = 5
+_EPOCHS = 15  # so that two processes are timed for some seconds
 
 
 def padding(folder: Path) -> None:
@@ -20,18 +22,23 @@ def padding(folder: Path) -> None:
 
 
 def processes(folder: Path) -> None:
-    def speed(config: str, *options: object) -> float:
+    def speed(config: str, place: str, *options: object) -> float:
+        (folder / place).mkdir(exist_ok=True)
         common = ["--data.root", data_folder() / "msrp", "--trainer.accelerator", "cpu", "--patience", "null"]
-        return fit(config, [*common, "--trainer.max_epochs", 4, *options], folder)["train_pairs_per_second"]
+        figures = fit(config, [*common, "--trainer.max_epochs", _EPOCHS, *options], folder / place)
+        return figures["train_pairs_per_second"]
 
-    rounds = [
-        (speed("msrp-paper"), speed("msrp-paper", "--config", "ddp", "--trainer.devices", 2))
-        for _ in range(_ROUNDS)
-    ]
-    cells = [*zip(*rounds, strict=True), [two / one for one, two in rounds]]
-    print_table(
-        ["Trained pairs/s", "One process", "Two processes", "Ratio"], [["msrp-paper", *map(spread, cells)]]
-    )
+    def one_round(config: str) -> list[float]:
+        one, two = speed(config, "a"), speed(config, "a", "--config", "ddp", "--trainer.devices", 2)
+        with ThreadPoolExecutor() as pool:  # the most that this machine gives two busy cores
+            apart = sum(pool.map(speed, [config] * 2, "ab"))
+        return [one, two, two / one, apart / one]
+
+    rows = []
+    for config in ("msrp-paper", "msrp"):
+        rounds = [one_round(config) for _ in range(_ROUNDS)]
+        rows.append([config, *map(spread, zip(*rounds, strict=True))])
+    print_table(["Trained pairs/s", "One process", "Two processes", "Ratio", "Two separate fits ÷ one"], rows)
 
 
 def text(folder: Path) -> None:

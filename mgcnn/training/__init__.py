@@ -2,5 +2,6 @@
 
 from mgcnn.training.matching import MatchingModule
 from mgcnn.training.pretraining.module import PretrainingModule
+from mgcnn.training.strategy import SharedMemoryDDPStrategy
 
-__all__ = ["MatchingModule", "PretrainingModule"]
+__all__ = ["MatchingModule", "PretrainingModule", "SharedMemoryDDPStrategy"]

@@ -169,9 +169,18 @@ class SaveGradients(Callback):
     def __init__(self, path: str):
         self.path = path
 
-    def on_before_optimizer_step(self, trainer, module, optimizer):
+    def on_after_backward(self, trainer, module):
         if trainer.global_step == 0 and trainer.is_global_zero:
             torch.save({name: weight.grad for name, weight in module.named_parameters()}, self.path)
+
+
+class RecordStrategy(Callback):
+    """Writes whether this rank averages through shared memory."""
+
+    def on_train_start(self, trainer, module):
+        Path(f"shared-{trainer.global_rank}").write_text(
+            str(bool(getattr(trainer.strategy, "_memory", None)))
+        )
 
 
 class KillWhileSaving(Callback):
@@ -225,10 +234,15 @@ def run_processes(commands):
 
 
 def on_two_ranks(command, *arguments):
-    """Two processes on loopback, in the environment that Lightning's launcher would give them."""
-    group = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port()), "WORLD_SIZE": "2", "NODE_RANK": "0"}
-    arguments = [command, *arguments, "--config", "ddp", "--trainer.devices", 2]
-    return run_processes([(arguments, {**group, "LOCAL_RANK": str(rank)}) for rank in range(2)])
+    return on_ranks(2, command, *arguments)
+
+
+def on_ranks(count, command, *arguments, overlay="ddp"):
+    """Processes on loopback, in the environment that Lightning's launcher would give them."""
+    group = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port()), "NODE_RANK": "0"}
+    arguments = [command, *arguments, "--config", overlay, "--trainer.devices", count]
+    ranks = [{**group, "WORLD_SIZE": str(count), "LOCAL_RANK": str(rank)} for rank in range(count)]
+    return run_processes([(arguments, rank) for rank in ranks])
 
 
 def _process(number, arguments, environment, folder):
