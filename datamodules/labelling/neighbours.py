@@ -2,12 +2,12 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 
 from mgcnn.data.identity import text_key
 from mgcnn.errors import InputError
+from mgcnn.vocabulary.vectors.sources import may_be_transformer
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +21,7 @@ class Neighbours:
         from mgcnn.search import Index
 
         try:
-            self._index = Index(texts, vectors=vectors if vectors and _is_transformer(vectors) else None)
+            self._index = Index(texts, vectors=vectors if may_be_transformer(vectors) else None)
         except InputError as error:  # a static model has a token table, but can't embed a text
             log.warning("Pairs are mined by their letters alone: %s", error)
             self._index = Index(texts, vectors=None)
@@ -38,8 +38,3 @@ def distinct(texts: Iterable[str]) -> list[str]:
     for text in texts:
         firsts.setdefault(text_key(text), text)
     return list(firsts.values())
-
-
-def _is_transformer(vectors: str) -> bool:
-    path = Path(vectors).expanduser()
-    return (path / "config.json").is_file() or not path.exists()

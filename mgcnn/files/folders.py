@@ -1,12 +1,18 @@
-"""Writing a folder whole or not at all, without destroying a user's files."""
+"""Stored folders: writing one whole or not at all without destroying a user's files, and reading one."""
 
+import json
 import os
 import shutil
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from mgcnn.errors import InputError
+
+# What reading raises when a file doesn't hold what it should.
+_DAMAGE = OSError, EOFError, ValueError, ArithmeticError, LookupError, TypeError, AttributeError, RuntimeError
 
 
 def require_replaceable(folder: Path, own_files: Callable[[Path], list[str]], kind: str) -> None:
@@ -58,3 +64,32 @@ def replace_folder(folder: Path, fill: Callable[[Path], None]) -> None:
             previous.rename(target)
         shutil.rmtree(draft, ignore_errors=True)
         shutil.rmtree(previous, ignore_errors=True)
+
+
+def require_config(path: Path, kind: str, command: str) -> None:
+    """`path` is the file that makes its folder `kind`, such as "an index"."""
+    if not path.is_file():
+        problem = f"it has no {path.name}" if path.parent.is_dir() else "there is no such folder"
+        raise InputError(f"{path.parent} is not {kind}: {problem}. Give the --output of `mgcnn {command}`.")
+
+
+def read_config(path: Path, kind: str, latest_version: int) -> dict[str, Any]:
+    config = json.loads(path.read_bytes())
+    if config["format_version"] > latest_version:
+        raise InputError(
+            f"the {kind} has format version {config['format_version']}, and this release reads up to "
+            f"{latest_version}. Upgrade mgcnn."
+        )
+    return config
+
+
+@contextmanager
+def reading(folder: Path, name: str, cure: str, *more: type[Exception]) -> Iterator[Path]:
+    """Whatever goes wrong with the file `name`, or with the whole folder if that is empty, is named."""
+    try:
+        yield folder / name
+    except InputError as error:
+        raise InputError(f"{folder}: {error}") from error
+    except (*_DAMAGE, *more) as error:
+        reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
+        raise InputError(f"{folder / name} is damaged ({reason}). {cure}") from error

@@ -6,8 +6,8 @@ import hashlib
 import json
 import math
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,7 +16,7 @@ import safetensors.numpy
 
 from mgcnn import __version__
 from mgcnn.errors import InputError
-from mgcnn.files.folders import replace_folder, require_replaceable
+from mgcnn.files.folders import read_config, reading, replace_folder, require_config, require_replaceable
 from mgcnn.inference.decision import Calibration
 from mgcnn.inference.stored import SavedModel as SavedModel
 from mgcnn.inference.stored import StoredModel, check_settings, check_weights, require_torch
@@ -85,11 +85,9 @@ def write_folder(model: StoredModel, folder: Path, extras: Callable[[Path], None
 def read_folder(folder: str | os.PathLike[str]) -> StoredModel:
     """Whether the weights fit the settings is checked by whatever then runs them."""
     folder = Path(folder).expanduser()
-    if not (folder / CONFIG).is_file():
-        problem = f"it has no {CONFIG}" if folder.is_dir() else "there is no such folder"
-        raise InputError(f"{folder} is not a model folder: {problem}. Give the --output of `mgcnn fit`.")
+    require_config(folder / CONFIG, "a model folder", "fit")
     with _reading(folder / CONFIG):
-        config = _read_config(folder)
+        config = read_config(folder / CONFIG, "model", FORMAT_VERSION)
         description, vocab_size = config["network"], config["network"]["text"]["vocab_size"]
         task = None if config["task"] is None else Task.from_dict(config["task"])
         calibration = Calibration(**{name: float(value) for name, value in config["calibration"].items()})
@@ -134,28 +132,9 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
     path.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
-@contextmanager
-def _reading(path: Path) -> Iterator[Path]:
-    malformed = ValueError, ArithmeticError, LookupError, TypeError, AttributeError, RuntimeError
-    try:
-        yield path
-    except InputError as error:
-        raise InputError(f"{path.parent}: {error}") from error
-    except (OSError, safetensors.SafetensorError, *malformed) as error:
-        reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
-        raise InputError(
-            f"{path} is damaged ({reason}). Copy the model folder again, or train it again."
-        ) from error
-
-
-def _read_config(folder: Path) -> dict[str, Any]:
-    config = json.loads((folder / CONFIG).read_bytes())
-    if config["format_version"] > FORMAT_VERSION:
-        raise InputError(
-            f"the model has format version {config['format_version']}, and this release reads up to "
-            f"{FORMAT_VERSION}. Upgrade mgcnn."
-        )
-    return config
+def _reading(path: Path) -> AbstractContextManager[Path]:
+    cure = "Copy the model folder again, or train it again."
+    return reading(path.parent, path.name, cure, safetensors.SafetensorError)
 
 
 def _read_checked(path: Path, checksums: dict[str, str]) -> bytes:

@@ -5,10 +5,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mgcnn.acceleration import replaceable
+from mgcnn.vocabulary.vectors import LENGTH
 
 # What a token is, beside what it means: one with a digit, a word's first, or punctuation.
 KINDS, DIGIT = 3, 0
-LENGTH = 3.0  # of a word vector at the start, as given vectors are made
 
 
 @replaceable

@@ -11,8 +11,9 @@ from torch.nn import functional as F
 
 from mgcnn.errors import InputError
 from mgcnn.nn.batch import Texts
-from mgcnn.nn.embedding import KINDS, LENGTH
+from mgcnn.nn.embedding import KINDS
 from mgcnn.nn.masks import length_mask
+from mgcnn.vocabulary.vectors import LENGTH
 
 CACHE_BYTES = 2 << 30  # some 2.8 million tokens of MiniLM
 

@@ -10,8 +10,7 @@ import numpy as np
 
 from mgcnn import __version__
 from mgcnn.cache import checksum
-from mgcnn.errors import InputError
-from mgcnn.files.folders import replace_folder, require_replaceable
+from mgcnn.files.folders import read_config, reading, replace_folder, require_config, require_replaceable
 from mgcnn.search.approximate import ApproximateNeighbours
 from mgcnn.search.letters import BUCKETS, Letters
 from mgcnn.search.meaning import KINDS
@@ -69,27 +68,13 @@ def save_index(index: SavedIndex, folder: Path) -> None:
 
 def load_index(folder: str | os.PathLike[str]) -> SavedIndex:
     folder = Path(folder).expanduser()
-    if not (folder / CONFIG).is_file():
-        problem = f"it has no {CONFIG}" if folder.is_dir() else "there is no such folder"
-        raise InputError(f"{folder} is not an index: {problem}. Give the --output of `mgcnn index`.")
-    try:
+    require_config(folder / CONFIG, "an index", "index")
+    with reading(folder, "", "Copy the index again, or build it again."):
         return _read(folder, _checked_config(folder))
-    except InputError:
-        raise
-    except (OSError, EOFError, ValueError, LookupError, TypeError, AttributeError, RuntimeError) as error:
-        reason = f"{CONFIG} lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
-        raise InputError(
-            f"{folder} is damaged ({reason}). Copy the index again, or build it again."
-        ) from error
 
 
 def _checked_config(folder: Path) -> dict[str, Any]:
-    config = json.loads((folder / CONFIG).read_bytes())
-    if config["format_version"] > FORMAT_VERSION:
-        raise InputError(
-            f"{folder}: the index has format version {config['format_version']}, and this release reads up "
-            f"to {FORMAT_VERSION}. Upgrade mgcnn."
-        )
+    config = read_config(folder / CONFIG, "index", FORMAT_VERSION)
     present = {path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()}
     for name, expected in config["sha256"].items():
         if name not in present or checksum(folder / name) != expected:

@@ -1,7 +1,6 @@
 """What a matcher knows before it has seen a label: a transformer, a fitted table, and the prior."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -81,11 +80,3 @@ def likeness_is_positive(data: PairDataModule) -> bool:
     overlap, targets = common_words(train.select(rows))[:, 0], data.task.targets(train)[rows]
     # Under two standard errors, a negative correlation is as likely to be chance.
     return bool(np.cov(overlap, targets)[0, 1] >= -2 * overlap.std() * targets.std() / np.sqrt(len(rows)))
-
-
-def may_be_transformer(vectors: str | None) -> bool:
-    """Whether `vectors` names a model on the Hub or a model's folder, and not a file of word vectors."""
-    if not vectors:
-        return False
-    path = Path(vectors).expanduser()
-    return (path / "config.json").is_file() if path.exists() else True

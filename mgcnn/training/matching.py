@@ -27,6 +27,7 @@ from mgcnn.training.settings import as_part, at_least
 from mgcnn.training.transfer import copy_weights, text_encoder_of
 from mgcnn.vocabulary.building import Vocabulary
 from mgcnn.vocabulary.transformer import DEFAULT_ENCODER
+from mgcnn.vocabulary.vectors.sources import may_be_transformer
 
 log = logging.getLogger(__name__)
 
@@ -154,7 +155,7 @@ class MatchingModule(TextModule):
         return vocabulary
 
     def _table_vocabulary(self, data: PairDataModule, pays: bool) -> Vocabulary:
-        can_fit = knowledge.may_be_transformer(self.vectors) and self.dim > 1
+        can_fit = may_be_transformer(self.vectors) and self.dim > 1
         if self.fit_vectors and not can_fit:
             raise InputError("--model.fit_vectors needs a Hugging Face transformer in --vectors.")
         if self.fit_vectors is not None or not (can_fit and pays):

@@ -18,7 +18,7 @@ from mgcnn.nn.network import Network, TextEncoder
 from mgcnn.vocabulary.building import count_tokens
 from mgcnn.vocabulary.pieces import RESERVED, scored_pieces, with_pieces
 from mgcnn.vocabulary.tokenizer import Tokenizer
-from mgcnn.vocabulary.vectors.starting import LENGTH
+from mgcnn.vocabulary.vectors import LENGTH
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,15 @@ from typing import Any
 import numpy as np
 
 from mgcnn.cache import cached_folder
-from mgcnn.vocabulary.pieces import RESERVED, is_han, learn_pieces, scored_pieces, split_words, with_pieces
+from mgcnn.vocabulary.pieces import (
+    RESERVED,
+    is_han,
+    learn_pieces,
+    score_by_length,
+    scored_pieces,
+    split_words,
+    with_pieces,
+)
 from mgcnn.vocabulary.tokenizer import WORD_START, Tokenizer
 from mgcnn.vocabulary.vectors.fitted import fitted_table
 from mgcnn.vocabulary.vectors.sources import read_vectors, vectors_fingerprint
@@ -94,7 +102,7 @@ def _write_vocabulary(
     scores = {piece: score for piece, score in scored_pieces(model).items() if not is_han(piece)}
     scores |= {WORD_START + word: -10.0 for word in words if is_han(word)}
     if starting and borrow:
-        scores = {piece: _score_by_length(piece) for piece in [*starting.pieces, *scores]}
+        scores = {piece: score_by_length(piece) for piece in [*starting.pieces, *scores]}
 
     counts = count_tokens(Tokenizer(with_pieces(model, scores.items())), texts())
     order = np.argsort(-counts[RESERVED:], kind="stable")
@@ -107,11 +115,6 @@ def _write_vocabulary(
         np.savez(folder / "arrays.npz", counts=counts, table=table, coverage=coverage)
     else:
         np.savez(folder / "arrays.npz", counts=counts)
-
-
-def _score_by_length(piece: str) -> float:
-    """Borrowed pieces have no probabilities. These pick the fewest pieces, then the longest first one."""
-    return -10.0 + (0.1 * min(len(piece), 30) if piece.startswith(WORD_START) else 0.0)
 
 
 def _even_sample(texts: Iterable[str]) -> list[str]:

@@ -96,3 +96,8 @@ def with_pieces(model: ModelProto, pieces: Iterable[tuple[str, float]]) -> bytes
         edited.pieces.add(piece=piece, score=score)
     edited.trainer_spec.vocab_size = len(edited.pieces)
     return edited.SerializeToString()
+
+
+def score_by_length(piece: str) -> float:
+    """Borrowed pieces have no probabilities. These pick the fewest pieces, then the longest first one."""
+    return -10.0 + (0.1 * min(len(piece), 30) if piece.startswith(WORD_START) else 0.0)

@@ -38,7 +38,7 @@ _SETTINGS: dict[str, tuple[Any, Any, str]] = {
     "vectors": (str | None, None, "Starting word vectors: a file, or the name of a Hugging Face model."),
     "init": (str | None, None, "A model folder: fit starts from it, and validate and test measure it."),
     "teacher": (str | None, None, "A model folder or a Hugging Face cross-encoder that labels more pairs."),
-    "trust_code": (bool, False, "Let the folder in --init name classes from outside mgcnn."),
+    "trust_code": (bool, False, "Let the folders in --init and --teacher name classes from outside mgcnn."),
     "ckpt_path": (str | None, None, "A checkpoint: fit resumes it, and validate and test measure it."),
     "experiment": (str, "mgcnn", "The MLflow experiment."),
     "run_name": (str | None, None, "The MLflow run's name."),

@@ -12,7 +12,7 @@ from mgcnn.nn.match import unit
 from mgcnn.nn.network import TextEncoder
 from mgcnn.nn.precision import full_precision
 from mgcnn.training.pretraining.nce import Noise
-from mgcnn.vocabulary.vectors.starting import LENGTH
+from mgcnn.vocabulary.vectors import LENGTH
 
 SCALE = 0.25  # of a product of two vectors: with it, they settle near the length of starting vectors
 THINNED_ABOVE = 1e-4  # a word with a larger share of the text counts for less, as in word2vec

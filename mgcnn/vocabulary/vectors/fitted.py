@@ -18,7 +18,7 @@ from scipy.sparse import csr_array, diags_array
 from sentencepiece import SentencePieceProcessor
 
 from mgcnn.cache import cached_folder, digest
-from mgcnn.vocabulary.pieces import RESERVED, learn_pieces, split_words, with_pieces
+from mgcnn.vocabulary.pieces import RESERVED, learn_pieces, score_by_length, split_words, with_pieces
 from mgcnn.vocabulary.tokenizer import WORD_START, Tokenizer
 from mgcnn.vocabulary.transformer import DEFAULT_ENCODER, Transformer, progress_bar, unit_rows
 
@@ -85,8 +85,7 @@ def _write_base(folder: Path, transformer: Transformer) -> None:
     logger.info("Making word vectors from the transformer. This is done once on each machine.")
     pieces = _pieces(transformer.tokenizer)
     vectors = _read_alone(transformer, list(pieces.values())) * _weights(list(pieces))[:, None]
-    # These scores pick the fewest pieces, then the longest first one, much as WordPiece does.
-    scores = {piece: -10 + 0.1 * min(len(piece), 30) * (piece[0] == WORD_START) for piece in pieces}
+    scores = {piece: score_by_length(piece) for piece in pieces}
     model = with_pieces(learn_pieces(Counter(a=1), 0), [*scores.items(), (WORD_START, -10.0)])
     (folder / "tokenizer.model").write_bytes(model)
     table = np.pad(vectors.astype(np.float16), ((RESERVED, 1), (0, 0)))

@@ -62,3 +62,11 @@ def _local_path(source: str) -> Path | None:
     raise InputError(
         f"{source}: no such file. --vectors takes a word-vector file, a model folder or a Hugging Face model."
     )
+
+
+def may_be_transformer(vectors: str | None) -> bool:
+    """Whether `vectors` names a model on the Hub or a model's folder, and not a file of word vectors."""
+    if not vectors:
+        return False
+    path = Path(vectors).expanduser()
+    return (path / "config.json").is_file() if path.exists() else True

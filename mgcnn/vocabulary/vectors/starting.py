@@ -8,11 +8,9 @@ import numpy as np
 
 from mgcnn.vocabulary.pieces import RESERVED, is_han, split_words
 from mgcnn.vocabulary.tokenizer import PAD_ID, WORD_START
+from mgcnn.vocabulary.vectors import LENGTH
 from mgcnn.vocabulary.vectors.sources import WordVectors
 
-# DIRECTSIM's kernel has a fixed width, so the vectors' scale matters. With all of this length, it
-# depends on their angle alone, and tells related words from unrelated ones.
-LENGTH = 3.0
 # The last dimension of a weighted table holds the logit of each token's weight, divided by this. So it is too
 # small to move a cosine, and `PhraseSums` can read it.
 WEIGHT_LOGIT_SCALE = 8.0
