@@ -1,18 +1,22 @@
 """What a model predicts, and how a file's labels become its targets."""
 
+from __future__ import annotations
+
 import logging
 import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from typing import Any, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 import numpy as np
 
 from mgcnn.data.labels import TaskKind, class_key, is_value, number, polarity, truth
-from mgcnn.data.pairs import Pairs
 from mgcnn.errors import InputError
 from mgcnn.files.display import listed, quoted
+
+if TYPE_CHECKING:  # scoring needs none of the readers of files
+    from mgcnn.data.pairs import Pairs
 
 __all__ = ["Task", "TaskKind"]
 
@@ -30,7 +34,7 @@ class Task:
     high: float = 1.0
 
     @classmethod
-    def infer(cls, pairs: Pairs, kind: TaskKind, positive: str | None = None) -> "Task":
+    def infer(cls, pairs: Pairs, kind: TaskKind, positive: str | None = None) -> Task:
         """The task that training labels describe. Two classes make a binary task, whatever was asked."""
         if kind not in get_args(TaskKind):
             raise InputError(f"there is no task {kind!r}. Choose from: {', '.join(get_args(TaskKind))}.")
@@ -83,7 +87,7 @@ class Task:
         return asdict(self) | {"classes": list(self.classes)}
 
     @classmethod
-    def from_dict(cls, values: dict[str, Any]) -> "Task":
+    def from_dict(cls, values: dict[str, Any]) -> Task:
         task = cls(
             values["kind"], tuple(map(str, values["classes"])), float(values["low"]), float(values["high"])
         )

@@ -1,9 +1,12 @@
 """All that mgcnn knows of Lightning's insides. tests/training/test_compat.py says when any of it changes."""
 
+from datetime import timedelta
 from types import FrameType
 from typing import Any
 
+from lightning.fabric.plugins.collectives.torch_collective import default_pg_timeout
 from lightning.pytorch import Callback, LightningModule, Trainer
+from lightning.pytorch.strategies import DDPStrategy
 from lightning.pytorch.strategies.launchers import _SubprocessScriptLauncher
 from lightning.pytorch.utilities.parsing import collect_init_args
 
@@ -56,6 +59,10 @@ def spawns_or_forks(trainer: Trainer) -> bool:
     """Whether training would happen in copies of this process, and not in it."""
     launcher = trainer.strategy.launcher
     return launcher is not None and not isinstance(launcher, _SubprocessScriptLauncher)
+
+
+def collective_timeout(strategy: DDPStrategy) -> timedelta:
+    return strategy._timeout or default_pg_timeout
 
 
 def leave_signals_alone(trainer: Trainer) -> None:

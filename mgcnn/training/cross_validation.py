@@ -12,7 +12,6 @@ from typing import Any, cast
 import numpy as np
 import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
-from lightning.pytorch.callbacks import ModelSummary, ProgressBar
 from lightning.pytorch.plugins.environments import LightningEnvironment
 
 from mgcnn.data.holdout import folds
@@ -22,6 +21,7 @@ from mgcnn.errors import InputError
 from mgcnn.evaluation.calibration import calibrate
 from mgcnn.logs import errors_only
 from mgcnn.nn.network import Network
+from mgcnn.training.callbacks import has_users_callbacks
 from mgcnn.training.callbacks.best import KeepBest, cost
 from mgcnn.training.losses import split_losses
 from mgcnn.training.matching import MatchingModule
@@ -86,18 +86,12 @@ def cross_validate(
 
 def _can_repeat(trainer: Trainer) -> bool:
     """The folds train on one device, for whole epochs, and without the user's callbacks."""
-    has_own_callbacks = any(
-        not (
-            isinstance(callback, ProgressBar | ModelSummary) or type(callback).__module__.startswith("mgcnn.")
-        )
-        for callback in trainer.callbacks  # type: ignore[attr-defined]
-    )
     share = trainer.limit_train_batches
     is_limited = (
         trainer.max_steps != -1 or trainer.min_epochs or not (isinstance(share, float) and share == 1)
     )
     is_trial = is_limited or trainer.overfit_batches  # type: ignore[attr-defined]
-    return not (has_own_callbacks or is_trial or trainer.world_size > 1)
+    return not (has_users_callbacks(trainer) or is_trial or trainer.world_size > 1)
 
 
 def _pooled(histories: list[list[torch.Tensor]], held: list[np.ndarray]) -> list[torch.Tensor]:

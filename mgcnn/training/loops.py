@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from mgcnn import acceleration
 from mgcnn.datamodules.base import TextDataModule
 from mgcnn.datamodules.batching.loader import Split, TrainingBatches
 from mgcnn.errors import InputError
@@ -66,7 +67,8 @@ class LoopModule(compat.LeanModule, ABC):
         self._trained = {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
         if self.trainer.world_size > 1:
             ids = torch.arange(1, 25).view(2, 12) % self.tokenizer.vocab_size
-            freeze_unused(self.network, self.probe(Texts(ids, torch.tensor([12, 7]))))
+            with acceleration.disabled():  # a kernel may give zeros where a GPU would give no gradient
+                freeze_unused(self.network, self.probe(Texts(ids, torch.tensor([12, 7]))))
 
     def snapshot(self) -> dict[str, Tensor]:
         """The network's weights as validation sees them. Fixed word vectors are shared, not copied."""

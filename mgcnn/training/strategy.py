@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.parallel import DistributedDataParallel
 from torch.optim import Optimizer
 
+from mgcnn.training import compat
 from mgcnn.training.shared_memory import SharedMemory
 
 
@@ -26,21 +27,19 @@ class SharedMemoryDDPStrategy(DDPStrategy):
         super().configure_ddp()  # which also gives every process the first one's weights
         ddp, module = self.model, self.lightning_module
         assert isinstance(ddp, DistributedDataParallel) and module is not None
-        self._weights = [weight for weight in module.parameters() if weight.requires_grad]
+        self._weights = list(module.parameters())  # a callback may freeze or unfreeze any of them
         on_one_cpu = sys.platform == "linux" and self.root_device.type == "cpu" and self.num_nodes == 1
-        only_averages = module.automatic_optimization and not (
-            ddp.broadcast_buffers or ddp.find_unused_parameters
-        )
-        if on_one_cpu and only_averages and self.world_size > 1:
-            self._memory = SharedMemory.open(module.trainer, sum(weight.numel() for weight in self._weights))
+        does_more = ddp.broadcast_buffers or ddp.find_unused_parameters or not module.automatic_optimization
+        if on_one_cpu and not does_more and self.world_size > 1:
+            sizes = [weight.numel() for weight in self._weights]
+            self._memory = SharedMemory.open(module.trainer, sizes, compat.collective_timeout(self))
 
     def training_step(self, *args: Any, **kwargs: Any) -> Any:
         if self._memory is None:
             return super().training_step(*args, **kwargs)
         assert self.lightning_module is not None
-        with (
-            self.precision_plugin.train_step_context()
-        ):  # past the wrapper, which then leaves gradients alone
+        # Past DDP's wrapper, which then leaves the gradients alone.
+        with self.precision_plugin.train_step_context():
             return self.lightning_module.training_step(*args, **kwargs)
 
     def backward(
@@ -53,7 +52,7 @@ class SharedMemoryDDPStrategy(DDPStrategy):
         closure_loss = precision.pre_backward(closure_loss, module)
         precision.backward(closure_loss, module, optimizer, *args, **kwargs)
         if ddp.require_backward_grad_sync:  # false while gradients accumulate
-            self._memory.average([_flat_gradient(weight) for weight in self._weights])
+            self._memory.average([_flat_gradient(weight) for weight in self._weights if weight.requires_grad])
         return precision.post_backward(closure_loss, module)  # so `on_after_backward` sees the averages
 
     def teardown(self) -> None:

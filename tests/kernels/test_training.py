@@ -95,3 +95,59 @@ def test_a_token_outside_the_vocabulary_is_an_error(parts, token):
 def test_unequal_numbers_of_texts_are_an_error(parts):
     with pytest.raises(RuntimeError):
         tiny_network(**parts())(A, random_texts([4, 5]))
+
+
+class ChangesInPlace(nn.SentenceVectors):
+    def forward(self, a, b):
+        words = a.words.view(-1, a.words.shape[2]).relu_().sum()
+        b.vectors.mul_(2)
+        return super().forward(a, b) + words / 100
+
+
+class FlattensByView(nn.MLP):
+    def forward(self, pooled, extra):
+        return super().forward(pooled.view(len(pooled), -1), extra)
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        lambda: {"match": None, "pooling": None, "channels": [ChangesInPlace()], "head": nn.MLP(4)},
+        lambda: recommended_parts(head=FlattensByView(4)),
+    ],
+)
+def test_an_own_part_can_treat_a_kernels_results_as_it_would_the_definitions(parts):
+    network = shaken(tiny_network(**parts()))
+
+    def gradients():
+        return torch.autograd.grad(network(A, B).sum(), list(network.parameters()))
+
+    quick = gradients()
+    with fast.disabled():
+        torch.testing.assert_close(quick, gradients(), atol=1e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("parts", [dict, recommended_parts])
+@pytest.mark.parametrize(("name", "calls"), [("text", 2), ("text.encoder", 2), ("match", 1), ("pooling", 1)])
+def test_a_hook_on_a_part_runs(parts, name, calls):
+    network, seen = tiny_network(**parts()), []
+    network.get_submodule(name).register_forward_hook(lambda *_: seen.append(name))
+    network(A, B)
+    assert len(seen) == calls
+
+
+def test_second_order_gradients_are_right_or_refused():
+    def second_order(text):
+        weights = list(text.parameters())
+        (first,) = torch.autograd.grad(text(A).chunk.square().sum(), text.embedding.delta, create_graph=True)
+        first.square().sum().backward()
+        found = [weight.grad for weight in weights]
+        text.zero_grad()
+        return found
+
+    text = shaken(tiny_network(encoder=OwnEncoder())).text
+    quick = second_order(text)
+    with fast.disabled():
+        torch.testing.assert_close(quick, second_order(text))
+    with pytest.raises(RuntimeError, match="differentiate twice"):
+        second_order(tiny_network().text)

@@ -183,6 +183,19 @@ class RecordStrategy(Callback):
         )
 
 
+class FreezeWordsAfterAnEpoch(Callback):
+    """Saves how far the word vectors then move."""
+
+    def on_train_epoch_start(self, trainer, module):
+        if trainer.current_epoch == 1:
+            self.frozen = module.network.text.embedding.delta.requires_grad_(False).clone()
+
+    def on_train_epoch_end(self, trainer, module):
+        if trainer.current_epoch == 1:
+            moved = (module.network.text.embedding.delta - self.frozen).abs().max()
+            Path(f"moved-{trainer.global_rank}").write_text(str(float(moved)))
+
+
 class KillWhileSaving(Callback):
     """kill -9 when half of a checkpoint has been written."""
 

@@ -3,12 +3,14 @@
 import inspect
 import re
 import signal
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
 import torch
 from lightning.pytorch import LightningModule, Trainer
 from lightning.pytorch.demos.boring_classes import BoringModel
+from lightning.pytorch.strategies import DDPStrategy
 
 import mgcnn
 from mgcnn.training import compat
@@ -101,3 +103,7 @@ def test_no_other_file_uses_a_private_name_of_lightnings():
     package = Path(mgcnn.__file__).parent
     files = [*package.rglob("*.py"), *(package / "datamodules").glob("**/*.py")]
     assert {path.name for path in files if private.search(path.read_text(encoding="utf-8"))} == {"compat.py"}
+
+
+def test_a_strategy_keeps_its_timeout():
+    assert compat.collective_timeout(DDPStrategy(timeout=timedelta(seconds=7))) == timedelta(seconds=7)

@@ -1,6 +1,5 @@
 import json
 import shlex
-import shutil
 import signal
 import tarfile
 from pathlib import Path
@@ -11,10 +10,11 @@ import torch
 from mgcnn import Matcher
 from mgcnn.training import MatchingModule
 from mgcnn.training.callbacks import checkpointing
-from mgcnn.training.checkpoints import read_checkpoint
+from mgcnn.training.checkpoints import AtomicCheckpointIO, read_checkpoint
 from support.training import (
     KillWhileSaving,
     PoisonAt,
+    SaveGradients,
     SignalAt,
     assert_same_weights,
     callback,
@@ -193,21 +193,32 @@ def test_after_kill_9_the_latest_checkpoint_resumes(config):
 
 
 @pytest.mark.parametrize(
-    ("large_bytes", "recent_seconds", "epochs"),
-    [(10**9, 10**6, [1, 2, 3, 4]), (0, 0, [1, 2, 3, 4]), (0, 10**6, [1, 4])],
+    ("large_bytes", "recent_seconds", "more", "epochs"),
+    [
+        (0, 10**6, [], [1, 3]),
+        (10**9, 10**6, [], [1, 2, 3]),
+        (0, 0, [], [1, 2, 3]),
+        (0, 10**6, [callback(SaveGradients, path="gradients.pt")], [1, 2, 3]),
+    ],
 )
 def test_a_large_checkpoint_is_left_alone_while_it_is_recent(
-    config, monkeypatch, large_bytes, recent_seconds, epochs
+    config, monkeypatch, large_bytes, recent_seconds, more, epochs
 ):
-    base, saved, save = [config("binary"), "--model.average=1", "--patience=null"], [], torch.save
-    fit(base[0], "unbroken", *base[1:], "--trainer.max_epochs=6")
-    shutil.rmtree("mlruns/checkpoints")
+    base, saved, save = (
+        ["--model.average=1", "--patience=null", *more],
+        [],
+        AtomicCheckpointIO.save_checkpoint,
+    )
+
+    def watched(self, checkpoint, *rest, **options):
+        saved.append(checkpoint["mgcnn"]["position"]["epoch"])
+        save(self, checkpoint, *rest, **options)
+
     monkeypatch.setattr(checkpointing, "_LARGE_BYTES", large_bytes)
     monkeypatch.setattr(checkpointing, "_RECENT_SECONDS", recent_seconds)
-    monkeypatch.setattr(
-        torch, "save", lambda *given: [save(*given), saved.append(given[0]["mgcnn"]["position"])]
-    )
-    fit(base[0], "shorter", *base[1:], "--trainer.max_epochs=4")
-    assert saved == [{"epoch": epoch, "batch": 0, "batches": saved[0]["batches"]} for epoch in epochs]
-    assert mgcnn("fit", "--ckpt_path", checkpoint_here(), "--trainer.max_epochs=6", "--output=resumed") == 0
+    monkeypatch.setattr(AtomicCheckpointIO, "save_checkpoint", watched)
+    fit(config("binary"), "shorter", *base, "--trainer.max_epochs=3")
+    assert saved == epochs
+    assert mgcnn("fit", "--ckpt_path", checkpoint_here(), "--trainer.max_epochs=5", "--output=resumed") == 0
+    fit(config("binary"), "unbroken", *base, "--trainer.max_epochs=5")
     assert_same_weights("unbroken", "resumed")

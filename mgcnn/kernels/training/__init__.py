@@ -32,9 +32,13 @@ _KERNELS: dict[Callable[..., Any], Callable[..., Any]] = {
 
 
 def attach() -> None:
-    # Once glibc has freed so large a block, it keeps one step's memory for the next, without page faults.
-    np.empty(31 << 20, np.uint8)
+    _keep_freed_memory()
     acceleration.KERNELS.update({step: _on_cpu(kernel) for step, kernel in _KERNELS.items()})
+
+
+def _keep_freed_memory() -> None:
+    """Once glibc has freed so large a block, it keeps one step's arrays for the next, without page faults."""
+    np.empty(31 << 20, np.uint8)
 
 
 def _on_cpu(kernel: Callable[..., Any]) -> Callable[..., Any]:

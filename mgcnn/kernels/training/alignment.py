@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.autograd.function import once_differentiable
 
 from mgcnn.kernels.arrays import pad_to_vectors
 from mgcnn.kernels.constants import KINDS, LONGEST_RUN
@@ -63,9 +64,10 @@ class Align(torch.autograd.Function):
         _forwards(*state, pad_to_vectors(plain(bias)))
         context.saved = *words[:2], found, state, evidence, layer, hidden, content
         features = np.concatenate([pooled[..., :hidden].reshape(texts, 2 * hidden), 4 * means - 2], axis=1)
-        return torch.from_numpy(features.reshape(2, texts // 2, features.shape[1]).transpose(1, 0, 2))
+        return torch.from_numpy(features.reshape(2, texts // 2, features.shape[1]).transpose(1, 0, 2).copy())
 
     @staticmethod
+    @once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         table, weights, found, state, evidence, layer, hidden, content = context.saved
         judged, _, _, tokens, best, importance, meanings = state

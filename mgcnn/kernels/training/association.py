@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.autograd.function import once_differentiable
 
 from mgcnn.kernels.arrays import pad_to_vectors
 from mgcnn.kernels.constants import FADING, POOLS
@@ -25,6 +26,7 @@ class PoolFeatures(torch.autograd.Function):
         return torch.from_numpy(pooled[..., : detected.shape[1]].reshape(texts, POOLS * detected.shape[1]))
 
     @staticmethod
+    @once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         tokens, features = context.shape
         by_pool = pad_to_vectors(plain(gradient).reshape(-1, POOLS, features))

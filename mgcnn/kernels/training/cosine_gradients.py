@@ -79,11 +79,12 @@ def _backwards(
             p = np.uint64(phrase)
             _add_share(shares, width, spans, p, p, np.float32(0.5) * own_shares[p])
 
+        used = spans  # which are no longer needed
         for side, text in enumerate((a, b)):
             fill(sums, 0, 0.0, stride)
-            _mix(sums, 0, shares, (firsts[side] + len(text)) * width, words, count, spans)
+            _mix(sums, 0, shares, (firsts[side] + len(text)) * width, words, count, used)
             for i in range(len(text)):
-                _mix(sums, stride, shares, (firsts[side] + i) * width, words, count, spans)
+                _mix(sums, stride, shares, (firsts[side] + i) * width, words, count, used)
                 add_scaled(out, text[i] * dim, 1.0, sums, stride, dim)
 
 
@@ -112,7 +113,7 @@ def _add_share(
 def _mix(
     sums: np.ndarray, at: int, shares: np.ndarray, row: int, words: np.ndarray, count: int, used: np.ndarray
 ) -> None:
-    """From `at` on: the first row of `sums`, plus the `words` times that `row` of shares."""
+    """From `at` on: the first row of `sums`, plus the `words` times that `row` of shares. Spoils `used`."""
     stride, terms = words.shape[1], 0
     for word in range(count):
         used[np.uint64(terms), 0] = word

@@ -18,6 +18,8 @@ from mgcnn.kernels.training.buffers import copy_scaled, dot, fill, whole_vectors
 
 COSINE, PARTNER, SCALE = range(3)  # a phrase's best cosine, the phrase that it is with, and 1 / its own norm
 
+_VALUES, _ZEROS, _SPARE = range(3)  # the rows of `lines`, which is scratch memory
+
 
 def best_cosines(
     table: np.ndarray, weights: np.ndarray, rows: np.ndarray, starts: np.ndarray, levels: int
@@ -53,7 +55,7 @@ def _best_cosines(
         of_a, of_b = starts[pair] * levels + pair, starts[other] * levels + other
         for side, (text, at) in enumerate(((a, of_a), (b, of_b))):
             weigh(words[side], 0, dim, table, weights, text)
-            _fill_scales(found[SCALE][at:], words[side], dim, weights, text, levels, lines[0])
+            _fill_scales(found[SCALE][at:], words[side], dim, weights, text, levels, lines[_VALUES])
             fill(words[side], len(text) * dim, 0.0, (round_up(len(text)) - len(text)) * dim)
         # Zeros after each row, and before the first, stand for the words beyond a text's ends.
         a_width, b_width, used = (
@@ -62,7 +64,7 @@ def _best_cosines(
             round_up(len(b)),
         )
         transpose(words[2], used, words[1], dim, len(b), dim)
-        flat_product(by_word, words[0], len(a), dim, words[2], (1, dim, used), lines[1], 0)
+        flat_product(by_word, words[0], len(a), dim, words[2], (1, dim, used), lines[_ZEROS], 0)
         fill(straight, margin, 0.0, round_up(len(a)) * b_width)
         for i in range(len(a)):
             copy_scaled(straight, margin + i * b_width, 1.0, by_word, i * used, used)
@@ -143,8 +145,8 @@ def _best_of_columns(
             for lane in range(0, columns, SIMD_WIDTH):
                 phrase = load(products, at + lane + step(level))
                 if level:
-                    phrase = phrase + load(lines, 2 * lines.shape[1] + lane)
-                store(lines, 2 * lines.shape[1] + lane, phrase)
+                    phrase = phrase + load(lines, _SPARE * lines.shape[1] + lane)
+                store(lines, _SPARE * lines.shape[1] + lane, phrase)
                 store(by_word, row + level * columns + lane, phrase)
         chunk = splat(0.0)
         for lane in range(0, columns, SIMD_WIDTH):
@@ -166,6 +168,6 @@ def _best_of_columns(
                 )
         value = chunk * splat(scales[levels * rows])
         store(lines, lane, maximum(largest, value) * load(found[SCALE], own + lane))
-        store(lines, 2 * lines.shape[1] + lane, if_greater(value, largest, splat(levels * rows), winner))
-    copy_scaled(found[COSINE], own, 1.0, lines[0], 0, phrases)
-    copy_scaled(found[PARTNER], own, 1.0, lines[2], 0, phrases)
+        store(lines, _SPARE * lines.shape[1] + lane, if_greater(value, largest, splat(levels * rows), winner))
+    copy_scaled(found[COSINE], own, 1.0, lines[_VALUES], 0, phrases)
+    copy_scaled(found[PARTNER], own, 1.0, lines[_SPARE], 0, phrases)

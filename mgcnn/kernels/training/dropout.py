@@ -13,24 +13,22 @@ from mgcnn.kernels.jit import kernel
 from mgcnn.kernels.training.buffers import empty, plain
 
 
-class Dropout(torch.autograd.Function):
+def dropped(values: Tensor, share: float) -> Tensor:
     """One draw of 64 bits decides four values."""
+    draws = torch.empty(values.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
+    return _Dropout.apply(values, draws.numpy().view(np.int16), share)
+
+
+class _Dropout(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, values: Tensor, draws: np.ndarray, share: float) -> Tensor:
+        context.choice, out = (draws, share), empty(*values.shape)
+        _drop(out.reshape(-1), plain(values).reshape(-1), draws, share)
+        return torch.from_numpy(out).to(values.dtype)
 
     @staticmethod
-    def forward(context: Any, values: Tensor, share: float) -> Tensor:
-        draws = torch.empty(values.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)
-        context.choice = draws.numpy().view(np.int16), share
-        return _dropped(values, *context.choice)
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        return _dropped(gradient, *context.choice), None
-
-
-def _dropped(values: Tensor, draws: np.ndarray, share: float) -> Tensor:
-    out = empty(*values.shape)
-    _drop(out.reshape(-1), plain(values).reshape(-1), draws, share)
-    return torch.from_numpy(out).to(values.dtype)
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
+        return _Dropout.apply(gradient, *context.choice), None, None
 
 
 @kernel

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.autograd.function import once_differentiable
 
 from mgcnn.kernels.arrays import TILE, pad_to_vectors
 from mgcnn.kernels.jit import kernel, routine
@@ -30,6 +31,7 @@ class ConvolveAndPool(torch.autograd.Function):
         return torch.from_numpy(np.ascontiguousarray(pooled[..., :outputs]).transpose(0, 3, 1, 2))
 
     @staticmethod
+    @once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
         images, filters, origins, padded = context.saved
         outputs, channels, size, _ = filters.shape

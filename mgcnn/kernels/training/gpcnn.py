@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
+from torch.autograd.function import once_differentiable
 
 from mgcnn.kernels.arrays import pad_to_vectors
 from mgcnn.kernels.jit import kernel, routine
@@ -63,7 +64,13 @@ def encode(sides: Sequence[Texts], text: TextEncoder) -> list[Phrases]:
     weights = [weight for block in encoder.convolutions for weight in (block.weight, block.bias)]
     vectors = _Blocks.apply(layout, table.vectors, *weights)
     return [
-        Phrases(**own, words=phrases[:, : size[0]], vectors=phrases, mask=mask, sizes=size)
+        Phrases(
+            **own,
+            words=phrases[:, : size[0]].clone(memory_format=torch.contiguous_format),
+            vectors=phrases,
+            mask=mask,
+            sizes=size,
+        )
         for own, phrases, mask, size in zip(tokens, vectors, masks, sizes, strict=True)
     ]
 
@@ -98,7 +105,7 @@ def _by_side(rows: np.ndarray, shapes: list[tuple[int, int]]) -> list[Tensor]:
 def _count(
     inputs: np.ndarray, mask: np.ndarray, word_places: np.ndarray, origins: np.ndarray, width: int, alpha: int
 ) -> None:
-    """Fills the first three, from the lengths in `inputs[0]`."""
+    """Fills `mask`, `word_places` and the rest of `inputs`, from the lengths in `inputs[0]`."""
     blocks, token = len(inputs) - 1, 0
     for text in range(inputs.shape[1]):
         length = inputs[0, text]
@@ -121,30 +128,31 @@ class _Blocks(torch.autograd.Function):
         width = weights[0].shape[1] // dim
         out = zeros(sum(texts * phrases for texts, phrases in layout.shapes), dim)
         add_rows(out, layout.word_places, vectors, rows)
-        context.layout, context.width, context.out, context.blocks = layout, width, out, []
+        context.layout, context.blocks = layout, []
         for block in range(len(weights) // 2):
             weight, bias = map(plain, weights[2 * block : 2 * block + 2])
             filters = pad_to_vectors(weight.reshape(dim, width, dim)[:, ::-1].T.reshape(dim, -1))
             counts, k = layout.inputs[block : block + 2]
-            kept = empty(k.sum(), dim)
+            kept, saved = empty(k.sum(), dim), empty(len(rows) + len(counts) * (width - 1), dim)
             sources, scratch = np.empty((len(kept) + 1, dim), np.int32), _scratch(counts, width, dim)
             texts = _BlockTexts(layout.origins[block + 1], counts, rows, k, width)
-            _forwards(out, kept, sources, multiply(vectors, filters), bias, texts, scratch)
-            context.blocks.append((vectors, filters, texts, sources))
+            _forwards(out, saved, kept, sources, multiply(vectors, filters), bias, texts, scratch)
+            context.blocks.append((vectors, filters, texts, saved, sources))
             vectors, rows = kept, np.arange(len(kept))
         out[layout.origins[-1]] = vectors
         return tuple(_by_side(out, layout.shapes))
 
     @staticmethod
+    @once_differentiable
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        layout, width, out, dim = context.layout, context.width, context.out, context.out.shape[1]
+        layout, dim = context.layout, gradients[0].shape[2]
         of_sides = tuple(plain(gradient).reshape(-1, dim) for gradient in gradients)
         of_vectors, of_weights = np.concatenate([plain(side[:, -1]) for side in gradients]), []
-        for block, (vectors, filters, texts, sources) in reversed(list(enumerate(context.blocks))):
+        for block, (vectors, filters, texts, saved, sources) in reversed(list(enumerate(context.blocks))):
             by_tap, of_bias = zeros(len(vectors), filters.shape[1]), zeros(dim)
-            scratch = _scratch(texts.counts, width, dim)
-            _backwards(by_tap, of_bias, of_sides, of_vectors, sources, out, texts, scratch)
-            of_filters = multiply(vectors.T, by_tap)[:, : width * dim].reshape(dim, width, dim)
+            scratch = _scratch(texts.counts, texts.width, dim)
+            _backwards(by_tap, of_bias, of_sides, of_vectors, sources, saved, texts, scratch)
+            of_filters = multiply(vectors.T, by_tap)[:, : texts.width * dim].reshape(dim, -1, dim)
             of_weights += [of_bias, of_filters[:, ::-1].T.copy().reshape(dim, -1)]
             if block or context.needs_input_grad[1]:
                 of_vectors = multiply(by_tap, np.ascontiguousarray(filters.T))
@@ -163,6 +171,7 @@ def _scratch(counts: np.ndarray, width: int, dim: int) -> np.ndarray:
 @kernel
 def _forwards(
     out: np.ndarray,
+    saved: np.ndarray,
     kept: np.ndarray,
     sources: np.ndarray,
     by_tap: np.ndarray,
@@ -170,7 +179,10 @@ def _forwards(
     texts: _BlockTexts,
     scratch: np.ndarray,
 ) -> None:
-    """One block: its phrases, what k-max pooling keeps of them, and where in its text each value stood."""
+    """One block: its phrases, what k-max pooling keeps of them, and where in its text each value stood.
+
+    The phrases are also `saved` for the gradient, since a user's part may change `out` in place.
+    """
     dim, run, phrases = len(bias), by_tap.shape[1], scratch[0]
     origins, counts, rows, k, width = texts
     token = first = 0
@@ -182,6 +194,7 @@ def _forwards(
             add_scaled(phrases, position * dim, 1.0, by_tap, rows[token + position] * run, run)
         tanh(phrases, count * dim)
         copy_scaled(out, origins[text] * dim, 1.0, phrases, 0, count * dim)
+        copy_scaled(saved, (token + text * (width - 1)) * dim, 1.0, phrases, 0, count * dim)
         _k_max(sources[first:], phrases, count, k[text], scratch[1])
         for row in range(first, first + k[text]):
             for d in range(dim):
@@ -219,7 +232,7 @@ def _backwards(
     of_sides: tuple[np.ndarray, ...],
     of_kept: np.ndarray,
     sources: np.ndarray,
-    out: np.ndarray,
+    saved: np.ndarray,
     texts: _BlockTexts,
     scratch: np.ndarray,
 ) -> None:
@@ -228,13 +241,13 @@ def _backwards(
     origins, counts, rows, k, width = texts
     token = first = 0
     for text in range(len(counts)):
-        count, origin = counts[text] + width - 1, origins[text] * dim
+        count = counts[text] + width - 1
         side, start = _locate(of_sides, origins[text])
         copy_scaled(gradient, 0, 1.0, of_sides[side], start * dim, count * dim)
         for row in range(first, first + k[text]):
             for d in range(dim):
                 gradient[np.uint64(sources[np.uint64(row), d])] += of_kept[np.uint64(row), d]
-        values = address(out, origin)
+        values = address(saved, (token + text * (width - 1)) * dim)
         for at in range(count * dim):
             gradient[at] *= np.float32(1) - values[at] * values[at]
         fill(gradient, count * dim, 0.0, SIMD_WIDTH)

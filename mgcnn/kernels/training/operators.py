@@ -1,8 +1,9 @@
 """Each function has the name, the arguments and the result of the definition that it stands in for.
 
-Parts are known by their exact types, because a subclass may compute something else. Kernels check no bounds,
-so shapes that don't fit are left to the definition.
+Kernels check no bounds, so shapes that don't fit are left to the definition.
 """
+
+from typing import TypeGuard, TypeVar
 
 import numpy as np
 import torch
@@ -13,7 +14,7 @@ from mgcnn.kernels.training import exact, gpcnn, ragged
 from mgcnn.kernels.training.alignment import Align, Tokens
 from mgcnn.kernels.training.association import PoolFeatures
 from mgcnn.kernels.training.buffers import plain
-from mgcnn.kernels.training.dropout import Dropout
+from mgcnn.kernels.training.dropout import dropped
 from mgcnn.kernels.training.feature_maps import ConvolveAndPool
 from mgcnn.kernels.training.lazy_phrases import LazyPhrases, lazy_phrases
 from mgcnn.kernels.training.selection import BEST, GRID, PHRASE, SelectCells
@@ -23,36 +24,41 @@ from mgcnn.nn.batch import Texts
 from mgcnn.nn.network import TextEncoder
 from mgcnn.nn.phrases import WordFunction
 
+Module = TypeVar("Module", bound=torch.nn.Module)
+
 
 def dropout(values: Tensor, share: float, training: bool) -> Tensor:
-    return Dropout.apply(values, share) if training and share else values
+    return dropped(values, share) if training and share else values
 
 
 def look_up(ids: Tensor, start: Tensor, delta: Tensor) -> Tensor:
-    return LookUp.apply(ids, start, delta) if start.dtype == torch.float32 else NotImplemented
+    fixed = start.dtype == torch.float32 and not start.requires_grad
+    return LookUp.apply(ids, start, delta) if fixed else NotImplemented
 
 
 def encode(texts: Texts, text: TextEncoder) -> Phrases:
-    return gpcnn.encode([texts], text)[0] if type(text.encoder) is nn.GPCNN else NotImplemented
+    return gpcnn.encode([texts], text)[0] if _is(text.encoder, nn.GPCNN) else NotImplemented
 
 
 def encode_pairs(a: Texts, b: Texts, text: TextEncoder) -> tuple[Phrases, Phrases]:
-    if type(text.encoder) is nn.GPCNN:
+    if not _is(text, TextEncoder):
+        return NotImplemented
+    if _is(text.encoder, nn.GPCNN):
         first, second = gpcnn.encode([a, b], text)
         return first, second
-    return lazy_phrases(a, b, text) if type(text.encoder) is nn.PhraseSums else NotImplemented
+    return lazy_phrases(a, b, text) if _is(text.encoder, nn.PhraseSums) else NotImplemented
 
 
 def pool_matches(a: Phrases, b: Phrases, match: nn.MatchFeatures, pooling: nn.Pooling) -> Tensor:
     if not _paired(a, b):
         return NotImplemented
-    if type(match) is nn.DirectSim and (type(pooling) is nn.GridPooling or type(pooling) is nn.PhrasePooling):
+    if _is(match, nn.DirectSim) and (_is(pooling, nn.GridPooling) or _is(pooling, nn.PhrasePooling)):
         kind = GRID if type(pooling) is nn.GridPooling else PHRASE
         raw = SelectCells.apply(a.vectors, b.vectors, (a.mask, b.mask), kind, pooling.size, True)
         return match.squash(raw).view(-1, pooling.size, pooling.size)
     if not (isinstance(a, LazyPhrases) and isinstance(b, LazyPhrases) and a.table is b.table):
         return NotImplemented
-    if type(match) is not nn.Cosine or type(pooling) is not nn.AlignmentPooling:
+    if not (_is(match, nn.Cosine) and _is(pooling, nn.AlignmentPooling)):
         return NotImplemented
     table, runs = a.table, ragged.joined(a, b, *exact.longest_runs(a, b)) * pooling.exact
     rows = ragged.joined(a, b, a.rows.numpy(), b.rows.numpy())
@@ -98,6 +104,11 @@ def convolve_and_pool(maps: Tensor, convolution: torch.nn.Conv2d, pool: int) -> 
     if maps.shape[2] != maps.shape[3]:
         return NotImplemented
     return ConvolveAndPool.apply(maps, convolution.weight, convolution.bias, pool)
+
+
+def _is(part: torch.nn.Module, kind: type[Module]) -> TypeGuard[Module]:
+    """Whether its `forward` can be skipped: a subclass may compute something else, and a hook must run."""
+    return type(part) is kind and not (part._forward_hooks or part._forward_pre_hooks)
 
 
 def _paired(a: Phrases, b: Phrases) -> bool:

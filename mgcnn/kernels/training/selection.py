@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
+from torch.autograd.function import once_differentiable
 
 from mgcnn.kernels.indices import pool_bounds
 from mgcnn.kernels.jit import kernel, routine
@@ -23,6 +24,7 @@ from mgcnn.kernels.training.buffers import (
 )
 
 GRID, PHRASE, BEST = range(3)  # `GridPooling`, `PhrasePooling` and `best_matches`
+_OF_ROWS, _OF_COLUMNS = 2, 3  # the rows of `lines` that hold −‖v‖² / 2, after the two that `_top_two` fills
 
 
 class SelectCells(torch.autograd.Function):
@@ -48,6 +50,7 @@ class SelectCells(torch.autograd.Function):
         return torch.from_numpy(values)
 
     @staticmethod
+    @once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         of_a, of_b = (zeros(*side.shape) for side in context.saved[:2])
         _backwards(of_a, of_b, plain(gradient), *context.saved)
@@ -73,16 +76,16 @@ def _select(
     """Fills `values`, and `cells` with the row and the column of each."""
     dim, padded_dim, matrix, mirrored = a.shape[2], round_up(a.shape[2]), matrices[0], matrices[1]
     for pair in range(len(a)):
-        rows = _gather(vectors[0], real[0], lines[2], a[pair], row_mask[pair], distances)
-        columns = _gather(vectors[1], real[1], lines[3], b[pair], column_mask[pair], distances)
+        rows = _gather(vectors[0], real[0], lines[_OF_ROWS], a[pair], row_mask[pair], distances)
+        columns = _gather(vectors[1], real[1], lines[_OF_COLUMNS], b[pair], column_mask[pair], distances)
         if not (rows and columns):
             continue
         width, found, where = round_up(columns), values[pair], cells[pair]
         transpose(vectors[2], width, vectors[1], padded_dim, columns, dim)
-        flat_product(matrix, vectors[0], rows, padded_dim, vectors[2], (1, dim, width), lines[3], 0)
+        flat_product(matrix, vectors[0], rows, padded_dim, vectors[2], (1, dim, width), lines[_OF_COLUMNS], 0)
         for row in range(rows if distances else 0):
             for at in range(row * width, (row + 1) * width, SIMD_WIDTH):
-                store(matrix, at, load(matrix, at) + splat(lines[2, row]))
+                store(matrix, at, load(matrix, at) + splat(lines[_OF_ROWS, row]))
         if kind == GRID:
             _grid(found, where, matrix, rows, columns, size, real, lines)
             continue

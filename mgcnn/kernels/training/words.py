@@ -60,6 +60,9 @@ class LookUp(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[None, None, Tensor]:
         places, rows, shape = context.saved
+        if torch.is_grad_enabled():  # for a gradient of the gradient
+            picked = gradient.reshape(-1, shape[1])[places]
+            return None, None, gradient.new_zeros(shape).index_add(0, torch.from_numpy(rows), picked)
         of_delta = zeros(*shape)
         add_rows(of_delta, rows, plain(gradient).reshape(-1, shape[1]), places)
         return None, None, torch.from_numpy(of_delta)

@@ -9,6 +9,7 @@ import torch
 from lightning.pytorch import LightningModule, Trainer
 
 from mgcnn.training.base import TextModule
+from mgcnn.training.callbacks import has_users_callbacks
 from mgcnn.training.checkpoints import KEY
 from mgcnn.training.compat import LeanCallback
 from mgcnn.training.interrupts import Diverged, Interrupted, Interrupts
@@ -67,7 +68,8 @@ class Checkpointer(LeanCallback):
         self._check_weights(trainer)
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self._save(trainer, unless_recent=True)
+        # A user's callback may read the file, or change the weights when training ends.
+        self._save(trainer, unless_recent=not has_users_callbacks(trainer))
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if self._is_put_off:
