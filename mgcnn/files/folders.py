@@ -86,10 +86,11 @@ def read_config(path: Path, kind: str, latest_version: int) -> dict[str, Any]:
 @contextmanager
 def reading(folder: Path, name: str, cure: str, *more: type[Exception]) -> Iterator[Path]:
     """Whatever goes wrong with the file `name`, or with the whole folder if that is empty, is named."""
+    damage = (*_DAMAGE, *more)
     try:
         yield folder / name
     except InputError as error:
         raise InputError(f"{folder}: {error}") from error
-    except (*_DAMAGE, *more) as error:
+    except damage as error:
         reason = f"it lacks {error}" if isinstance(error, KeyError) else str(error).partition("\n")[0]
         raise InputError(f"{folder / name} is damaged ({reason}). {cure}") from error

@@ -101,7 +101,8 @@ def test_before_any_step_the_ranks_compare_notes_on_their_device():
     """The sanity check comes first, and NCCL takes no tensor from the CPU."""
     gathered = []
     strategy = SimpleNamespace(
-        root_device=torch.device("meta"), all_gather=lambda notes: gathered.append(notes) or torch.zeros(2)
+        root_device=torch.device("meta"),
+        all_gather=lambda notes: gathered.append(notes) or torch.zeros(notes.shape),
     )
     module = torch.nn.Linear(1, 1)
     module.running_loss = RunningLoss()
