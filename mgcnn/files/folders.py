@@ -86,7 +86,7 @@ def read_config(path: Path, kind: str, latest_version: int) -> dict[str, Any]:
 @contextmanager
 def reading(folder: Path, name: str, cure: str, *more: type[Exception]) -> Iterator[Path]:
     """Whatever goes wrong with the file `name`, or with the whole folder if that is empty, is named."""
-    damage = (*_DAMAGE, *more)
+    damage: tuple[type[Exception], ...] = (*_DAMAGE, *more)
     try:
         yield folder / name
     except InputError as error:
