@@ -66,11 +66,11 @@ def save_index(index: SavedIndex, folder: Path) -> None:
     replace_folder(folder, fill)
 
 
-def load_index(folder: str | os.PathLike[str]) -> SavedIndex:
+def load_index(folder: str | os.PathLike[str], device: str = "cpu") -> SavedIndex:
     folder = Path(folder).expanduser()
     require_config(folder / CONFIG, "an index", "index")
     with reading(folder, "", "Copy the index again, or build it again."):
-        return _read(folder, _checked_config(folder))
+        return _read(folder, _checked_config(folder), device)
 
 
 def _checked_config(folder: Path) -> dict[str, Any]:
@@ -84,7 +84,7 @@ def _checked_config(folder: Path) -> dict[str, Any]:
     return config
 
 
-def _read(folder: Path, config: dict[str, Any]) -> SavedIndex:
+def _read(folder: Path, config: dict[str, Any], device: str) -> SavedIndex:
     cells: list[list[str]] = [[] for _ in range(1 + len(config["columns"]))]
     with (folder / "rows.jsonl").open(encoding="ascii") as file:
         for row in map(json.loads, file):
@@ -95,7 +95,7 @@ def _read(folder: Path, config: dict[str, Any]) -> SavedIndex:
     )
     buckets, counts = np.load(folder / "letters.npy")
     letters = Letters(np.bincount(buckets, counts, BUCKETS), config["letters"]["texts"])
-    meaning = KINDS[config["meaning"]].load(folder)
+    meaning = KINDS[config["meaning"]].load(folder, device)
     similarity = Similarity(meaning, letters, config["letters"]["weight"])
     entries = Encoded(rows.distinct(), np.load(folder / "meanings.npy"))
     if len(rows.entries) != len(rows.texts) or entries.meanings.shape != (len(entries), meaning.width):

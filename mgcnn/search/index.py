@@ -16,6 +16,7 @@ import numpy as np
 from mgcnn.errors import InputError
 from mgcnn.files.display import counted
 from mgcnn.inference.matcher import Matcher, Ranked
+from mgcnn.progress import progress_bar
 from mgcnn.search.approximate import ApproximateNeighbours
 from mgcnn.search.duplicates import Duplicates
 from mgcnn.search.exact import ExactNeighbours, best_first
@@ -23,7 +24,7 @@ from mgcnn.search.folder import SavedIndex, load_index, save_index
 from mgcnn.search.rescoring import SHORTLIST, Rescorer
 from mgcnn.search.rows import Rows, checked_texts
 from mgcnn.search.similarity import Encoded, Similarity
-from mgcnn.vocabulary.transformer import DEFAULT_ENCODER, progress_bar
+from mgcnn.vocabulary.transformer import DEFAULT_ENCODER
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +44,7 @@ class Index:
         letters: The letters' share of a score, from 0 to 1. By default it suits itself to the texts.
         exact: Score every entry even in a long list, or (False) only likely ones even in a short one.
         columns: The table that the texts came from, by column, for the commands to print as CSV.
+        device: Where the transformer runs, such as cpu or cuda:0.
     """
 
     def __init__(
@@ -55,6 +57,7 @@ class Index:
         letters: float | None = None,
         exact: bool | None = None,
         columns: Mapping[str, Sequence[str]] | None = None,
+        device: str = "cpu",
     ) -> None:
         if vectors is None and (transformer or letters not in (None, 1)):
             raise InputError(
@@ -65,15 +68,20 @@ class Index:
         rows = Rows().extended(checked_texts(texts, "texts"), columns)
         distinct = rows.distinct()
         self._rescorer, self._exact = None if matcher is None else Rescorer(matcher, distinct), exact
-        similarity = Similarity.fit(distinct, vectors, transformer, letters)
+        similarity = Similarity.fit(distinct, vectors, transformer, letters, device)
         self._data = SavedIndex(rows, similarity, similarity.encode(distinct, "Reading the texts"))
 
     @classmethod
     def load(
-        cls, folder: str | os.PathLike[str], *, matcher: Matcher | None = None, exact: bool | None = None
+        cls,
+        folder: str | os.PathLike[str],
+        *,
+        matcher: Matcher | None = None,
+        exact: bool | None = None,
+        device: str = "cpu",
     ) -> Self:
         index = cls.__new__(cls)
-        index._data, index._exact = load_index(folder), exact
+        index._data, index._exact = load_index(folder, device), exact
         index._rescorer = None if matcher is None else Rescorer(matcher, index._data.entries.texts)
         return index
 

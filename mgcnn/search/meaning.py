@@ -34,7 +34,7 @@ class Meaning(ABC):
 
     @classmethod
     @abstractmethod
-    def load(cls, folder: Path) -> Self: ...
+    def load(cls, folder: Path, device: str) -> Self: ...
 
 
 class NoMeaning(Meaning):
@@ -50,7 +50,7 @@ class NoMeaning(Meaning):
         """There is nothing to keep."""
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
+    def load(cls, folder: Path, device: str) -> Self:
         return cls()
 
 
@@ -71,7 +71,7 @@ class TableMeaning(Meaning):
         np.save(folder / "table.npy", self._table.vectors.astype(np.float16))  # as cached, so nothing is lost
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
+    def load(cls, folder: Path, device: str) -> Self:
         tokenizer = Tokenizer((folder / "tokenizer.model").read_bytes(), NO_TOKEN_LIMIT)
         vectors = np.load(folder / "table.npy").astype(np.float32)
         # A sparse product looks tokens up without checking their range.
@@ -88,8 +88,8 @@ class TransformerMeaning(Meaning):
         self._ready: dict[str, np.ndarray] = {}  # embeddings made for the centre, until they are asked for
 
     @classmethod
-    def fit(cls, model: str | Path, texts: Sequence[str]) -> Self:
-        transformer, sample = Transformer(model), sample_texts(texts)
+    def fit(cls, model: str | Path, texts: Sequence[str], device: str) -> Self:
+        transformer, sample = Transformer(model, device=device), sample_texts(texts)
         embeddings = transformer.embed(sample, "Reading a sample")
         meaning = cls(transformer, common_part(embeddings))
         meaning._ready = dict(zip(sample, embeddings, strict=True))
@@ -118,8 +118,8 @@ class TransformerMeaning(Meaning):
         np.save(folder / "centre.npy", self._centre)
 
     @classmethod
-    def load(cls, folder: Path) -> Self:
-        return cls(Transformer(folder / "transformer"), np.load(folder / "centre.npy"))
+    def load(cls, folder: Path, device: str) -> Self:
+        return cls(Transformer(folder / "transformer", device=device), np.load(folder / "centre.npy"))
 
 
 KINDS: dict[str, type[Meaning]] = {kind.kind: kind for kind in (NoMeaning, TableMeaning, TransformerMeaning)}

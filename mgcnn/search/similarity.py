@@ -49,14 +49,19 @@ class Similarity:
 
     @classmethod
     def fit(
-        cls, texts: Sequence[str], vectors: str | Path | None, transformer: bool, weight: float | None
+        cls,
+        texts: Sequence[str],
+        vectors: str | Path | None,
+        transformer: bool,
+        weight: float | None,
+        device: str,
     ) -> Self:
         if vectors is None:
             return cls(NoMeaning(), Letters.fit(texts), 1.0)
         meaning = (
-            TransformerMeaning.fit(vectors, texts)
+            TransformerMeaning.fit(vectors, texts, device)
             if transformer
-            else TableMeaning(fitted_table(texts, vectors))
+            else TableMeaning(fitted_table(texts, vectors, device=device))
         )
         return cls(
             meaning, Letters.fit(texts), _suited_weight(meaning, texts) if weight is None else float(weight)

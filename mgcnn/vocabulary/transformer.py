@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import logging
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from tqdm import tqdm
 
+from mgcnn.devices import usable_device
 from mgcnn.errors import InputError
-from mgcnn.files.display import printable
+from mgcnn.progress import progress_bar
+from mgcnn.vocabulary.embedding_settings import EmbeddingSettings, NotAnEncoderError, model_type
+from mgcnn.vocabulary.model_files import brief, download_failed, model_folder
 
 if TYPE_CHECKING:
     import torch
@@ -40,7 +43,7 @@ def load_pretrained(
 
     def load(local: bool) -> tuple[Any, Any]:
         options = {"local_files_only": local, "trust_remote_code": False}
-        with _quiet(downloads=not local), torch.random.fork_rng(devices=[]):
+        with _quiet(downloads=not local and sys.stderr.isatty()), torch.random.fork_rng(devices=[]):
             model, report = getattr(transformers, auto_class).from_pretrained(
                 source, dtype=torch.float32, output_loading_info=True, **options
             )
@@ -68,16 +71,11 @@ def load_pretrained(
     except InputError:
         raise
     except Exception as error:  # transformers, the Hub client and safetensors share no base class
-        reason = printable(" ".join(str(error).split())[:200].rstrip(".")) or type(error).__name__
-        if folder.is_dir():
-            raise InputError(
-                f"{name} is not a Hugging Face model that can be loaded ({reason}). "
-                f"Give {setting} a folder that save_pretrained wrote, with the model and its tokenizer."
-            ) from error
+        if not folder.is_dir():
+            raise download_failed(name, error, setting) from error
         raise InputError(
-            f"{name} is not a folder, and downloading it from Hugging Face failed ({reason}). Check the name "
-            f"and the network, or run `hf download {name} --local-dir FOLDER` elsewhere, "
-            f"and give {setting} that folder."
+            f"{name} is not a Hugging Face model that can be loaded ({brief(error)}). "
+            f"Give {setting} a folder that save_pretrained wrote, with the model and its tokenizer."
         ) from error
 
 
@@ -106,34 +104,57 @@ def token_limit(model: Any, tokenizer: Any) -> int:
     )
 
 
+def embedding_settings(name: str | Path) -> EmbeddingSettings:
+    """What the model's folder says. Raises NotAnEncoderError if it can't be followed."""
+    folder = model_folder(name)
+    try:
+        return EmbeddingSettings.read(folder)
+    except NotAnEncoderError as error:
+        raise _refusal(name, str(error)) from None
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise InputError(f"{name} has damaged settings ({brief(error)}). Download it again.") from error
+
+
+def _refusal(name: str | Path, reason: str) -> NotAnEncoderError:
+    return NotAnEncoderError(
+        f"{name} can't embed texts here: {reason}. Give --vectors a transformer encoder with one pooling "
+        f"and no later layer, such as {DEFAULT_ENCODER}."
+    )
+
+
 class Transformer:
-    """A frozen encoder, on a GPU if there is one. A text's embedding is the mean of its tokens' states."""
+    """A frozen encoder, which embeds texts with the pooling, prompt and length that its folder gives."""
 
-    def __init__(
-        self, name: str | Path = DEFAULT_ENCODER, *, device: str | None = None, max_tokens: int = 256
-    ) -> None:
-        import torch
+    def __init__(self, name: str | Path = DEFAULT_ENCODER, *, device: str = "cpu") -> None:
+        from transformers import CONFIG_MAPPING
 
+        self.device, self.settings = usable_device(device), embedding_settings(name)
+        if (kind := model_type(model_folder(name))) and kind not in CONFIG_MAPPING:
+            raise _refusal(name, f"transformers doesn't know its type, {kind!r}")
         model, self.tokenizer = load_pretrained(name)
         if model.config.is_encoder_decoder:
-            raise InputError(f"{name} has a decoder. Give --vectors an encoder, such as {DEFAULT_ENCODER}.")
-        self.device = torch.device(device or ("cuda" if torch.cuda.is_available() else "cpu"))
+            raise _refusal(name, "it has a decoder")
         self.model = model.to(self.device)
         self.width = int(model.config.hidden_size)
-        self.max_tokens = min(max_tokens, token_limit(model, self.tokenizer))
+        limit = token_limit(model, self.tokenizer)
+        self.max_tokens = min(self.settings.max_tokens or limit, limit)
         self.texts_cut = 0  # at the token limit, over all calls
 
     def save(self, folder: Path) -> None:
         with _quiet(downloads=False):
             self.model.save_pretrained(folder)
             self.tokenizer.save_pretrained(folder)
+        self.settings.write(folder)
 
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
-        """Each text's ids, with the model's special tokens, cut at `max_tokens`."""
+        """Each text's ids, with the prompt and the model's special tokens, cut at `max_tokens`."""
         if not len(texts):
             return []
-        valid = [text.encode(errors="replace").decode() for text in texts]  # JSON allows a lone surrogate
-        encoded = self.tokenizer(valid, truncation=True, max_length=self.max_tokens)
+        # JSON allows a lone surrogate, and the tokenizer doesn't.
+        texts = [self.settings.prompt + text.encode(errors="replace").decode() for text in texts]
+        if self.settings.lower_case:
+            texts = [text.lower() for text in texts]
+        encoded = self.tokenizer(texts, truncation=True, max_length=self.max_tokens)
         self.texts_cut += sum(bool(encoding.overflowing) for encoding in encoded.encodings or ())
         return encoded["input_ids"]
 
@@ -155,31 +176,30 @@ class Transformer:
                 states = self.model(input_ids=tokens, attention_mask=mask.long()).last_hidden_state
             yield rows, states, mask
 
-    def mean_states(self, ids: Sequence[Sequence[int]], progress: tqdm | None = None) -> np.ndarray:
-        """[texts, width], float32."""
-        means = np.empty((len(ids), self.width), np.float32)
-        for rows, states, mask in self.states(ids):
-            sums = (states * mask[..., None]).sum(dim=1)
-            means[rows] = (sums / mask.sum(dim=1, keepdim=True).clamp(min=1)).float().cpu().numpy()
-            if progress is not None:
-                progress.update(len(rows))
-        return means
-
     def embed(self, texts: Sequence[str], description: str | None = None) -> np.ndarray:
         """[texts, width], each of length 1. With a `description`, long work shows a progress bar."""
         vectors = np.empty((len(texts), self.width), np.float32)
         with progress_bar(description, len(texts)) as progress:
             for start in range(0, len(texts), _CHUNK_TEXTS):
-                ids = self.tokenize(texts[start : start + _CHUNK_TEXTS])
-                vectors[start : start + len(ids)] = unit_rows(self.mean_states(ids, progress))
+                for rows, states, mask in self.states(self.tokenize(texts[start : start + _CHUNK_TEXTS])):
+                    vectors[start + rows] = unit_rows(self._pool(states, mask).cpu().numpy())
+                    progress.update(len(rows))
         return vectors
 
-
-def progress_bar(description: str | None, total: int, unit: str = "texts") -> tqdm:
-    """A bar on standard error that appears after two seconds, and not at all without a description."""
-    return tqdm(
-        desc=description, total=total, unit=f" {unit}", delay=2, mininterval=1, disable=description is None
-    )
+    def _pool(self, states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+        """[texts, width], of any length."""
+        pooling, places = self.settings.pooling, mask.cumsum(dim=1)
+        if pooling == "cls":
+            return states[:, 0]
+        if pooling == "lasttoken":
+            mask = mask & (places == places[:, -1:])
+        elif self.settings.prompt and not self.settings.pool_prompt:
+            [prompt] = self.tokenize([""])
+            mask = mask & (places > len(prompt) - (prompt[-1] in self.tokenizer.all_special_ids))
+        if pooling == "max":
+            return states.masked_fill(~mask[..., None], -1e9).amax(dim=1)
+        weights = mask * places if pooling == "weightedmean" else mask
+        return (states * weights[..., None]).sum(dim=1)
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:

@@ -36,7 +36,7 @@ def test_the_table_has_the_models_tokens_and_common_ones_weigh_less(bert):
 
 def test_a_second_fit_needs_no_transformer(bert, monkeypatch):
     first = fitted_table(TEXTS[:9], bert)
-    monkeypatch.setattr(fitted, "Transformer", lambda name: pytest.fail("the transformer was loaded"))
+    monkeypatch.setattr(fitted, "Transformer", lambda *_, **__: pytest.fail("the transformer was loaded"))
     np.testing.assert_array_equal(fitted_table(TEXTS[:9], bert).vectors, first.vectors)
 
 

@@ -23,7 +23,7 @@ def test_batched_embeddings_are_each_texts_own_mean_state(bert):
 
 
 def test_texts_past_the_models_limit_are_cut_and_counted(bert):
-    transformer = Transformer(bert, max_tokens=1000)
+    transformer = Transformer(bert)
     assert [len(ids) for ids in transformer.tokenize(["dog " * 126, "dog " * 500])] == [128, 128]
     assert transformer.texts_cut == 1
 

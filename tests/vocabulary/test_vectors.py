@@ -4,7 +4,6 @@ import json
 import lzma
 from collections import Counter
 
-import huggingface_hub
 import numpy as np
 import pytest
 import torch
@@ -229,20 +228,18 @@ def test_a_broken_model_folder_is_explained(tmp_path):
 
 
 def test_a_cached_model_needs_no_network_and_another_fails_briefly(tmp_path, monkeypatch):
-    download = huggingface_hub.hf_hub_download
-
-    def offline(*args, local_files_only):
-        if local_files_only:
-            return download(*args, local_files_only=True)
-        raise ConnectionError("a long story")
-
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     cached = tmp_path / "models--owner--cached"
-    write_model(cached / "snapshots" / "abc")
+    write_model(cached / "snapshots" / ("a" * 40))
     (cached / "refs").mkdir()
-    (cached / "refs" / "main").write_text("abc")
+    (cached / "refs" / "main").write_text("a" * 40)
 
     assert_rows("owner/cached", WORDPIECE_ROWS)
+    before = vectors_fingerprint("owner/cached")
+    write_model(cached / "snapshots" / ("b" * 40))
+    assert vectors_fingerprint("owner/cached") == before
+    (cached / "refs" / "main").write_text("b" * 40)
+    assert vectors_fingerprint("owner/cached") != before
     with pytest.raises(InputError, match=r"owner/other .* failed .* --vectors"):
         read_vectors("owner/other", first=1)

@@ -7,7 +7,7 @@ machine. Then it reads a sample of the user's texts, and ridge regression moves 
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,9 +18,11 @@ from scipy.sparse import csr_array, diags_array
 from sentencepiece import SentencePieceProcessor
 
 from mgcnn.cache import cached_folder, digest
+from mgcnn.progress import progress_bar
+from mgcnn.vocabulary.model_files import model_fingerprint
 from mgcnn.vocabulary.pieces import RESERVED, learn_pieces, score_by_length, split_words, with_pieces
 from mgcnn.vocabulary.tokenizer import WORD_START, Tokenizer
-from mgcnn.vocabulary.transformer import DEFAULT_ENCODER, Transformer, progress_bar, unit_rows
+from mgcnn.vocabulary.transformer import DEFAULT_ENCODER, Transformer, embedding_settings, unit_rows
 
 if TYPE_CHECKING:  # the readers of vector files are slow to import, and a saved index needs none
     from mgcnn.vocabulary.vectors.sources import WordVectors
@@ -60,13 +62,11 @@ class FittedTable:
 
 
 def fitted_table(
-    texts: Sequence[str] = (), model: str | Path = DEFAULT_ENCODER, effort: int = 1
+    texts: Sequence[str] = (), model: str | Path = DEFAULT_ENCODER, effort: int = 1, *, device: str = "cpu"
 ) -> FittedTable:
     """`model`'s table, fitted to a sample of `texts` if there are any. Only what isn't cached loads torch."""
-    from mgcnn.vocabulary.vectors.sources import vectors_fingerprint
-
-    transformer = cache(partial(Transformer, model))
-    key = (_CACHE_VERSION, vectors_fingerprint(str(model)))
+    transformer = cache(partial(Transformer, model, device=device))
+    key = (_CACHE_VERSION, model_fingerprint(model), asdict(embedding_settings(model)))
     base = cached_folder("token-table", key, lambda folder: _write_base(folder, transformer()))
     tokenizer = Tokenizer((base / "tokenizer.model").read_bytes(), NO_TOKEN_LIMIT)
     table = FittedTable(tokenizer, load_file(base / "table.safetensors")["vectors"].astype(np.float32))

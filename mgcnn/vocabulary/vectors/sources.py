@@ -9,6 +9,7 @@ import numpy as np
 
 from mgcnn.cache import digest
 from mgcnn.errors import InputError
+from mgcnn.vocabulary.model_files import model_fingerprint
 from mgcnn.vocabulary.vectors.token_tables import read_token_table
 from mgcnn.vocabulary.vectors.word_files import read_word_file, senna_files
 
@@ -44,12 +45,14 @@ def read_vectors(source: str, *, first: int, wanted: Container[str] = ()) -> Wor
 
 
 def vectors_fingerprint(source: str) -> str:
-    """A cache key that reads no vectors and needs no network."""
+    """A cache key for any source of vectors. It needs no network once a model has been downloaded."""
     path = _local_path(source)
-    if path is None:
-        return digest(source)
-    files = senna_files(path) or (sorted([*path.glob("*"), *path.glob("*/*")]) if path.is_dir() else [path])
-    return digest([(f.resolve(), f.stat().st_size, f.stat().st_mtime_ns) for f in files if f.is_file()])
+    if path is None or (path.is_dir() and not senna_files(path)):
+        return model_fingerprint(source)
+    # A file of words can be several GB, which would take too long to read.
+    return digest(
+        [(f.resolve(), f.stat().st_size, f.stat().st_mtime_ns) for f in senna_files(path) or [path]]
+    )
 
 
 def _local_path(source: str) -> Path | None:

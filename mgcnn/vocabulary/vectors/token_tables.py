@@ -1,7 +1,6 @@
 """The token table of a Hugging Face model, read without loading the model."""
 
 import json
-import logging
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
@@ -14,8 +13,7 @@ from safetensors import safe_open
 from tokenizers import Tokenizer, decoders, models
 
 from mgcnn.errors import InputError
-
-logger = logging.getLogger(__name__)
+from mgcnn.vocabulary.model_files import model_folder
 
 _SUBFOLDERS = ("", "0_StaticEmbedding/", "0_Transformer/")  # sentence-transformers may nest its first module
 _WEIGHT_FILES = ("model.safetensors", "model.safetensors.index.json")
@@ -30,10 +28,7 @@ _SPECIAL = re.compile(r"\[(PAD|UNK|CLS|SEP|MASK|unused\d+)\]|</?s>|<(pad|unk|mas
 def read_token_table(model: str | Path) -> dict[str, np.ndarray]:
     """Each token's vector, for a name on the Hub or a folder. Tokens are spelled as SentencePiece would."""
     try:
-        files = _locate(partial(_fetch, model, offline=True))
-        if not files and isinstance(model, str):
-            logger.info("Downloading the token table of %s.", model)
-            files = _locate(partial(_fetch, model, offline=False))
+        files = _locate(partial(_fetch, model))
         if not files:
             raise ValueError("it has no model.safetensors with a tokenizer.json or vocab.txt")
         table = _read_table(files[0])
@@ -59,22 +54,10 @@ def _locate(fetch: Callable[[str], Path | None]) -> tuple[Path, Path] | None:
     return None
 
 
-def _fetch(model: str | Path, name: str, *, offline: bool) -> Path | None:
+def _fetch(model: str | Path, name: str) -> Path | None:
     """One of the model's files, or None if it has no such file."""
-    if isinstance(model, Path):
-        return model / name if (model / name).is_file() else None
-    from huggingface_hub import errors, hf_hub_download
-
-    try:
-        return Path(hf_hub_download(model, name, local_files_only=offline))
-    except Exception as error:  # the client's failures share no base class
-        if offline or isinstance(error, errors.RemoteEntryNotFoundError):
-            return None
-        raise InputError(
-            f"{model} is not a local path, and downloading it from Hugging Face failed "
-            f"({type(error).__name__}). Check the name and the network, or give --vectors a local "
-            "model folder or word-vector file."
-        ) from error
+    path = model_folder(model, name) / name
+    return path if path.is_file() else None
 
 
 def _table_name(names: Iterable[str]) -> str:
