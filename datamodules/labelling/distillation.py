@@ -9,7 +9,7 @@ import numpy as np
 from mgcnn.data.identity import text_key
 from mgcnn.datamodules.labelling.caching import cached_array
 from mgcnn.datamodules.labelling.examples import Examples
-from mgcnn.datamodules.labelling.neighbours import Neighbours, distinct
+from mgcnn.datamodules.labelling.neighbours import Retriever, distinct
 from mgcnn.datamodules.labelling.soft_targets import SoftTargets, group_shares
 from mgcnn.datamodules.labelling.teachers import Pair, load_teacher
 from mgcnn.datamodules.labelling.unlabelled import Unlabelled
@@ -17,7 +17,7 @@ from mgcnn.task import Task
 
 log = logging.getLogger(__name__)
 
-_CACHE_VERSION = 1
+_CACHE_VERSION = 2
 _TEACHER_SHARE = 0.5  # of the target of a pair that also has a label
 _MOST_PARTNERS = 8  # of one text
 _DEPTH = 32  # the hits that partners are drawn from
@@ -35,12 +35,13 @@ def distil(
     limit: int,
     vectors: str | None,
     seed: int,
+    device: str = "cpu",
 ) -> Examples:
     """The labelled pairs with softened targets, then up to `limit` others with the teacher's.
 
     No text whose `text_key` is in `measured` is paired anew.
     """
-    soft_targets = SoftTargets(load_teacher(teacher, trust_code), task, labelled)
+    soft_targets = SoftTargets(load_teacher(teacher, trust_code, device), task, labelled)
     taught = soft_targets(labelled.pairs(), labelled.group_ids)
     softened = replace(
         labelled, targets=_TEACHER_SHARE * taught + (1 - _TEACHER_SHARE) * _true(labelled, task)
@@ -57,8 +58,8 @@ def distil(
         [text for text in distinct(chain(texts, unlabelled.texts)) if text_key(text) not in measured]
         for texts in zip(*labelled.pairs(), *unlabelled.pairs, strict=True)
     )
-    room = limit - len(given)
-    mined = _unseen(_mined(firsts, seconds, room, ranking, vectors, seed), labelled.pairs() + given, ranking)
+    mined = _mined(firsts, seconds, limit - len(given), ranking, Retriever(vectors, device), seed)
+    mined = _unseen(mined, labelled.pairs() + given, ranking)
     log.info(
         "The teacher labels %s labelled, %s unlabelled and %s mined pairs.",
         *(f"{len(pairs):,}" for pairs in (labelled, given, mined)),
@@ -95,7 +96,7 @@ def _key(pair: Pair, ordered: bool) -> object:
 
 
 def _mined(
-    firsts: list[str], seconds: list[str], limit: int, ranking: bool, vectors: str | None, seed: int
+    firsts: list[str], seconds: list[str], limit: int, ranking: bool, retriever: Retriever, seed: int
 ) -> list[Pair]:
     """First texts, each with the nearest second text and with others that lie ever further off."""
     if not (firsts and seconds and limit):
@@ -106,7 +107,7 @@ def _mined(
         rng = np.random.default_rng(seed)
         queries = rng.permutation(len(firsts))[: -(-limit // partners)].tolist()
         positions = {text_key(text): at for at, text in enumerate(seconds)}
-        all_hits = Neighbours(seconds, vectors)([firsts[query] for query in queries], _DEPTH + 1)
+        all_hits = retriever.index(seconds)([firsts[query] for query in queries], _DEPTH + 1)
         found = []
         for query, hits in zip(queries, all_hits, strict=True):
             itself = positions.get(text_key(firsts[query]), -1)
@@ -118,5 +119,5 @@ def _mined(
             found += [(query, at) for at in chosen.tolist() if at != itself]
         return np.array(found[:limit], dtype=np.int64).reshape(-1, 2)
 
-    key = (_CACHE_VERSION, firsts, seconds, limit, partners, vectors, seed)
+    key = (_CACHE_VERSION, firsts, seconds, limit, partners, retriever.fingerprint(), seed)
     return [(firsts[a], seconds[b]) for a, b in cached_array("mined-pairs", key, mine).tolist()]

@@ -12,12 +12,12 @@ from mgcnn.data.identity import text_key
 from mgcnn.data.labels import polarity
 from mgcnn.data.pairs import Pairs
 from mgcnn.datamodules.labelling.caching import cached_array
-from mgcnn.datamodules.labelling.neighbours import Neighbours, distinct
+from mgcnn.datamodules.labelling.neighbours import Neighbours, Retriever, distinct
 from mgcnn.errors import InputError
 
 log = logging.getLogger(__name__)
 
-_CACHE_VERSION = 1
+_CACHE_VERSION = 2
 _RANDOM_SHARE = 0.25  # so that a model also sees texts that are plainly unrelated
 _FEWEST_CANDIDATES = 20  # a validation or test split with fewer borrows the training split's
 _DEEPEST = 1000  # hits that are looked at for one query
@@ -26,7 +26,7 @@ _WINDOW_FACTOR = 4
 
 
 def with_negatives(
-    splits: dict[str, Pairs], names: list[str], each: int, vectors: str | None, seed: int
+    splits: dict[str, Pairs], names: list[str], each: int, retriever: Retriever, seed: int
 ) -> tuple[dict[str, Pairs], dict[str, int]]:
     """The splits in `names` with `each` negatives for every pair, and counts for the record of a run.
 
@@ -40,7 +40,7 @@ def with_negatives(
         candidates = distinct(pairs.text_b)
         if len(candidates) < _FEWEST_CANDIDATES:
             candidates = distinct(candidates + splits["train"].text_b)
-        found = _mined(pairs, candidates, known, each, vectors, seed)
+        found = _mined(pairs, candidates, known, each, retriever, seed)
         if not len(found):
             raise InputError(
                 f"{pairs.source}: all {name} pairs match, and every second text is linked to every first "
@@ -68,16 +68,18 @@ def _joined(pairs: Pairs, rows: list[int], negatives: list[str]) -> Pairs:
 
 
 def _mined(
-    pairs: Pairs, candidates: list[str], known: list[Pairs], each: int, vectors: str | None, seed: int
+    pairs: Pairs, candidates: list[str], known: list[Pairs], each: int, retriever: Retriever, seed: int
 ) -> np.ndarray:
     """[negatives, 2]: a row of `pairs`, and a position in `candidates`."""
 
     def mine() -> np.ndarray:
-        miner = _Miner(pairs, candidates, _links(known), vectors, np.random.default_rng(seed))
+        miner = _Miner(
+            pairs, candidates, retriever.index(candidates), _links(known), np.random.default_rng(seed)
+        )
         return np.array(list(miner.negatives(each)), dtype=np.int64).reshape(-1, 2)
 
     inputs = [split.fingerprint() for split in (pairs, *known)]
-    return cached_array("negatives", (_CACHE_VERSION, inputs, each, vectors, seed), mine)
+    return cached_array("negatives", (_CACHE_VERSION, inputs, each, retriever.fingerprint(), seed), mine)
 
 
 def _links(splits: Iterable[Pairs]) -> DisjointSet:
@@ -101,12 +103,11 @@ class _Miner:
         self,
         pairs: Pairs,
         candidates: list[str],
+        neighbours: Neighbours,
         links: DisjointSet,
-        vectors: str | None,
         rng: np.random.Generator,
     ) -> None:
-        self._pairs, self._rng = pairs, rng
-        self._neighbours = Neighbours(candidates, vectors)
+        self._pairs, self._neighbours, self._rng = pairs, neighbours, rng
         self._positions = {text_key(text): at for at, text in enumerate(candidates)}
         numbers: dict[str, int] = {}
         self._row_sets, self._candidate_sets = (

@@ -6,8 +6,8 @@ from collections import Counter
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
+from mgcnn.data.augmentation.pairs import augment
 from mgcnn.data.identity import text_key
-from mgcnn.data.made_up.pairs import make_up
 from mgcnn.data.pairs import Pairs
 from mgcnn.datamodules.labelling.examples import Examples
 from mgcnn.files.display import quoted
@@ -30,7 +30,7 @@ def made_up_pairs(splits: dict[str, Pairs], task: Task, others: int, seed: int) 
     targets = task.targets(train)
     per_epoch = min(round(_PER_OTHER_PAIR * others), MOST_PER_EPOCH)
     labelled = list(zip(train.text_a, train.text_b, targets.tolist(), strict=True))
-    made = make_up(labelled, _EPOCHS_IN_STORE * per_epoch, seed)
+    made = augment(labelled, _EPOCHS_IN_STORE * per_epoch, seed)
     # A real label wins over a rule, and a pair that is measured is never trained on.
     real = {_key(*pair) for pairs in splits.values() for pair in zip(pairs.text_a, pairs.text_b, strict=True)}
     made = [pair for pair in made if _key(pair.text_a, pair.text_b) not in real]

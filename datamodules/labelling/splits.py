@@ -7,6 +7,7 @@ from mgcnn.data.holdout import hold_out
 from mgcnn.data.labels import truth
 from mgcnn.data.pairs import Pairs
 from mgcnn.datamodules.labelling.negatives import with_negatives
+from mgcnn.datamodules.labelling.neighbours import Retriever
 from mgcnn.task import Task, TaskKind
 
 log = logging.getLogger(__name__)
@@ -21,6 +22,7 @@ def complete_splits(
     negatives: int,
     vectors: str | None,
     seed: int,
+    device: str = "cpu",
 ) -> tuple[dict[str, Pairs], Task, dict[str, int]]:
     """Hold out validation data if there is none, and mine negatives for each split that holds only matches.
 
@@ -40,7 +42,7 @@ def complete_splits(
         log.info("Held out %s training pairs for validation.", f"{len(splits['val']):,}")
         if task is None:
             lacking.append("val")
-    mined, counts = with_negatives(splits, lacking, negatives, vectors, seed)
+    mined, counts = with_negatives(splits, lacking, negatives, Retriever(vectors, device), seed)
     if kind == "ranking":  # the groups told which texts are linked, and each query ranks its own candidates
         mined = {name: replace(pairs, groups=None) for name, pairs in mined.items()}
     splits = {name: mined.get(name, splits[name]) for name in ("train", "val", "test") if name in splits}

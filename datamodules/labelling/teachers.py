@@ -10,13 +10,16 @@ import torch
 
 from mgcnn.data.batching import budget_batches
 from mgcnn.datamodules.labelling.caching import cached_array
+from mgcnn.devices import usable_device
 from mgcnn.errors import InputError
 from mgcnn.files.display import counted
 from mgcnn.inference.decision import Calibration
 from mgcnn.inference.folder import CONFIG
 from mgcnn.inference.matcher import Matcher
+from mgcnn.progress import progress_bar
 from mgcnn.task import TaskKind
-from mgcnn.vocabulary.transformer import load_pretrained, progress_bar, token_limit
+from mgcnn.vocabulary.model_files import model_fingerprint
+from mgcnn.vocabulary.transformer import load_pretrained, token_limit
 
 log = logging.getLogger(__name__)
 
@@ -30,8 +33,7 @@ class Teacher(ABC):
     outputs: list[str]  # the names of the logits, or one name if there is a single score
 
     def __init__(self, name: str) -> None:
-        self.name = name
-        self._device = "cuda" if torch.cuda.is_available() else "cpu"
+        self.name, self._fingerprint = name, model_fingerprint(name, setting="--teacher")
 
     def logits(self, pairs: Sequence[Pair]) -> np.ndarray:
         """[pairs, outputs]. They are computed once, and then read from the cache."""
@@ -46,7 +48,7 @@ class Teacher(ABC):
                 raise InputError(f"--teacher {self.name} gives scores that are not finite. Choose another.")
             return logits
 
-        return cached_array("teacher", (_CACHE_VERSION, self._version(), pairs), compute)
+        return cached_array("teacher", (_CACHE_VERSION, self._fingerprint, pairs), compute)
 
     def own_calibration(self, kind: TaskKind) -> Calibration | None:
         """What turns the logits into targets for a task of this kind, if the teacher knows."""
@@ -55,17 +57,11 @@ class Teacher(ABC):
     @abstractmethod
     def _run(self, pairs: Sequence[Pair]) -> np.ndarray: ...
 
-    def _version(self) -> object:
-        folder = Path(self.name).expanduser()
-        if not folder.is_dir():
-            return self.name
-        return sorted((file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in folder.iterdir())
-
 
 class ModelFolder(Teacher):
-    def __init__(self, name: str, trust_code: bool) -> None:
+    def __init__(self, name: str, trust_code: bool, device: str) -> None:
         super().__init__(name)
-        self._matcher = Matcher.load(name, device=self._device, trust_code=trust_code)
+        self._matcher = Matcher.load(name, device=device, trust_code=trust_code)
         task = self._matcher.task
         self.outputs = list(task.classes) if task.kind == "classes" else ["score"]
 
@@ -77,8 +73,9 @@ class ModelFolder(Teacher):
 
 
 class CrossEncoder(Teacher):
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, device: str) -> None:
         super().__init__(name)
+        self._device = usable_device(device)
         model, self._tokenizer = load_pretrained(
             name, "AutoModelForSequenceClassification", setting="--teacher"
         )
@@ -103,7 +100,7 @@ class CrossEncoder(Teacher):
         return logits
 
 
-def load_teacher(name: str, trust_code: bool = False) -> Teacher:
+def load_teacher(name: str, trust_code: bool = False, device: str = "cpu") -> Teacher:
     config = Path(name).expanduser() / CONFIG
     is_ours = config.is_file() and b'"mgcnn_version"' in config.read_bytes()
-    return ModelFolder(name, trust_code) if is_ours else CrossEncoder(name)
+    return ModelFolder(name, trust_code, device) if is_ours else CrossEncoder(name, device)

@@ -27,7 +27,7 @@ from mgcnn.vocabulary.vectors.starting import StartingVectors, unaccented
 
 logger = logging.getLogger(__name__)
 
-_CACHE_VERSION = 5
+_CACHE_VERSION = 6
 _SAMPLE_CHARACTERS = 4_000_000  # bounds the time and memory of learning pieces
 _COMMONEST_WORDS = 50_000  # kept from a vector file even if the training text lacks them
 _FITTING_EFFORT = 3  # a fit can wait longer for its vectors than a search
@@ -58,14 +58,15 @@ def build_vocabulary(
     dim: int,
     borrow: bool = True,
     fitted: bool = False,
+    device: str = "cpu",
 ) -> Vocabulary:
     """Learn about `size` pieces from `texts`. With `borrow`, the vectors' own words become pieces too.
 
-    If `fitted`, `vectors` names a transformer, whose table is fitted to the texts.
+    If `fitted`, `vectors` names a transformer, whose table is fitted to the texts on `device`.
     """
 
     def build(folder: Path) -> None:
-        _write_vocabulary(folder, texts, size, vectors, dim, borrow, fitted)
+        _write_vocabulary(folder, texts, size, vectors, dim, borrow, fitted, device)
 
     source = (vectors_fingerprint(vectors), dim, borrow, fitted) if vectors else None
     folder = cached_folder("vocabulary", (_CACHE_VERSION, fingerprint, size, source), build)
@@ -87,13 +88,15 @@ def _write_vocabulary(
     dim: int,
     borrow: bool,
     fitted: bool,
+    device: str,
 ) -> None:
     sample = _even_sample(texts())
     words = Counter(word for text in sample for word in split_words(text))
     starting = None
     # The vectors come first, so that a wrong name fails before the slow part.
     if vectors and fitted:
-        starting = StartingVectors(fitted_table(sample, vectors, _FITTING_EFFORT).word_vectors(), dim)
+        fit = fitted_table(sample, vectors, _FITTING_EFFORT, device=device)
+        starting = StartingVectors(fit.word_vectors(), dim)
     elif vectors:
         wanted = {*words, *map(unaccented, words)}
         starting = StartingVectors(read_vectors(vectors, first=_COMMONEST_WORDS, wanted=wanted), dim)

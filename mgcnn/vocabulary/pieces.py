@@ -2,14 +2,16 @@
 
 import io
 import re
+import string
 import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache
+from typing import Any
 
 import sentencepiece
-from sentencepiece.sentencepiece_model_pb2 import ModelProto
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 from mgcnn.errors import InputError
 from mgcnn.vocabulary.tokenizer import HAN, PAD_ID, WORD_START, stands_alone
@@ -19,6 +21,24 @@ _LONGEST_WORD = 200  # characters; SentencePiece silently drops lines of over 4,
 _INVISIBLE = "\u00ad\u200b\u200e\u200f\u2060\ufeff"
 _HAN = re.compile(f"[{HAN}]")
 _PLAIN_MARKS = str.maketrans("‘’`“”‐‑–—−", "'''\"\"-----")
+
+
+def _model_message() -> Any:
+    """The fields of SentencePiece's model that are edited here. Protobuf passes the others through.
+
+    SentencePiece's own generated module refuses any protobuf older than the one that generated it.
+    """
+    field = descriptor_pb2.FieldDescriptorProto
+    schema = descriptor_pb2.FileDescriptorProto(name="model.proto")
+    piece = schema.message_type.add(name="Piece")
+    piece.field.add(name="piece", number=1, type=field.TYPE_STRING)
+    piece.field.add(name="score", number=2, type=field.TYPE_FLOAT)
+    model = schema.message_type.add(name="Model")
+    model.field.add(name="pieces", number=1, type_name="Piece", label=field.LABEL_REPEATED)
+    return message_factory.GetMessages([schema], descriptor_pool.DescriptorPool())["Model"]
+
+
+ModelProto = _model_message()
 
 
 def is_han(word: str) -> bool:
@@ -43,6 +63,8 @@ def _rules() -> Iterator[tuple[str, str]]:
         normal = " " if character == WORD_START else _normal_form(character)
         if normal != character:
             yield character, normal
+        if unicodedata.category(character) == "No" and normal[:1].isdecimal():  # 10² isn't 102, nor 1½ 11/2
+            yield from ((digit + character, f"{digit} {normal}") for digit in string.digits)
 
 
 @cache
@@ -58,7 +80,7 @@ def split_words(text: str) -> list[str]:
     return _normalizer().normalize(text.encode(errors="replace").decode()).split(WORD_START)[1:]
 
 
-def learn_pieces(words: Counter[str], size: int) -> ModelProto:
+def learn_pieces(words: Counter[str], size: int) -> Any:
     """A unigram model of about `size` pieces: fewer for a small corpus, more if its alphabet needs them."""
     if not words:
         raise InputError("the training text has no words. Check the file and its columns.")
@@ -83,18 +105,17 @@ def learn_pieces(words: Counter[str], size: int) -> ModelProto:
     return ModelProto.FromString(written.getvalue())
 
 
-def scored_pieces(model: ModelProto) -> dict[str, float]:
+def scored_pieces(model: Any) -> dict[str, float]:
     return {piece.piece: piece.score for piece in model.pieces[RESERVED:]}
 
 
-def with_pieces(model: ModelProto, pieces: Iterable[tuple[str, float]]) -> bytes:
+def with_pieces(model: Any, pieces: Iterable[tuple[str, float]]) -> bytes:
     """`model`, serialised, with these pieces and scores after its reserved ones."""
     edited = ModelProto()
     edited.CopyFrom(model)
     del edited.pieces[RESERVED:]
     for piece, score in pieces:
         edited.pieces.add(piece=piece, score=score)
-    edited.trainer_spec.vocab_size = len(edited.pieces)
     return edited.SerializeToString()
 
 

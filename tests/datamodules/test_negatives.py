@@ -4,7 +4,10 @@ import pytest
 
 from mgcnn.data.identity import text_key
 from mgcnn.datamodules import PairFiles
+from mgcnn.datamodules.labelling.neighbours import Retriever
 from mgcnn.errors import InputError
+from mgcnn.vocabulary import transformer
+from support.bert import write_tiny_bert
 from support.data import ready, write_csv
 
 TOPICS = ["ferry", "museum", "bakery", "harbour", "library", "stadium", "theatre", "clinic", "market", "zoo"]
@@ -114,4 +117,34 @@ def test_a_model_that_cannot_embed_texts_leaves_the_letters(tmp_path, caplog):
     data = PairFiles(write_csv(tmp_path / "faq.csv", FAQ, ("question", "answer")), task="ranking")
     data.vectors = str(tmp_path / "static")
     assert ready(data).summary()["train_mined_negatives"] == 216
-    assert "letters alone" in caplog.text
+    assert "n-grams alone" in caplog.text
+
+
+def mined_with(tmp_path, vectors):
+    data = PairFiles(write_csv(tmp_path / "faq.csv", FAQ, ("question", "answer")), task="ranking")
+    data.vectors = str(vectors)
+    data.setup()
+    return data.splits["train"].text_b
+
+
+def test_a_failed_download_stops_mining_and_nothing_is_cached(tmp_path, monkeypatch):
+    def fail(*_, **__):
+        raise InputError("downloading it from Hugging Face failed")
+
+    monkeypatch.setenv("MGCNN_CACHE", str(tmp_path / "cache"))
+    bert = write_tiny_bert(tmp_path / "bert")
+    monkeypatch.setattr(transformer, "load_pretrained", fail)
+    with pytest.raises(InputError, match="downloading"):
+        mined_with(tmp_path, bert)
+    assert [path.suffix for path in (tmp_path / "cache/negatives").iterdir()] in ([], [".lock"])
+
+
+def test_another_model_of_the_same_name_mines_afresh(tmp_path):
+    first, second = (mined_with(tmp_path, write_tiny_bert(tmp_path / "bert", seed=seed)) for seed in (0, 1))
+    assert first != second
+
+
+def test_mining_runs_on_the_device_that_it_is_given(tmp_path):
+    retriever = Retriever(str(write_tiny_bert(tmp_path / "bert", seed=2)), "cuda:99")
+    with pytest.raises(InputError, match="cuda:99"):
+        retriever.index(["a text"])

@@ -1,5 +1,6 @@
 import logging
 from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -26,6 +27,8 @@ class Oracle(teachers.Teacher):
     """Knows that two texts match if they start alike. Its scale is its own."""
 
     def __init__(self, name, outputs=("score",), sign=1):
+        Path(name).mkdir(exist_ok=True)
+        Path(name, "weights").write_text(name)  # so that no other test's cached scores are read
         super().__init__(name)
         self.outputs, self.sign, self.seen = list(outputs), sign, []
 
@@ -178,3 +181,17 @@ def test_a_cross_encoder_scores_each_pair_as_it_would_alone(tmp_path):
     assert teacher.logits(pairs) == pytest.approx(np.array(alone), abs=1e-6)
     with pytest.raises(InputError, match="--teacher"):
         teachers.load_teacher(str(write_tiny_bert(tmp_path / "encoder")))
+
+
+def test_another_teacher_of_the_same_name_scores_afresh(tmp_path):
+    folders = (write_tiny_bert(tmp_path / "cross", labels=1, seed=seed) for seed in (0, 1))
+    first, second = (teachers.load_teacher(str(folder)).logits([("a dog", "a cat")]) for folder in folders)
+    assert first != second
+
+
+def test_a_teacher_runs_on_the_device_that_it_is_given(tmp_path, monkeypatch):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    for folder in (write_tiny_bert(tmp_path / "cross", labels=1), save_tiny_model(tmp_path / "ours")):
+        assert teachers.load_teacher(str(folder)).logits([("a dog", "a cat")]).shape == (1, 1)
+        with pytest.raises(InputError, match="meta:x"):
+            teachers.load_teacher(str(folder), device="meta:x")

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -43,6 +46,19 @@ def test_spellings_of_one_text_get_the_same_tokens(one, other):
 @pytest.mark.parametrize(("one", "other"), [("港口", "山路"), ("ដំរី", "ឆ្មា"), ("sí", "si"), ("13", "31")])
 def test_different_texts_get_different_tokens_even_if_unseen(one, other):
     assert ids(one) != ids(other)
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ("25 mg", "2.5 mg", "2,5 mg", "2/5 mg", "2-5 mg", "2⁵ mg"),
+        ("18", "-18", "+18", "18%", "$18", "€18", "<18", "18°"),
+        ("C", "C#", "C++"),
+        ("1½", "11⁄2"),
+    ],
+)
+def test_signs_points_and_exponents_change_the_tokens(texts):
+    assert len({tuple(ids(text)) for text in texts}) == len(texts)
 
 
 @given(st.text(max_size=30))
@@ -143,3 +159,15 @@ def test_reducing_keeps_the_distances_of_vectors_that_fit(dim):
         vectors[1:] - vectors[0], axis=1
     )
     assert reduced.shape == (30, dim) and np.ptp(ratios) < 1e-5
+
+
+def test_pieces_are_edited_without_sentencepieces_generated_module():
+    """That module refuses every protobuf that is older than the one that generated it."""
+    program = """
+import collections, sys
+sys.modules["sentencepiece.sentencepiece_model_pb2"] = None
+from mgcnn.vocabulary import pieces, tokenizer
+model = pieces.with_pieces(pieces.learn_pieces(collections.Counter(a=1), 0), [("▁road", -1.0)])
+print(tokenizer.Tokenizer(model).encode(["ROAD"]).ids.tolist())
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == f"[{RESERVED}]\n"

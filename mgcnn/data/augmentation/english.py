@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from mgcnn.data.made_up.rules import listing, word_sets
+from mgcnn.data.augmentation.rules import listing, word_sets
 
 NEGATIVES = listing("not no never none nor neither nobody nothing nowhere without cannot non")
 FUNCTION_WORDS = NEGATIVES + listing("""

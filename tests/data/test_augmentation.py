@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mgcnn.data.made_up import negation, numbers, surface, wording
-from mgcnn.data.made_up.english import VERBS, is_english
-from mgcnn.data.made_up.lexicon import OPPOSITES, SYNONYMS
-from mgcnn.data.made_up.pairs import LONGEST_TEXT, changes, make_up
+from mgcnn.data.augmentation import negation, numbers, surface, wording
+from mgcnn.data.augmentation.english import VERBS, is_english
+from mgcnn.data.augmentation.lexicon import OPPOSITES, SYNONYMS
+from mgcnn.data.augmentation.pairs import LONGEST_TEXT, augment, changes
 
 ENGLISH = [
     "In March, the company said that it will buy 3 large ships for 40% more.",
@@ -81,15 +81,15 @@ def test_the_word_lists_agree():
 def test_every_kind_is_made_with_its_verdict_and_the_seed_decides_which():
     pairs = [(a, b, 1.0) for a in ENGLISH for b in ENGLISH if a != b]
     pairs += [("the firm said it", "the firm told us", 1.0)]
-    made = make_up(pairs, 1500, seed=0)
+    made = augment(pairs, 1500, seed=0)
     verdicts = {(change.name, float(change.matches)) for change in changes(ENGLISH)}
     assert {(pair.change, pair.target) for pair in made} == verdicts
     assert len({pair[:2] for pair in made}) == len(made) == 1500
-    assert make_up(pairs, 50, seed=0) == make_up(pairs, 50, seed=0) != make_up(pairs, 50, seed=1)
+    assert augment(pairs, 50, seed=0) == augment(pairs, 50, seed=0) != augment(pairs, 50, seed=1)
 
 
 def test_a_typo_does_not_turn_a_real_mismatch_into_a_match():
-    made = make_up([("the red ship sailed", "what a lovely day", 0.0)], 300, seed=0)
+    made = augment([("the red ship sailed", "what a lovely day", 0.0)], 300, seed=0)
     real = [pair for pair in made if "lovely" in pair.text_a + pair.text_b and "sailed" in "".join(pair[:2])]
     assert {pair.target for pair in real if pair.change == "typo"} == {0.0}
 
@@ -97,15 +97,15 @@ def test_a_typo_does_not_turn_a_real_mismatch_into_a_match():
 def test_english_rules_leave_other_languages_alone():
     assert all(map(is_english, ENGLISH))
     assert not any(map(is_english, FOREIGN))
-    made = make_up([(text, text, 1.0) for text in FOREIGN], 300, seed=0)
+    made = augment([(text, text, 1.0) for text in FOREIGN], 300, seed=0)
     assert {pair.change for pair in made} == {c.name for c in changes([]) if not c.english_only}
 
 
 def test_long_texts_are_left_out():
-    assert make_up([("the end " * LONGEST_TEXT, "the end", 1.0)], 10, seed=0) == []
+    assert augment([("the end " * LONGEST_TEXT, "the end", 1.0)], 10, seed=0) == []
 
 
 @given(st.text(max_size=40), st.sampled_from(["", "It is the ", "3 of the "]))
 def test_any_text_is_safe_and_a_copy_is_never_a_mismatch(text, start):
-    for pair in make_up([(start + text, start + text, 1.0)], 10, seed=0):
+    for pair in augment([(start + text, start + text, 1.0)], 10, seed=0):
         assert pair.target == 1 or pair.text_a != pair.text_b

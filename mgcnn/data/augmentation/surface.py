@@ -3,10 +3,10 @@
 import re
 from random import Random
 
-from mgcnn.data.made_up.english import NEGATIVES
-from mgcnn.data.made_up.lexicon import OPPOSITES
-from mgcnn.data.made_up.numbers import NUMBER_WORDS, SERIES
-from mgcnn.data.made_up.rules import any_of, rewrite
+from mgcnn.data.augmentation.english import NEGATIVES
+from mgcnn.data.augmentation.lexicon import OPPOSITES
+from mgcnn.data.augmentation.numbers import NUMBER_WORDS, SERIES
+from mgcnn.data.augmentation.rules import any_of, rewrite
 
 # Latin, Greek and Cyrillic. In a script of syllables or signs, another character is another word.
 _LETTER = "[A-Za-zÀ-ÖØ-öø-ɏΆ-ӿ]"

@@ -1,7 +1,7 @@
 """English words that mean the opposite of each other, or the same. The lists are model-written."""
 
-from mgcnn.data.made_up.english import with_inflections
-from mgcnn.data.made_up.rules import word_sets
+from mgcnn.data.augmentation.english import with_inflections
+from mgcnn.data.augmentation.rules import word_sets
 
 OPPOSITES = word_sets(
     """

@@ -3,7 +3,7 @@
 import re
 from random import Random
 
-from mgcnn.data.made_up.rules import alternatives, any_of, listing, rewrite, substitute, word_sets
+from mgcnn.data.augmentation.rules import alternatives, any_of, listing, rewrite, substitute, word_sets
 
 _CARDINALS = listing("""
     one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen

@@ -6,9 +6,9 @@ from itertools import islice
 from random import Random
 from typing import NamedTuple
 
-from mgcnn.data.made_up import negation, numbers, surface, wording
-from mgcnn.data.made_up.english import is_english
-from mgcnn.data.made_up.rules import Rule
+from mgcnn.data.augmentation import negation, numbers, surface, wording
+from mgcnn.data.augmentation.english import is_english
+from mgcnn.data.augmentation.rules import Rule
 
 # Longer texts cost more to train on, and one word counts for less in them.
 LONGEST_TEXT = 600  # characters
@@ -26,7 +26,7 @@ class Change(NamedTuple):
     on_real_pairs: float = 0.0  # the share that starts from a labelled pair, and not from a text and its copy
 
 
-class MadeUp(NamedTuple):
+class AugmentedPair(NamedTuple):
     text_a: str
     text_b: str
     target: float
@@ -57,13 +57,13 @@ def changes(english_texts: Sequence[str], matches: Sequence[tuple[str, str]] = (
     ]
 
 
-def make_up(pairs: Sequence[tuple[str, str, float]], count: int, seed: int) -> list[MadeUp]:
+def augment(pairs: Sequence[tuple[str, str, float]], count: int, seed: int) -> list[AugmentedPair]:
     """At most `count` distinct pairs, made from labelled `pairs` whose target 1 means a match."""
     rng = Random(seed)
     usable = [pair for pair in pairs if max(len(pair[0]), len(pair[1])) <= LONGEST_TEXT]
     if not usable:
         return []
-    made: dict[tuple[str, str], MadeUp] = {}
+    made: dict[tuple[str, str], AugmentedPair] = {}
     for pair in islice(_attempts(rng.sample(usable, min(count, len(usable))), rng), 3 * count):
         if pair is not None:
             made.setdefault((pair.text_a, pair.text_b), pair)
@@ -72,7 +72,7 @@ def make_up(pairs: Sequence[tuple[str, str, float]], count: int, seed: int) -> l
     return list(made.values())
 
 
-def _attempts(pairs: Sequence[tuple[str, str, float]], rng: Random) -> Iterator[MadeUp | None]:
+def _attempts(pairs: Sequence[tuple[str, str, float]], rng: Random) -> Iterator[AugmentedPair | None]:
     english = cache(is_english)
     matches = [(a, b) for a, b, target in pairs if target == 1]
     kinds = changes([text for pair in pairs for text in pair[:2] if english(text)], matches)
@@ -81,7 +81,7 @@ def _attempts(pairs: Sequence[tuple[str, str, float]], rng: Random) -> Iterator[
     def draw(among: list[Change]) -> Change:
         return rng.choices(among, [change.weight for change in among])[0]
 
-    def attempt(change: Change) -> MadeUp | None:
+    def attempt(change: Change) -> AugmentedPair | None:
         *texts, target = rng.choice(pairs)
         other, text = rng.sample(texts, 2)
         in_english = english(text)
@@ -103,7 +103,7 @@ def _attempts(pairs: Sequence[tuple[str, str, float]], rng: Random) -> Iterator[
         if rng.random() < _ALSO_HARMLESS and (in_english or not extra.english_only):
             other = extra.rule(other, rng)
         first, second = rng.sample([other, changed], 2)
-        return MadeUp(first, second, target, change.name)
+        return AugmentedPair(first, second, target, change.name)
 
     while True:
         change = draw(kinds)

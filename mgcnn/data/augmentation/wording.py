@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from difflib import SequenceMatcher
 from random import Random
 
-from mgcnn.data.made_up.english import FUNCTION_WORDS
-from mgcnn.data.made_up.lexicon import OPPOSITES, SYNONYMS
-from mgcnn.data.made_up.negation import is_negated
-from mgcnn.data.made_up.numbers import NUMBER_WORDS
-from mgcnn.data.made_up.rules import Rule, alternatives, any_of, rewrite, substitute
+from mgcnn.data.augmentation.english import FUNCTION_WORDS
+from mgcnn.data.augmentation.lexicon import OPPOSITES, SYNONYMS
+from mgcnn.data.augmentation.negation import is_negated
+from mgcnn.data.augmentation.numbers import NUMBER_WORDS
+from mgcnn.data.augmentation.rules import Rule, alternatives, any_of, rewrite, substitute
 
 _SYNONYMS = alternatives(SYNONYMS)
 _CONTENT_WORD = rf"\b(?!(?i:{'|'.join(FUNCTION_WORDS)})\b)[A-Za-z][a-z]{{3,20}}\b(?!['’]t)"

@@ -3,8 +3,17 @@
 import re
 from random import Random
 
-from mgcnn.data.made_up.english import NEGATIVES, VERBS
-from mgcnn.data.made_up.rules import WORD, Rule, alternatives, any_of, listing, rewrite, substitute, word_sets
+from mgcnn.data.augmentation.english import NEGATIVES, VERBS
+from mgcnn.data.augmentation.rules import (
+    WORD,
+    Rule,
+    alternatives,
+    any_of,
+    listing,
+    rewrite,
+    substitute,
+    word_sets,
+)
 
 _CONTRACTED = {
     verb: f"{verb}n't" for verb in listing("is are was were has have had do does did would could should must")
