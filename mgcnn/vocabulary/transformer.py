@@ -16,6 +16,7 @@ from mgcnn.errors import InputError
 from mgcnn.progress import progress_bar
 from mgcnn.vocabulary.embedding_settings import EmbeddingSettings, NotAnEncoderError, model_type
 from mgcnn.vocabulary.model_files import brief, download_failed, model_folder
+from mgcnn.vocabulary.spelling import spell_tokens
 
 if TYPE_CHECKING:
     import torch
@@ -146,6 +147,9 @@ class Transformer:
             self.tokenizer.save_pretrained(folder)
         self.settings.write(folder)
 
+    def spelled_tokens(self) -> dict[str, int]:
+        return spell_tokens(self.tokenizer.get_vocab(), set(self.tokenizer.all_special_tokens))
+
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
         """Each text's ids, with the prompt and the model's special tokens, cut at `max_tokens`."""
         if not len(texts):
@@ -187,19 +191,21 @@ class Transformer:
         return vectors
 
     def _pool(self, states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
-        """[texts, width], of any length."""
-        pooling, places = self.settings.pooling, mask.cumsum(dim=1)
-        if pooling == "cls":
-            return states[:, 0]
-        if pooling == "lasttoken":
-            mask = mask & (places == places[:, -1:])
-        elif self.settings.prompt and not self.settings.pool_prompt:
+        if self.settings.prompt and not self.settings.pool_prompt:
             [prompt] = self.tokenize([""])
-            mask = mask & (places > len(prompt) - (prompt[-1] in self.tokenizer.all_special_ids))
-        if pooling == "max":
-            return states.masked_fill(~mask[..., None], -1e9).amax(dim=1)
-        weights = mask * places if pooling == "weightedmean" else mask
-        return (states * weights[..., None]).sum(dim=1)
+            mask = mask & (mask.cumsum(dim=1) > len(prompt) - (prompt[-1] in self.tokenizer.all_special_ids))
+        return pool_states(states, mask, self.settings.pooling)
+
+
+def pool_states(states: torch.Tensor, mask: torch.Tensor, pooling: str) -> torch.Tensor:
+    """[texts, width], of any length, from states [texts, tokens, width] and a boolean mask of real tokens."""
+    if pooling == "cls":
+        return states[:, 0]
+    if pooling == "max":
+        return states.masked_fill(~mask[..., None], -1e4).amax(dim=1)
+    places = mask.cumsum(dim=1) * mask
+    weights = {"mean": mask, "weightedmean": places, "lasttoken": places == places.amax(dim=1, keepdim=True)}
+    return (states * weights[pooling][..., None]).sum(dim=1)
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
