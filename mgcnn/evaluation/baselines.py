@@ -1,6 +1,6 @@
 """Cheap scorers that a model must beat to be worth using. They learn from the training pairs only."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from scipy.special import logit
@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from mgcnn.data.pairs import Pairs
 from mgcnn.evaluation.calibration import RARE_SHARE, calibrate
 from mgcnn.evaluation.metrics import headline, measure, true_classes
-from mgcnn.evaluation.names import BASELINES
+from mgcnn.evaluation.names import BASELINES, HEADLINES
 from mgcnn.evaluation.overlap import common_words, overlap_features
 from mgcnn.evaluation.ranking import measure_ranking, relevant_rows
 from mgcnn.inference.decision import Calibration
@@ -20,6 +20,7 @@ from mgcnn.task import Task
 
 _MAX_FITTED_PAIRS = 20_000
 _KEPT_METRICS = ("accuracy", "f1", "auroc", "p_at_1", "mrr", "map", "spearman", "pearson")
+_PRETRAINING_BASELINES = {"unigram": "a model that ignores context"}
 _TINY = 1e-6
 
 Baseline = Callable[[Pairs], dict[str, float]]
@@ -27,7 +28,7 @@ Features = Callable[[Pairs], np.ndarray]
 
 
 def baselines(task: Task, splits: dict[str, Pairs]) -> dict[str, float]:
-    """Figures such as `val_overlap_accuracy`, for every split but "train"."""
+    """Metrics such as `val_overlap_accuracy`, for every split but "train"."""
     fitted = _fit(task, splits["train"])
     return {
         f"{split}_{name}_{metric}": value
@@ -39,17 +40,29 @@ def baselines(task: Task, splits: dict[str, Pairs]) -> dict[str, float]:
     }
 
 
-def unbeaten(task: Task, metrics: dict[str, float]) -> list[str]:
-    """A warning for each baseline that the model doesn't beat. `metrics` holds the figures of both."""
-    metric = headline(task)
+def unbeaten(task: Task, metrics: Mapping[str, float]) -> list[str]:
+    """A warning for each baseline that the model doesn't beat. `metrics` holds the values of both."""
+    return [sentence for lead, sentence in _leads(headline(task), metrics) if not lead > 0]
+
+
+def verdict(metrics: Mapping[str, float]) -> str:
+    """One sentence on how the model compares with its strongest baseline, or nothing if it has none."""
+    main = next((name for name in HEADLINES.values() if f"val_{name}" in metrics), "loss")
+    return min(_leads(main, metrics), default=(0.0, ""))[1]
+
+
+def _leads(metric: str, metrics: Mapping[str, float]) -> list[tuple[float, str]]:
+    """By how much the model beats each baseline on the validation data, and a sentence that says so."""
     if metrics.get("val_majority_accuracy", 0.0) > 1 - RARE_SHARE:  # accuracy then says little
-        metric = "auroc" if task.kind == "binary" else "f1"
-    ours = metrics[f"val_{metric}"]
-    return [
-        f"The model does not beat {description}: validation {metric} is {ours:.3f}, against {theirs:.3f}."
-        for name, description in BASELINES.items()
-        if (theirs := metrics.get(f"val_{name}_{metric}")) is not None and not ours > theirs
-    ]
+        metric = "auroc" if "val_auroc" in metrics else "f1"
+    leads = []
+    for name, description in (BASELINES | _PRETRAINING_BASELINES).items():
+        if (theirs := metrics.get(f"val_{name}_{metric}")) is not None:
+            ours = metrics[f"val_{metric}"]
+            lead = theirs - ours if metric == "loss" else ours - theirs
+            outcome = f"The model {'beats' if lead > 0 else 'does not beat'} {description}"
+            leads.append((lead, f"{outcome}: validation {metric} is {ours:.3f}, against {theirs:.3f}."))
+    return leads
 
 
 def _fit(task: Task, train: Pairs) -> dict[str, Baseline]:

@@ -1,4 +1,4 @@
-"""Each task's figures, computed once over a whole split."""
+"""Each task's metrics, computed once over a whole split."""
 
 import logging
 from dataclasses import replace
@@ -29,7 +29,7 @@ def headline(task: Task) -> str:
 def evaluate(
     matcher: Matcher, pairs: Pairs, *, precision: float | None = None, recall: float | None = None
 ) -> dict[str, float]:
-    """A model's figures on labelled pairs, and how many pairs there were.
+    """A model's metrics on labelled pairs, and how many pairs there were.
 
     With a wanted `precision` or `recall`, they are those at the threshold that gives it on these pairs.
     """
@@ -66,15 +66,15 @@ def measure(
     expected = torch.tensor(targets, dtype=torch.float64)
     if task.kind == "similarity":
         predicted = torch.tensor(scores(task, calibration, logits), dtype=torch.float64)
-        figures = _similarity(predicted, task.low + (task.high - task.low) * expected)
+        metrics = _similarity(predicted, task.low + (task.high - task.low) * expected)
     else:
         chosen = torch.tensor(class_indices(task, calibration, logits), dtype=torch.int64)
         scaled = calibration.scale * torch.tensor(logits, dtype=torch.float64)
         if task.kind == "binary":
-            figures = _binary(scaled[:, 0] + calibration.shift, chosen, expected)
+            metrics = _binary(scaled[:, 0] + calibration.shift, chosen, expected)
         else:
-            figures = _classes(scaled, chosen, expected.long())
-    return {name: float(value) for name, value in figures.items()}
+            metrics = _classes(scaled, chosen, expected.long())
+    return {name: float(value) for name, value in metrics.items()}
 
 
 def true_classes(task: Task, targets: np.ndarray) -> np.ndarray:
@@ -132,7 +132,7 @@ def _report_unanswerable(source: str, labels: np.ndarray, groups: np.ndarray) ->
     total = len(np.unique(groups))
     if left_out := total - len(np.unique(groups[relevant_rows(labels, groups)])):
         logger.warning(
-            "%s: %d of %d groups have no relevant candidate, and are left out of the figures.",
+            "%s: %d of %d groups have no relevant candidate, and are left out of the metrics.",
             source,
             left_out,
             total,

@@ -1,8 +1,8 @@
-"""The names of figures, apart from the code that needs torch to compute them."""
+"""The names of metrics, apart from the code that needs torch to compute them."""
 
 HEADLINES = {"binary": "accuracy", "classes": "accuracy", "ranking": "p_at_1", "similarity": "spearman"}
 
-# A baseline's figure is named SPLIT_BASELINE_METRIC.
+# A baseline's metric is named SPLIT_BASELINE_METRIC.
 BASELINES = {
     "majority": "the majority class",
     "chance": "chance",

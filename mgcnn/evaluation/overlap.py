@@ -5,12 +5,24 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+from sklearn.metrics import roc_auc_score
 
+from mgcnn.data.identity import text_key
 from mgcnn.data.pairs import Pairs
 from mgcnn.vocabulary.tokenizer import UNSPACED
 
 _WORD = re.compile(rf"[{UNSPACED}]|[^\W{UNSPACED}]+")  # without spaces, each character counts as a word
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
+_SAMPLE_PAIRS = 2000
+_LEAST_AUROC = 0.3  # well under chance, because wrong answers are often chosen for the words that they share
+
+
+def falls_with_overlap(pairs: Pairs, targets: np.ndarray) -> bool:
+    """Whether a high label means that two texts differ, as when the wrong class was taken for the match."""
+    rows = np.random.default_rng(0).permutation(len(pairs))[:_SAMPLE_PAIRS]
+    high = targets[rows] > targets[rows].mean()
+    overlap = [_shared_trigrams(pairs.text_a[row], pairs.text_b[row]) for row in rows]
+    return bool(high.any() and not high.all() and roc_auc_score(high, overlap) < _LEAST_AUROC)
 
 
 def common_words(pairs: Pairs) -> np.ndarray:
@@ -23,7 +35,7 @@ def common_words(pairs: Pairs) -> np.ndarray:
 
 
 def overlap_features(pairs: Pairs) -> np.ndarray:
-    """[pairs, features]: shared n-grams of words and of letters, lengths, and whether the numbers agree."""
+    """[pairs, features]: shared n-grams of words and characters, lengths, and whether the numbers agree."""
     return np.array([_features(a, b) for a, b in zip(pairs.text_a, pairs.text_b, strict=True)])
 
 
@@ -41,6 +53,12 @@ def _features(text_a: str, text_b: str) -> list[float]:
         bool(numbers_a & numbers_b),
         numbers_a < numbers_b or numbers_b < numbers_a,
     ]
+
+
+def _shared_trigrams(text_a: str, text_b: str) -> float:
+    """Of characters, since not every script has spaces between its words."""
+    a, b = ({text[at : at + 3] for at in range(len(text) + 1)} for text in map(text_key, (text_a, text_b)))
+    return len(a & b) / len(a | b)
 
 
 def _words(text: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Pictures of a model's predictions."""
+"""Plots of a model's predictions."""
 
 import textwrap
 import warnings

@@ -1,4 +1,4 @@
-"""What a person wants to see of a validation pass: pictures, and the worst errors."""
+"""What a person wants to see of a validation pass: plots, and the worst errors."""
 
 from pathlib import Path
 
@@ -56,7 +56,7 @@ def _classifier(
     rows = _worst(-probability[np.arange(len(truth)), truth], wrong=chosen != truth)
     return rows, {
         "predicted": [task.classes[index] for index in chosen[rows]],
-        "probability": _rounded(probability[rows, chosen[rows]]),
+        "probability_of_predicted": _rounded(probability[rows, chosen[rows]]),
     }
 
 

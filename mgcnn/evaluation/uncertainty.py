@@ -1,4 +1,4 @@
-"""How far a figure could move with another sample of the same kind of data."""
+"""How far a metric could move with another sample of the same kind of data."""
 
 import math
 
@@ -9,10 +9,10 @@ from mgcnn.evaluation.names import HEADLINES
 from mgcnn.task import Task
 
 
-def headline_interval(task: Task, pairs: Pairs, figures: dict[str, float]) -> dict[str, float]:
+def headline_interval(task: Task, pairs: Pairs, metrics: dict[str, float]) -> dict[str, float]:
     """The ends of the main metric's 95% interval, such as `accuracy_low` and `accuracy_high`."""
     name = HEADLINES[task.kind]
-    value = figures[name]
+    value = metrics[name]
     if task.kind == "similarity":
         low, high = _correlation_interval(value, len(pairs))
     else:

@@ -21,17 +21,17 @@ def ranking(scores, labels, groups):
     return measure(TASKS["ranking"], Calibration(), logits, np.array(labels, np.float32), np.array(groups))
 
 
-def test_binary_figures_match_scikit_learn():
+def test_binary_metrics_match_scikit_learn():
     rng = np.random.default_rng(0)
     truth = rng.integers(2, size=300)
     logits = rng.random(300) * 0.7 + 0.3 * truth  # all within 0..1, where they could pass for probabilities
     probability = expit(4 * logits - 2)
     chosen = probability >= 0.4
 
-    figures = measure(TASKS["binary"], Calibration(4, -2, 0.4), logits[:, None], truth.astype(np.float32))
+    metrics = measure(TASKS["binary"], Calibration(4, -2, 0.4), logits[:, None], truth.astype(np.float32))
 
-    del figures["calibration_error"]
-    assert figures == pytest.approx(
+    del metrics["calibration_error"]
+    assert metrics == pytest.approx(
         {
             "accuracy": reference.accuracy_score(truth, chosen),
             "f1": reference.f1_score(truth, chosen),
@@ -46,35 +46,35 @@ def test_binary_figures_match_scikit_learn():
 
 def test_soft_labels_are_rounded_for_accuracy_but_not_for_calibration():
     soft = np.array([0.25, 0.75], np.float32)
-    figures = measure(TASKS["binary"], Calibration(), np.log(soft / (1 - soft))[:, None], soft)
-    assert figures["accuracy"] == 1
-    assert figures["calibration_error"] == pytest.approx(0, abs=1e-6)
-    assert figures["log_loss"] == pytest.approx(stats.entropy(soft))
+    metrics = measure(TASKS["binary"], Calibration(), np.log(soft / (1 - soft))[:, None], soft)
+    assert metrics["accuracy"] == 1
+    assert metrics["calibration_error"] == pytest.approx(0, abs=1e-6)
+    assert metrics["log_loss"] == pytest.approx(stats.entropy(soft))
 
 
 def test_calibration_error_is_the_gap_between_confidence_and_frequency():
     logits = np.full((10, 1), math.log(9))
-    figures = measure(TASKS["binary"], Calibration(), logits, np.array([1.0] * 6 + [0.0] * 4))
-    assert figures["calibration_error"] == pytest.approx(0.3)
+    metrics = measure(TASKS["binary"], Calibration(), logits, np.array([1.0] * 6 + [0.0] * 4))
+    assert metrics["calibration_error"] == pytest.approx(0.3)
 
 
-def test_class_figures_match_scikit_learn():
+def test_class_metrics_match_scikit_learn():
     rng = np.random.default_rng(0)
     truth = rng.choice(3, size=300, p=[0.7, 0.2, 0.1])
     logits = np.eye(3)[truth] + rng.normal(size=(300, 3))
-    figures = measure(TASKS["classes"], Calibration(scale=2), logits, truth.astype(np.float32))
-    assert figures["accuracy"] == pytest.approx(reference.accuracy_score(truth, logits.argmax(1)))
-    assert figures["f1"] == pytest.approx(reference.f1_score(truth, logits.argmax(1), average="macro"))
-    assert figures["log_loss"] == pytest.approx(reference.log_loss(truth, softmax(2 * logits, axis=1)))
+    metrics = measure(TASKS["classes"], Calibration(scale=2), logits, truth.astype(np.float32))
+    assert metrics["accuracy"] == pytest.approx(reference.accuracy_score(truth, logits.argmax(1)))
+    assert metrics["f1"] == pytest.approx(reference.f1_score(truth, logits.argmax(1), average="macro"))
+    assert metrics["log_loss"] == pytest.approx(reference.log_loss(truth, softmax(2 * logits, axis=1)))
 
 
 @pytest.mark.parametrize(("size", "spread"), [(50, 1.0), (50, 1e-8), (200_000, 1.0)])
-def test_similarity_figures_match_scipy(size, spread):
+def test_similarity_metrics_match_scipy(size, spread):
     rng = np.random.default_rng(0)
     targets = rng.integers(3, size=size) / 2
     logits = spread * (targets + rng.normal(size=size))
-    figures = measure(TASKS["similarity"], Calibration(), logits[:, None], targets)
-    assert figures == pytest.approx(
+    metrics = measure(TASKS["similarity"], Calibration(), logits[:, None], targets)
+    assert metrics == pytest.approx(
         {
             "spearman": stats.spearmanr(logits, targets).statistic,
             "pearson": stats.pearsonr(expit(logits), targets).statistic,
@@ -114,12 +114,12 @@ def test_of_graded_labels_only_the_best_is_relevant(labels):
 @pytest.mark.parametrize("targets", [[0, 1, 0, 1], [0, 0, 0, 0], [1, 1, 1, 1], [1]])
 @pytest.mark.parametrize("logit", [0.0, 1e4, -1e4])
 @pytest.mark.parametrize("kind", TASKS)
-def test_constant_predictions_give_finite_figures(kind, logit, targets):
+def test_constant_predictions_give_finite_metrics(kind, logit, targets):
     task, size = TASKS[kind], len(targets)
     logits = np.full((size, task.outputs), logit, np.float32)
-    figures = measure(task, Calibration(), logits, np.array(targets, np.float32), np.zeros(size, np.int64))
-    assert headline(task) in figures
-    assert all(map(math.isfinite, figures.values()))
+    metrics = measure(task, Calibration(), logits, np.array(targets, np.float32), np.zeros(size, np.int64))
+    assert headline(task) in metrics
+    assert all(map(math.isfinite, metrics.values()))
 
 
 def test_evaluate_leaves_out_groups_with_no_relevant_candidate_aloud(caplog):
@@ -128,8 +128,8 @@ def test_evaluate_leaves_out_groups_with_no_relevant_candidate_aloud(caplog):
     logger = logging.getLogger("mgcnn.evaluation.metrics")
     logger.addHandler(caplog.handler)
     try:
-        figures = evaluate(matcher, pairs)
+        metrics = evaluate(matcher, pairs)
     finally:
         logger.removeHandler(caplog.handler)
-    assert figures == {**evaluate(matcher, pairs.select([0, 1, 2])), "pairs": 6}
+    assert metrics == {**evaluate(matcher, pairs.select([0, 1, 2])), "pairs": 6}
     assert "1 of 2 groups" in caplog.text

@@ -20,6 +20,7 @@ def test_binary_errors_come_most_confident_first(tmp_path):
     pairs = Pairs(list("abcd"), list("wxyz"), list("1100"), lines=[2, 3, 5, 6])
     pictures, errors = report(tmp_path, TASKS["binary"], [2, -1, 3, -2], pairs)
     assert pictures == ["confusion_matrix.png", "precision_recall.png"]
+    assert list(errors[0])[-2:] == ["predicted", "probability_of_predicted"]
     assert [list(row.values()) for row in errors] == [
         ["5", "c", "y", "0", "1", "0.9526"],
         ["3", "b", "x", "1", "0", "0.7311"],
