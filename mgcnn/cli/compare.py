@@ -1,4 +1,4 @@
-"""`mgcnn compare`: an experiment's figures, as mean ± deviation over seeds."""
+"""`mgcnn compare`: an experiment's metrics, as mean ± deviation over seeds."""
 
 import argparse
 from pathlib import Path

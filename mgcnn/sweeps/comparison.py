@@ -6,8 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mlflow.entities import LifecycleStage
-from mlflow.entities import Run as StoredRun
+from mlflow.entities import LifecycleStage, Run
 
 from mgcnn.errors import InputError
 from mgcnn.evaluation.names import BASELINES
@@ -27,11 +26,11 @@ _DERIVED = {"dataset", "parameters", "device", "devices", "world_size", "precisi
 @dataclass(frozen=True)
 class _Cell:
     settings: dict[str, str]
-    runs: list[StoredRun]  # one for each seed
+    runs: list[Run]  # one for each seed
 
 
 def compare(experiment: str, metrics: Sequence[str] = ()) -> Table:
-    """With no `metrics`, the task's headline on the validation and test data."""
+    """With no `metrics`, the task's main metric on the validation and test data."""
     runs = [run for run in _runs(experiment) if PARENT_TAG not in run.data.tags]
     cells = _sweep_cells(runs) + _ordinary_cells(runs)
     if not cells:
@@ -52,7 +51,7 @@ def compare(experiment: str, metrics: Sequence[str] = ()) -> Table:
     return Table(experiment, settings, list(metrics), rows)
 
 
-def _runs(name: str) -> list[StoredRun]:
+def _runs(name: str) -> list[Run]:
     client = open_existing_client()
     with store_errors():
         experiment = client.get_experiment_by_name(name)
@@ -62,7 +61,7 @@ def _runs(name: str) -> list[StoredRun]:
     return all_runs(client, experiment.experiment_id)
 
 
-def _sweep_cells(runs: list[StoredRun]) -> list[_Cell]:
+def _sweep_cells(runs: list[Run]) -> list[_Cell]:
     places: dict[object, SweepPosition] = {}
     members = defaultdict(list)
     for place, run in current_runs(runs):
@@ -75,23 +74,23 @@ def _sweep_cells(runs: list[StoredRun]) -> list[_Cell]:
     ]
 
 
-def _ordinary_cells(runs: list[StoredRun]) -> list[_Cell]:
-    by_settings: dict[tuple[tuple[str, str], ...], dict[str, StoredRun]] = defaultdict(dict)
+def _ordinary_cells(runs: list[Run]) -> list[_Cell]:
+    by_settings: dict[tuple[tuple[str, str], ...], dict[str, Run]] = defaultdict(dict)
     for run in runs:
         if POSITION_TAG not in run.data.tags and run.info.status == "FINISHED":
             params = run.data.params
             settings = sorted(item for item in params.items() if _section(item[0]) not in _NOT_SETTINGS)
             by_settings[tuple(settings)][params.get(_SEED, run.info.run_id)] = run
     cells = [_Cell(dict(key), list(by_seed.values())) for key, by_seed in by_settings.items()]
-    shown = _telling_settings([cell.settings for cell in cells])
+    shown = _differing_settings([cell.settings for cell in cells])
     return [
         _Cell({name: _short(cell.settings[name]) for name in shown if name in cell.settings}, cell.runs)
         for cell in cells
     ]
 
 
-def _telling_settings(cells: list[dict[str, str]]) -> list[str]:
-    """Those that differ. A derived one, or a swapped part's own, is shown only if it tells cells apart."""
+def _differing_settings(cells: list[dict[str, str]]) -> list[str]:
+    """A setting that is derived, or that only some cells have, is shown only if nothing else differs."""
 
     def distinct(names: list[str]) -> int:
         return len({tuple(cell.get(name) for name in names) for cell in cells})
@@ -132,17 +131,17 @@ def _baseline_rows(baseline: str, cells: list[_Cell], metrics: Sequence[str]) ->
     alike = defaultdict(list)
     for cell in cells:
         logged = cell.runs[-1].data.metrics
-        figures = tuple((metric, round(logged[name], 6)) for metric, name in names.items() if name in logged)
-        if figures:
-            alike[figures].append(cell.settings)
+        values = tuple((metric, round(logged[name], 6)) for metric, name in names.items() if name in logged)
+        if values:
+            alike[values].append(cell.settings)
     return [
         Row(
             _shared(settings) if len(alike) > 1 else {},
             None,
-            {metric: [value] for metric, value in figures},
+            {metric: [value] for metric, value in values},
             baseline,
         )
-        for figures, settings in alike.items()
+        for values, settings in alike.items()
     ]
 
 

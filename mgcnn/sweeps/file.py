@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ _SET_BY_SWEEP = {"experiment": "`experiment`", "seed_everything": "`seeds`", "ru
 class Trial:
     """One fit: a cell of the grid, with one seed."""
 
+    name: str
     place: SweepPosition
     arguments: list[str]  # for `mgcnn fit`, but for the experiment
     output: Path | None
@@ -38,9 +39,10 @@ class Sweep:
 
 @dataclass(frozen=True)
 class _Variant:
-    label: str = ""
-    configs: list[str] = field(default_factory=list)
-    settings: dict[str, Any] = field(default_factory=dict)
+    label: str
+    title: str  # in a run's name
+    configs: list[str]
+    settings: dict[str, Any]
 
 
 def read_sweep(path: Path, overrides: Sequence[str] = ()) -> Sweep:
@@ -65,11 +67,15 @@ def _trials(name: str, spec: dict[str, Any], overrides: Sequence[str]) -> list[T
     cells = []
     for variants in itertools.product(*axes.values()):
         cell = {axis: variant.label for axis, variant in zip(axes, variants, strict=True)}
-        cells.append((cell, *_recipe([base, *variants], overrides, cell)))
+        # The UI cuts a name short, so it leaves out the axes that have one value.
+        words = [
+            variant.title for variant, axis in zip(variants, axes.values(), strict=True) if len(axis) > 1
+        ]
+        cells.append((cell, words, *_recipe([base, *variants], overrides, cell)))
     trials = [
-        _trial(SweepPosition(name, cell, position, recipe, seed), arguments)
+        _trial(SweepPosition(name, cell, position, recipe, seed), words, arguments)
         for seed in dict.fromkeys(seeds)
-        for position, (cell, arguments, recipe) in enumerate(cells)
+        for position, (cell, words, arguments, recipe) in enumerate(cells)
     ]
     outputs = [trial.output for trial in trials if trial.output]
     if len(set(outputs)) < len(outputs):
@@ -77,11 +83,12 @@ def _trials(name: str, spec: dict[str, Any], overrides: Sequence[str]) -> list[T
     return trials
 
 
-def _trial(place: SweepPosition, arguments: list[str]) -> Trial:
+def _trial(place: SweepPosition, words: list[str], arguments: list[str]) -> Trial:
+    name = " ".join([f"seed={place.seed}", *words])
     arguments = [argument.replace(_SEED, str(place.seed)) for argument in arguments]
-    arguments += [f"--seed_everything={place.seed}", f"--run_name={place.name}"]
+    arguments += [f"--seed_everything={place.seed}", f"--run_name={name}"]
     output = dict(parse_options(arguments)).get("output", "null")
-    return Trial(place, arguments, None if output == "null" else Path(output).expanduser())
+    return Trial(name, place, arguments, None if output == "null" else Path(output).expanduser())
 
 
 def _recipe(
@@ -105,7 +112,8 @@ def _recipe(
     options += [_expand(override, names) for override in overrides]
     contents = [read_yaml(config) for config in configs]
     arguments = [*(f"--config={config}" for config in configs), *_inherited_output(contents, names), *options]
-    return arguments, digest(contents, options)
+    files = [Path(value) for _, value in parse_options(options) if value.endswith((".yaml", ".yml"))]
+    return arguments, digest(contents + [read_yaml(file) for file in files if file.is_file()], options)
 
 
 def _inherited_output(configs: list[Any], names: dict[str, str]) -> list[str]:
@@ -116,8 +124,10 @@ def _inherited_output(configs: list[Any], names: dict[str, str]) -> list[str]:
 
 def _axis(name: str, values: object) -> list[_Variant]:
     if isinstance(values, list) and values:
+        labels = [_text(value).removeprefix("mgcnn.nn.") for value in values]
         variants = [
-            _Variant(_text(value).removeprefix("mgcnn.nn."), settings={name: value}) for value in values
+            _Variant(label, f"{name.rpartition('.')[2]}={label}", [], {name: value})
+            for label, value in zip(labels, values, strict=True)
         ]
     elif isinstance(values, dict) and values:
         for label, spec in values.items():
@@ -133,7 +143,7 @@ def _axis(name: str, values: object) -> list[_Variant]:
 def _variant(label: str, spec: dict[str, Any]) -> _Variant:
     configs = _typed(spec, "configs", list, "a list, such as [msrp-paper]")
     settings = _typed(spec, "settings", dict, "a mapping, such as {model.lr: 0.001}")
-    return _Variant(label, [str(config) for config in configs], settings)
+    return _Variant(label, label, [str(config) for config in configs], settings)
 
 
 def _typed(spec: dict[str, Any], key: str, kind: type, description: str) -> Any:

@@ -74,7 +74,7 @@ def _share_threads(processes: int) -> None:
 
 def _fit(job: Job, environment: dict[str, str]) -> None:
     if os.name == "posix":
-        os.setsid()  # out of the terminal's reach, so that Ctrl-C arrives once, from the sweep
+        os.setsid()  # Ctrl-C then reaches only the sweep, which stops its fits
     threading.Thread(target=_end_with_sweep, daemon=True).start()
     os.environ.clear()
     os.environ.update(environment | job.environment)
@@ -87,7 +87,7 @@ def _fit(job: Job, environment: dict[str, str]) -> None:
 
 
 def _end_with_sweep() -> None:
-    """A sweep that is killed outright can't stop its fits."""
+    """Ends this fit if the sweep dies without stopping it, as after kill -9."""
     if sweep := multiprocessing.parent_process():
         sweep.join()
         os.kill(os.getpid(), signal.SIGTERM)

@@ -1,4 +1,4 @@
-"""A comparison of runs, as a picture: a panel for each metric, and a line for each row."""
+"""A comparison of runs, as a plot: a panel for each metric, and a line for each row."""
 
 import textwrap
 from pathlib import Path

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from mlflow.entities import Run as StoredRun
+    from mlflow.entities import Run
 
 POSITION_TAG = "mgcnn.place"
 PARENT_TAG = "mgcnn.sweep"
@@ -19,10 +19,7 @@ class SweepPosition:
     position: int = field(compare=False)  # of the cell in the grid, which may grow
     recipe: str  # a digest of the configs and settings, shared by the seeds of a cell
     seed: int
-
-    @property
-    def name(self) -> str:
-        return " ".join([*(f"{axis}={label}" for axis, label in self.cell.items()), f"seed={self.seed}"])
+    inputs: dict[str, str] = field(default_factory=dict)  # a digest of a file's name -> one of its content
 
     @property
     def cell_key(self) -> tuple[str, frozenset[tuple[str, str]]]:
@@ -32,10 +29,10 @@ class SweepPosition:
         return {POSITION_TAG: json.dumps(asdict(self))}
 
 
-def current_runs(runs: Iterable["StoredRun"]) -> list[tuple[SweepPosition, "StoredRun"]]:
+def current_runs(runs: Iterable["Run"]) -> list[tuple[SweepPosition, "Run"]]:
     """Of `runs`, oldest first, the newest that finished for each cell and seed.
 
-    Only a cell's newest recipe counts, so figures from before and after an edit are never averaged together.
+    Only a cell's newest recipe and inputs count, so runs from before and after an edit are never averaged.
     """
     placed = [
         (SweepPosition(**json.loads(run.data.tags[POSITION_TAG])), run)
@@ -43,9 +40,11 @@ def current_runs(runs: Iterable["StoredRun"]) -> list[tuple[SweepPosition, "Stor
         if POSITION_TAG in run.data.tags and run.info.status == "FINISHED"
     ]
     recipes = {place.cell_key: place.recipe for place, _ in placed}
+    inputs = {(place.cell_key, name): value for place, _ in placed for name, value in place.inputs.items()}
     newest = {
         (place.cell_key, place.seed): (place, run)
         for place, run in placed
         if place.recipe == recipes[place.cell_key]
+        and all(inputs[place.cell_key, name] == value for name, value in place.inputs.items())
     }
     return list(newest.values())

@@ -6,17 +6,21 @@ import re
 import shutil
 import signal
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID
 
+from mgcnn import __version__
 from mgcnn.cache import digest
+from mgcnn.errors import InputError
 from mgcnn.sweeps.file import Sweep, Trial
+from mgcnn.sweeps.inputs import with_inputs
 from mgcnn.sweeps.jobs import Job, run_jobs
 from mgcnn.sweeps.positions import PARENT_TAG, current_runs
-from mgcnn.tracking.run import TAGS_VARIABLE, Run, Status
+from mgcnn.tracking.settings import VERSION_PARAM
 from mgcnn.tracking.store import all_runs, experiment_id, open_client, runs_folder, store_errors
+from mgcnn.tracking.variables import TAGS_VARIABLE
 
 logger = logging.getLogger(__name__)
 
@@ -28,30 +32,34 @@ def run_sweep(sweep: Sweep, at_once: int) -> int:
     client = open_client()
     experiment = experiment_id(client, sweep.experiment)
     earlier = all_runs(client, experiment)
-    done = [place for place, _ in current_runs(earlier)]
-    missing = [t for t in sweep.trials if t.place not in done or (t.output and not t.output.exists())]
+    done = [
+        place for place, run in current_runs(earlier) if run.data.params.get(VERSION_PARAM) == __version__
+    ]
+    trials = with_inputs(sweep.trials)
+    missing = [t for t in trials if t.place not in done or (t.output and not t.output.exists())]
     logger.info("%s: %d of %d runs to do.", sweep.name, len(missing), len(sweep.trials))
     if not missing:
         return 0
     with store_errors():
         stored = next((run for run in earlier if run.data.tags.get(PARENT_TAG) == sweep.name), None)
         stored = stored or client.create_run(experiment, tags={PARENT_TAG: sweep.name}, run_name=sweep.name)
-        client.update_run(stored.info.run_id, status="RUNNING")
-    parent = Run(client, stored, sweep.experiment)
-    status: Status = "FAILED"
+        client.update_run(parent := stored.info.run_id, status="RUNNING")
+    status = "FAILED"
     try:
-        parent.log_text(sweep.source, "sweep.yaml")
+        with suppress(InputError), store_errors():  # if files can't be kept, each fit says so
+            client.log_text(parent, sweep.source, "sweep.yaml")
         with _termination_as_interrupt():
-            failures = _run_trials(sweep, missing, parent.id, at_once)
+            failures = _run_trials(sweep, missing, parent, at_once)
         status = "FAILED" if failures else "FINISHED"
     except KeyboardInterrupt:
         status = "KILLED"
         logger.warning("The sweep was stopped. The same command does the runs that are missing.")
         raise
     finally:
-        parent.finish(status)
+        with store_errors():
+            client.set_terminated(parent, status)
     for _, run in current_runs(all_runs(client, experiment)):
-        if run.data.tags.get(MLFLOW_PARENT_RUN_ID) == parent.id:  # a sweep never resumes a finished fit
+        if run.data.tags.get(MLFLOW_PARENT_RUN_ID) == parent:  # a sweep never resumes a finished fit
             shutil.rmtree(runs_folder() / "checkpoints" / run.info.run_id, ignore_errors=True)
     return failures
 
@@ -64,7 +72,7 @@ def _run_trials(sweep: Sweep, trials: list[Trial], parent: str, at_once: int) ->
     failures = 0
     with closing(run_jobs(jobs, at_once)) as outcomes:
         for done, (index, status) in enumerate(outcomes, 1):
-            progress, log = f"[{done}/{len(jobs)}] {trials[index].place.name}", jobs[index].log
+            progress, log = f"[{done}/{len(jobs)}] {trials[index].name}", jobs[index].log
             if status == 0:
                 logger.info("%s: finished", progress)
             else:

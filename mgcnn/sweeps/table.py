@@ -50,7 +50,11 @@ def as_markdown(table: Table) -> str:
     titles = [f"{metric} (%)" if is_fraction(metric) else metric for metric in table.metrics]
     header = [*map(_escaped, table.settings or ["experiment"]), "seeds", *titles]
     body = [
-        [*_labels(table, row), str(row.seeds or ""), *(_figure(row, metric) for metric in table.metrics)]
+        [
+            *_labels(table, row),
+            str(row.seeds or ""),
+            *(_mean_and_deviation(row, metric) for metric in table.metrics),
+        ]
         for row in table.rows
     ]
     return tabulate(body, header, "github", disable_numparse=True) + "\n"
@@ -60,8 +64,8 @@ def as_csv(table: Table) -> str:
     """For programs: nothing is rounded or scaled."""
     text = io.StringIO()
     writer = DelimitedWriter(text, ",")
-    figures = [f"{metric}_{statistic}" for metric in table.metrics for statistic in ("mean", "std")]
-    writer.write([*table.settings, "baseline", "seeds", *figures])
+    statistics = [f"{metric}_{statistic}" for metric in table.metrics for statistic in ("mean", "std")]
+    writer.write([*table.settings, "baseline", "seeds", *statistics])
     for row in table.rows:
         settings = [row.settings.get(name, "") for name in table.settings]
         values = [value for metric in table.metrics for value in row.summary(metric)]
@@ -78,7 +82,7 @@ def _labels(table: Table, row: Row) -> list[str]:
     return [first, *rest]
 
 
-def _figure(row: Row, metric: str) -> str:
+def _mean_and_deviation(row: Row, metric: str) -> str:
     mean, deviation = row.summary(metric)
     if mean is None:
         return ""

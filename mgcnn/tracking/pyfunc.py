@@ -1,13 +1,15 @@
-"""Makes a model folder an MLflow model too. MLflow loads it through this module, so nothing is pickled."""
+"""Makes a model folder an MLflow model too. Stored models name this module, so it can't move."""
 
 import json
 import logging
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pandas as pd
-from mlflow import pyfunc
+from mlflow import MlflowException, pyfunc
 from mlflow.models import Model, ModelSignature
+from mlflow.pyfunc import scoring_server
+from mlflow.pyfunc.scoring_server import parse_csv_input
 from mlflow.types import ColSpec, Schema
 
 from mgcnn.errors import InputError
@@ -15,11 +17,11 @@ from mgcnn.inference import decision
 from mgcnn.inference.folder import CONFIG
 from mgcnn.inference.matcher import Matcher
 from mgcnn.task import Task
-from mgcnn.tracking.environment import CONDA_ENV, PYTHON_ENV, write_environment
+from mgcnn.tracking.environment import CODE, CONDA_ENV, LOADER, PYTHON_ENV, write_environment
 
-logger = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
-_TEXTS = ["text_a", "text_b"]
+_INPUTS = Schema([ColSpec("string", "text_a"), ColSpec("string", "text_b")])
 
 
 def write_mlflow_model(folder: Path) -> None:
@@ -27,8 +29,11 @@ def write_mlflow_model(folder: Path) -> None:
     task = json.loads((folder / CONFIG).read_bytes())["task"]
     if task is None:
         return
-    model = Model(signature=_signature(Task.from_dict(task)))
-    pyfunc.add_to_model(model, loader_module=__name__, conda_env=CONDA_ENV, python_env=PYTHON_ENV)
+    outputs = [ColSpec("double", "score")]
+    if labels := Task.from_dict(task).labels:
+        outputs.append(ColSpec("long" if isinstance(labels[0], int) else "string", "label"))
+    model = Model(signature=ModelSignature(_INPUTS, Schema([*outputs])))
+    pyfunc.add_to_model(model, LOADER, code=CODE, conda_env=CONDA_ENV, python_env=PYTHON_ENV)
     model.save(str(folder / "MLmodel"))
     write_environment(folder)
 
@@ -39,13 +44,9 @@ class _FrameScorer:
 
     def predict(self, frame: pd.DataFrame, params: dict[str, Any] | None = None) -> pd.DataFrame:
         task, calibration = self._matcher.task, self._matcher.calibration
-        texts = frame[_TEXTS]
+        texts = frame[_INPUTS.input_names()]
         if missing := int(texts.isna().to_numpy().sum()):
-            logger.warning(
-                "%d texts are missing and were scored as empty. pandas reads NA and null in a CSV as "
-                "missing, unless it is given keep_default_na=False; send JSON to a server.",
-                missing,
-            )
+            log.warning("%d texts are missing (None or NaN), and were scored as empty.", missing)
         rows = texts.fillna("").to_numpy().tolist()
         if odd := [type(cell).__name__ for row in rows for cell in row if not isinstance(cell, str)]:
             raise InputError(f"text_a and text_b must hold strings, not {odd[0]}. Decode or convert them.")
@@ -61,11 +62,17 @@ class _FrameScorer:
 
 def _load_pyfunc(folder: str) -> _FrameScorer:
     """MLflow calls this by name."""
+    scoring_server.parse_csv_input = _parse_csv
     return _FrameScorer(Matcher.load(folder))
 
 
-def _signature(task: Task) -> ModelSignature:
-    outputs = [ColSpec("double", "score")]
-    if task.labels:
-        outputs.append(ColSpec("long" if isinstance(task.labels[0], int) else "string", "label"))
-    return ModelSignature(Schema([ColSpec("string", name) for name in _TEXTS]), Schema([*outputs]))
+def _parse_csv(csv_input: str | IO[str], schema: Schema | None = None) -> pd.DataFrame:
+    """Reads a CSV request. MLflow's reader takes NA, null and None for missing, and has no option for it."""
+    if schema != _INPUTS:  # another model in this process
+        return parse_csv_input(csv_input, schema)
+    try:
+        # The header is read as a row, since pandas would shift the cells of rows that are longer than it.
+        rows = pd.read_csv(csv_input, header=None, dtype=str, na_filter=False)
+    except ValueError as error:
+        raise MlflowException.invalid_parameter_value(f"The request is not valid CSV: {error}") from error
+    return pd.DataFrame(rows.to_numpy()[1:], columns=rows.iloc[0].tolist())

@@ -1,21 +1,22 @@
-"""A fit's settings, as MLflow shows them: parameters, datasets, a name and the main figures."""
+"""A fit's settings, as MLflow shows them: parameters, datasets, a name and the main metrics."""
 
 import json
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from mlflow.entities import Dataset, DatasetInput, InputTag
 from mlflow.utils.mlflow_tags import MLFLOW_DATASET_CONTEXT
 
-from mgcnn.configs import parse_options
 from mgcnn.evaluation.names import HEADLINES
 
+VERSION_PARAM = "version.mgcnn"  # marks a run as one of our fits
 _CONTEXTS = {"train": "training", "val": "validation", "test": "testing"}
 _NOT_CHOICES = {
     *("output", "experiment", "run_name", "seed_everything", "ckpt_path", "trust_code", "data", "data.train"),
     *("data.root", "data.task", "data.num_workers", "trainer.enable_progress_bar", "init", "teacher"),
+    *("model.encoder", "model.transformer"),
 }
 _LONGEST_VALUE = 30
 
@@ -34,20 +35,21 @@ def flatten(settings: Any, key: str = "") -> dict[str, Any]:
 
 
 def part_names(config: Mapping[str, Any]) -> dict[str, str]:
-    """Such as `part.encoder: GPCNN`, since a column of the UI cuts a class path before its telling end."""
-    names = {}
-    for name, value in config["model"].get("init_args", {}).items():
+    """Such as `part.encoder: GPCNN`, since a column of the UI shows only the start of a class path."""
+    settings, names = config["model"].get("init_args", {}), {}
+    for name, value in settings.items():
         parts = value if isinstance(value, list) else [value]
-        if classes := [
-            _class_name(part) for part in parts if isinstance(part, Mapping) and "class_path" in part
-        ]:
+        classes = [_class_name(part) for part in parts if isinstance(part, Mapping) and "class_path" in part]
+        if name == "encoder" and settings.get("transformer"):
+            classes.insert(0, "Transformer")
+        if classes:
             names[f"part.{name}"] = "+".join(classes)
     return names
 
 
-def datasets(config: Mapping[str, Any], summary: Mapping[str, Any]) -> dict[str, DatasetInput]:
+def datasets(config: Mapping[str, Any], summary: Mapping[str, Any]) -> list[DatasetInput]:
     """One for each split that has a fingerprint in the data module's `summary`."""
-    settings, inputs = config["data"].get("init_args", {}), {}
+    settings, inputs = config["data"].get("init_args", {}), []
     for split, context in _CONTEXTS.items():
         if fingerprint := summary.get(f"{split}_fingerprint"):
             file = _first(settings.get(split) or settings.get("train"))
@@ -60,37 +62,38 @@ def datasets(config: Mapping[str, Any], summary: Mapping[str, Any]) -> dict[str,
             rows = summary.get(f"{split}_pairs", summary.get(f"{split}_texts"))
             profile = json.dumps({"num_rows": rows})
             dataset = Dataset(f"{name} {split}", str(fingerprint)[:8], kind, source, profile=profile)
-            inputs[split] = DatasetInput(dataset, [InputTag(MLFLOW_DATASET_CONTEXT, context)])
+            inputs.append(DatasetInput(dataset, [InputTag(MLFLOW_DATASET_CONTEXT, context)]))
     return inputs
 
 
-def run_name(config: Mapping[str, Any], arguments: Sequence[str]) -> str:
-    """What was chosen, such as `encoder-tcn pairs.csv lr=0.01 seed=0`.
+def run_name(config: Mapping[str, Any], choices: Iterable[tuple[str, object]]) -> str:
+    """Such as `seed=0 TCN lr=0.01 pairs.csv`, from the settings and configs that the user chose.
 
-    Lists and legends cut a name short, so the config that also names the experiment comes last.
+    The UI shows about 22 characters, so what most often tells an experiment's runs apart comes first.
     """
     configs, changes = [], {}
-    for key, value in parse_options(arguments):
+    for key, value in choices:
         key = key.replace("init_args.", "").removesuffix(".class_path").removesuffix("+")
         if key == "config":
-            configs += [] if value.lstrip().startswith("{") else [Path(value).name.removesuffix(".yaml")]
+            configs += [] if str(value).lstrip().startswith("{") else [Path(str(value)).stem]
         elif key not in _NOT_CHOICES:
-            changes[key] = f"{key.rpartition('.')[2]}={_short(value)}"
-    base = [name for name in configs[:1] if name == config["experiment"]]
+            changes[key] = f"{key.rpartition('.')[2]}={_short(str(value))}"
+    encoder = part_names(config).get("part.encoder", "")
+    implied = {config["experiment"], *(f"encoder-{part}" for part in encoder.lower().split("+"))}
     words = [
-        *configs[len(base) :],
-        _short(_first(config["data"].get("init_args", {}).get("train"))),
-        *(f"{key}={_short(config[key])}" for key in ("init", "teacher") if config.get(key)),
-        *changes.values(),
-        "resumed" if config.get("ckpt_path") else "",
         f"seed={config['seed_everything']}",
-        *base,
+        encoder,
+        *changes.values(),
+        *(name for name in configs if name not in implied),
+        *(f"{key}={_short(config[key])}" for key in ("init", "teacher") if config.get(key)),
+        _short(_first(config["data"].get("init_args", {}).get("train"))),
+        "resumed" if config.get("ckpt_path") else "",
     ]
     return " ".join(filter(None, words))
 
 
 def main_metrics(logged: Collection[str]) -> list[str]:
-    """The task's headline on the validation and test data, or for pretraining the loss."""
+    """The task's main metric on the validation and test data, or for pretraining the loss."""
     headlines = [f"{split}_{name}" for name in dict.fromkeys(HEADLINES.values()) for split in ("val", "test")]
     return [name for name in headlines if name in logged] or ["val_loss"]
 

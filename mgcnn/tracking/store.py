@@ -1,19 +1,25 @@
 """Where runs are kept, and how to open that store while other processes do the same."""
 
+import logging
 import os
+import posixpath
+import re
+import sqlite3
+import tempfile
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
 from mlflow import MlflowClient, MlflowException
-from mlflow.entities import Experiment, LifecycleStage
-from mlflow.entities import Run as StoredRun
-from sqlalchemy import make_url
+from mlflow.entities import LifecycleStage, Run
+from mlflow.utils import get_results_from_paginated_fn
+from sqlalchemy import URL, make_url
 
 from mgcnn.errors import InputError
-from mgcnn.tracking.database import ensure_database, sqlite_uri
 from mgcnn.tracking.variables import defaults
+from mgcnn.vocabulary.model_files import brief
 
 # Otherwise the UI may open an experiment on its pages for language-model traces.
 _EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
@@ -25,13 +31,9 @@ def runs_folder() -> Path:
     return Path.cwd() / "mlruns"
 
 
-def default_uri() -> str:
-    # Absolute, because MLflow caches stores by URI and the process may change folder.
-    return sqlite_uri(runs_folder() / "mlflow.db")
-
-
 def tracking_uri() -> str:
-    return os.environ.get("MLFLOW_TRACKING_URI") or default_uri()
+    # Absolute, because MLflow caches stores by URI and the process may change folder.
+    return os.environ.get("MLFLOW_TRACKING_URI") or _sqlite_uri(runs_folder() / "mlflow.db")
 
 
 def artifacts_uri() -> str:
@@ -43,8 +45,8 @@ def open_client(uri: str | None = None) -> MlflowClient:
     """A client of the store, which is created if need be."""
     uri = uri or tracking_uri()
     with store_errors(), _lock(uri):
-        if database := _database_file(uri):
-            ensure_database(database, mend=database.resolve() == (runs_folder() / "mlflow.db").resolve())
+        if (database := _database_file(uri)) and not (database.exists() and database.stat().st_size):
+            _create_database(database)
         return MlflowClient(uri)
 
 
@@ -64,8 +66,10 @@ def experiment_id(client: MlflowClient, name: str) -> str:
         experiment = client.get_experiment_by_name(name)
         if experiment and experiment.lifecycle_stage == LifecycleStage.ACTIVE:
             return experiment.experiment_id
-        if experiment:
-            _free_name(client, experiment)
+        if experiment:  # a deleted one keeps its name, and only a live one can be renamed
+            client.restore_experiment(deleted := experiment.experiment_id)
+            client.rename_experiment(deleted, f"{name} (deleted {deleted})")
+            client.delete_experiment(deleted)
         database = _database_file(client.tracking_uri)
         is_here = database is not None and database.resolve().parent == runs_folder().resolve()
         try:
@@ -76,16 +80,13 @@ def experiment_id(client: MlflowClient, name: str) -> str:
             raise
 
 
-def all_runs(client: MlflowClient, experiment: str) -> list[StoredRun]:
+def all_runs(client: MlflowClient, experiment: str) -> list[Run]:
     """The runs of the experiment with this id that are not deleted, oldest first."""
-    runs: list[StoredRun] = []
-    token = None
+    page = partial(client.search_runs, [experiment], order_by=["start_time ASC"])
     with store_errors():
-        while True:
-            page = client.search_runs([experiment], order_by=["start_time ASC"], page_token=token)
-            runs += page
-            if not (token := page.token):
-                return runs
+        return get_results_from_paginated_fn(
+            lambda size, token: page(max_results=size, page_token=token), 1000
+        )
 
 
 def time_limit(seconds: int = RECORD_SECONDS) -> AbstractContextManager[None]:
@@ -113,7 +114,7 @@ def store_errors() -> Iterator[None]:
             ) from error
         cure = (
             "Check MLFLOW_TRACKING_URI, or unset it to keep runs in mlruns/."
-            if tracking_uri() != default_uri()
+            if os.environ.get("MLFLOW_TRACKING_URI")
             else "Check that mlruns/ can be written, or set MLFLOW_TRACKING_URI to another store."
         )
         if "mlflow db upgrade" in str(error):
@@ -121,9 +122,13 @@ def store_errors() -> Iterator[None]:
         raise InputError(f"the MLflow store cannot be used: {brief(error)}\n{cure}") from error
 
 
-def brief(error: Exception) -> str:
-    first_line = str(error).partition("\n")[0] or type(error).__name__
-    return first_line if len(first_line) <= 200 else f"{first_line[:200]}..."
+def valid_name(name: str) -> str:
+    """A name that MLflow accepts for a metric or a parameter."""
+    return posixpath.normpath("/" + re.sub(r"[^\w.\- /]", "_", name)[:250]).lstrip("/.") or "_"
+
+
+def _sqlite_uri(path: Path) -> str:
+    return URL.create("sqlite", database=path.as_posix()).render_as_string()
 
 
 def _database_file(uri: str) -> Path | None:
@@ -139,8 +144,10 @@ def _lock(uri: str) -> AbstractContextManager[object]:
     return FileLock(f"{database}.lock")
 
 
-def _free_name(client: MlflowClient, deleted: Experiment) -> None:
-    """A deleted experiment keeps its name, and only a live one can be renamed."""
-    client.restore_experiment(deleted.experiment_id)
-    client.rename_experiment(deleted.experiment_id, f"{deleted.name} (deleted {deleted.experiment_id})")
-    client.delete_experiment(deleted.experiment_id)
+def _create_database(path: Path) -> None:
+    """MLflow takes seconds over its schema, and can't open one that Ctrl-C cut short. A copy is atomic."""
+    logging.getLogger("mlflow.store.db.utils").setLevel(logging.WARNING)
+    with tempfile.TemporaryDirectory(prefix="mgcnn-", ignore_cleanup_errors=True) as folder:
+        MlflowClient(_sqlite_uri(draft := Path(folder, "mlflow.db")))
+        with closing(sqlite3.connect(draft)) as source, closing(sqlite3.connect(path)) as target:
+            source.backup(target)

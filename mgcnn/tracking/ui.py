@@ -1,24 +1,19 @@
 """Starts MLflow's server on the store."""
 
-import http.client
-import json
 import socket
 import threading
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 
 from mlflow import MlflowClient, MlflowException
 from mlflow.cli import server
-from mlflow.entities import Run as StoredRun
-from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID
 
 from mgcnn.errors import InputError
-from mgcnn.tracking.settings import main_metrics
 from mgcnn.tracking.store import artifacts_uri, open_existing_client, store_errors, tracking_uri
 from mgcnn.tracking.variables import defaults
+from mgcnn.tracking.views import VIEW, save_view
 
 _HOST = "127.0.0.1"
-_NAME_COLUMN = "attributes.`Run Name`"
 
 
 def serve_ui(port: int, on_ready: Callable[[str], object]) -> None:
@@ -35,7 +30,7 @@ def serve_ui(port: int, on_ready: Callable[[str], object]) -> None:
             f"port {port} is taken or not allowed. If `mgcnn ui` is already running, open "
             f"http://{_HOST}:{port}. Otherwise choose another with --port, up to 65535."
         ) from error
-    address = f"http://{_HOST}:{port}/{_first_page(open_existing_client())}"
+    address = f"http://{_HOST}:{port}/{_prepare_pages(open_existing_client())}"
     options = [
         f"--backend-store-uri={tracking_uri()}",
         f"--registry-store-uri={tracking_uri()}",
@@ -51,7 +46,7 @@ def serve_ui(port: int, on_ready: Callable[[str], object]) -> None:
 
     def announce() -> None:
         while not ended.wait(0.2):
-            if _answers(port):
+            with suppress(OSError), socket.create_connection((_HOST, port)):
                 on_ready(address)
                 return
 
@@ -64,47 +59,16 @@ def serve_ui(port: int, on_ready: Callable[[str], object]) -> None:
         ended.set()
 
 
-def _first_page(client: MlflowClient) -> str:
-    """The runs of the experiment that was last used. Without the workflow, the UI shows its tracing pages."""
+def _prepare_pages(client: MlflowClient) -> str:
+    """Saves a view for each experiment, and returns the page of the one that was last used."""
     with store_errors():
         experiments = [experiment.experiment_id for experiment in client.search_experiments()]
-        runs = client.search_runs(experiments, order_by=["start_time DESC"], max_results=50)
-    if not runs:
-        return "#/experiments?workflowType=machine_learning"
-    experiment = runs[0].info.experiment_id
-    page = f"#/experiments/{experiment}/runs?workflowType=machine_learning"
-    view = _view([run for run in runs if run.info.experiment_id == experiment])
-    try:
-        client.set_experiment_tag(experiment, "mlflow.sharedViewState.mgcnn", json.dumps(view))
-    except MlflowException:  # a store that can only be read
-        return page
-    return f"{page}&viewStateShareKey=mgcnn"
-
-
-def _view(runs: list[StoredRun]) -> dict[str, object]:
-    """What the UI's Share button would store: whole names, the main figures, and 20 runs in the charts."""
-    logged = {name for run in runs for name in run.data.metrics}
-    figures = [f"metrics.`{name}`" for name in main_metrics(logged)]
-    columns = [
-        *figures,
-        "params.`part.encoder`",
-        *(f"attributes.`{name}`" for name in ("Models", "Dataset", "Source")),
-    ]
-    view: dict[str, object] = {
-        "selectedColumns": columns,
-        "columnOrder": [_NAME_COLUMN, *columns],
-        "columnWidths": {_NAME_COLUMN: 340},
-        "runsHiddenMode": "FIRST_20_RUNS",
-    }
-    if any(
-        MLFLOW_PARENT_RUN_ID in run.data.tags for run in runs
-    ):  # sorted by date, a sweep is one folded row
-        view |= {"orderByKey": figures[0], "orderByAsc": "val_loss" in figures[0]}
-    return view
-
-
-def _answers(port: int) -> bool:
-    with suppress(OSError), closing(http.client.HTTPConnection(_HOST, port, timeout=60)) as connection:
-        connection.request("GET", "/health")
-        return connection.getresponse().status == 200
-    return False
+        latest = client.search_runs(experiments, max_results=1)
+    query = "workflowType=machine_learning"  # otherwise the UI shows its pages for tracing
+    if not latest:
+        return f"#/experiments?{query}"
+    first = latest[0].info.experiment_id
+    with suppress(MlflowException):  # a store that can only be read
+        if first in [experiment for experiment in experiments if save_view(client, experiment)]:
+            query += f"&viewStateShareKey={VIEW}"
+    return f"#/experiments/{first}/runs?{query}"

@@ -1,8 +1,10 @@
-"""MLflow takes some settings only from the environment."""
+"""Settings that travel in environment variables, as some of MLflow's must."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+TAGS_VARIABLE = "MGCNN_RUN_TAGS"  # JSON; a sweep nests its runs with it
 
 
 @contextmanager

@@ -18,9 +18,9 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def fetch(port, path, json_body=None):
-    headers = {"Content-Type": "application/json"} if json_body else {}
-    request = urllib.request.Request(f"http://127.0.0.1:{port}{path}", json_body, headers)
+def fetch(port, path, body=None, content_type="application/json"):
+    headers = {"Content-Type": content_type} if body else {}
+    request = urllib.request.Request(f"http://127.0.0.1:{port}{path}", body, headers)
     with _DIRECT.open(request, timeout=60) as response:
         return response.read().decode()
 

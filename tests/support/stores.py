@@ -2,8 +2,9 @@ import logging
 import shutil
 
 import pytest
+from mlflow.entities import Metric, Param
 
-from mgcnn.tracking.store import open_client
+from mgcnn.tracking.store import experiment_id, open_client
 
 
 @pytest.fixture(scope="session")
@@ -36,3 +37,16 @@ def warnings(caplog, monkeypatch):
         for record in caplog.records
         if record.name.startswith("mgcnn") and record.levelno == logging.WARNING
     ]
+
+
+def record_run(experiment, params, metrics, tags=None, status="FINISHED"):
+    """A run in the store in use, without a fit. Returns it as it was created."""
+    client = open_client()
+    run = client.create_run(experiment_id(client, experiment), tags=tags)
+    client.log_batch(
+        run.info.run_id,
+        [Metric(name, value, 0, 0) for name, value in metrics.items()],
+        [Param(name, str(value)) for name, value in params.items()],
+    )
+    client.set_terminated(run.info.run_id, status)
+    return run

@@ -5,14 +5,12 @@ import pytest
 
 from mgcnn.cli import main
 from mgcnn.sweeps.positions import SweepPosition
-from mgcnn.tracking.run import Run
+from support.stores import record_run
 
 
 def record(accuracy, params=None, place=None, status="FINISHED", **metrics):
-    run = Run.start("trial", None, place.tags() if place else {})
-    run.log_params(params or {})
-    run.log_metrics({"val_accuracy": accuracy, "test_accuracy": accuracy - 0.1, **metrics}, 0)
-    run.finish(status)
+    metrics |= {"val_accuracy": accuracy, "test_accuracy": accuracy - 0.1}
+    record_run("trial", params or {}, metrics, place and place.tags(), status)
 
 
 def markdown(capsys, *options):
@@ -49,6 +47,13 @@ def test_a_sweep_is_shown_in_grid_order_by_its_newest_recipes(client, capsys):
         [r"a\|\*b\*", "1", "70.0", ""],
         ["big", "1", "80.0", "1,234"],
     ]
+
+
+def test_runs_on_a_file_before_and_after_its_edit_are_not_averaged(client, capsys):
+    for accuracy, seed, data in [(0.1, 0, "old"), (0.2, 1, "old"), (0.6, 0, "new"), (0.8, 2, "new")]:
+        inputs = {"pairs.csv": data, f"encoder-{seed}": str(seed)}
+        record(accuracy, place=SweepPosition("s", {}, 0, "r", seed, inputs))
+    assert markdown(capsys, "--metrics", "val_accuracy")[1:] == [["trial", "2", "70.0 ± 14.1"]]
 
 
 def test_cells_with_different_data_each_have_their_baseline(client, capsys):

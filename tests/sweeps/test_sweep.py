@@ -10,8 +10,11 @@ from pathlib import Path
 import pytest
 import yaml
 
+from mgcnn import __version__
 from mgcnn.cli import main
 from mgcnn.tracking.store import all_runs, experiment_id
+from mgcnn.tracking.variables import TAGS_VARIABLE
+from support.stores import record_run
 
 TINY = {"experiment": "tiny", "configs": ["quickstart"], "settings": {"model.dim": 8}}
 
@@ -40,7 +43,7 @@ def test_a_sweep_survives_a_failure_and_then_does_only_what_is_missing(client, c
     options = ["--jobs", "2", "--trainer.max_epochs", "1", "--trainer.limit_train_batches=2"]
 
     assert sweep({"grid": {"kind": variants}}, *options) == 1
-    assert statuses(client) == {("grid", "FAILED"): 1, ("kind=sound seed=0", "FINISHED"): 1}
+    assert statuses(client) == {("grid", "FAILED"): 1, ("seed=0 sound", "FINISHED"): 1}
     (log,) = Path("mlruns/sweeps/grid").glob("broken-*.log")
     assert "nonsense" in log.read_text()
     assert log.name in capsys.readouterr().err
@@ -48,9 +51,7 @@ def test_a_sweep_survives_a_failure_and_then_does_only_what_is_missing(client, c
     del variants["broken"]
     for _ in range(2):
         assert sweep({"grid": {"kind": variants}, "seeds": [0, 1]}, *options) == 0
-        assert statuses(client) == {
-            (name, "FINISHED"): 1 for name in ("grid", "kind=sound seed=0", "kind=sound seed=1")
-        }
+        assert statuses(client) == {(name, "FINISHED"): 1 for name in ("grid", "seed=0 sound", "seed=1")}
     parent, *children = all_runs(client, experiment_id(client, "tiny"))
     assert {child.data.tags["mlflow.parentRunId"] for child in children} == {parent.info.run_id}
     assert [child.data.params["seed_everything"] for child in children] == ["0", "1"]
@@ -65,6 +66,24 @@ def test_a_sweep_survives_a_failure_and_then_does_only_what_is_missing(client, c
     for metric in ("val_accuracy", "test_accuracy"):
         assert float(cell[f"{metric}_mean"]) == pytest.approx((saved[0][metric] + saved[1][metric]) / 2)
     assert [row["baseline"] for row in baselines] == ["majority", "common_words", "overlap"]
+
+
+def test_a_changed_data_file_is_trained_on_again(client, monkeypatch):
+    def pretend(jobs, _at_once):
+        for index, job in enumerate(jobs):
+            record_run("tiny", {"version.mgcnn": version}, {}, json.loads(job.environment[TAGS_VARIABLE]))
+            started.append(job)
+            yield index, 0
+
+    monkeypatch.setattr("mgcnn.sweeps.running.run_jobs", pretend)
+    counts = []
+    for text, version in [("a", __version__), ("a", __version__), ("b", "0.0.1"), ("b", __version__)]:  # noqa: B007
+        started = []
+        Path("one.csv").write_text(text)
+        Path("two.csv").write_text("the same")
+        assert sweep({"grid": {"data.train": ["one.csv", "two.csv"]}}) == 0
+        counts.append(len(started))
+    assert counts == [2, 0, 1, 1]  # the last, because another release of mgcnn made that run
 
 
 def test_ctrl_c_ends_the_running_fit_and_starts_no_other(client):

@@ -1,10 +1,12 @@
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
 from mgcnn import InputError
 from mgcnn.configs import bundled_sweeps
 from mgcnn.sweeps.file import read_sweep
+from mgcnn.sweeps.inputs import with_inputs
 
 GRID = """
 configs: [base.yaml]
@@ -55,7 +57,7 @@ def test_the_grid_is_run_seed_by_seed(read):
         "--trainer.max_epochs",
         "1",
         "--seed_everything=1",
-        "--run_name=encoder=deep model.lr=1e-3 seed=1",
+        "--run_name=seed=1 deep lr=1e-3",
     ]
 
 
@@ -78,6 +80,54 @@ def test_editing_a_config_makes_its_runs_stale_but_a_comment_does_not(read):
     Path("base.yaml").write_text("# A remark\nexperiment: base")
     Path("deep.yaml").write_text("vectors: other")
     assert {place.cell["encoder"] for place in places(read(GRID)) if place in before} == {"plain"}
+
+
+def test_editing_a_config_on_the_command_line_makes_the_runs_stale(read):
+    before = places(read("seeds: [0]", "--config", "base.yaml"))
+    Path("base.yaml").write_text("patience: 9")
+    assert places(read("seeds: [0]", "--config", "base.yaml")) != before
+
+
+@pytest.mark.parametrize(
+    ("settings", "edited", "is_input"),
+    [
+        ("{data.train: a.csv}", "a.csv", True),
+        ("{data.init_args.val: [b.csv, a.csv]}", "a.csv", True),
+        ("{data.val+: a.csv}", "a.csv", True),
+        ("{data: {init_args: {test: a.csv}}}", "a.csv", True),
+        ("{}", "b.csv", True),  # named in the config
+        ("{data.root: corpus}", "corpus/0/part.txt", True),
+        ("{vectors: words.txt}", "words.txt", True),
+        ("{teacher: corpus}", "corpus/model.safetensors", True),
+        ("{init: 'encoders/${seed}'}", "encoders/0/model.safetensors", True),
+        ("{model.encoder: mine.parts.Encoder}", "mine/parts.py", True),
+        ("{data.train: a.csv}", "b.csv", False),
+        ("{data.root: .}", "mlruns/mlflow.db", False),
+        ("{data.root: ., output: out/model}", "out/model/config.json", False),
+        ("{trainer.default_root_dir: logs}", "logs/log.txt", False),
+    ],
+)
+def test_a_run_is_stale_when_a_file_that_it_reads_changes(read, settings, edited, is_input):
+    Path("base.yaml").write_text("data: {init_args: {train: b.csv}}")
+    Path(edited).parent.mkdir(parents=True, exist_ok=True)
+    seen = []
+    for text in ("old", "old", "new"):
+        Path(edited).write_text(text)
+        seen += with_inputs(read(f"{{configs: [base.yaml], settings: {settings}}}").trials)
+    assert seen[0].place == seen[1].place
+    assert (seen[1].place != seen[2].place) == is_input
+
+
+@pytest.mark.parametrize(
+    "setting", ["vectors: owner/name", "teacher: owner/name", "data.train: hf:owner/name"]
+)
+def test_a_run_is_stale_when_its_revision_on_the_hub_changes(read, monkeypatch, setting):
+    seen = []
+    for commit in ("aaa", "aaa", "bbb"):
+        monkeypatch.setattr("huggingface_hub.snapshot_download", Mock(return_value=f"snapshots/{commit}"))
+        monkeypatch.setattr("huggingface_hub.dataset_info", Mock(return_value=Mock(sha=commit)))
+        seen += with_inputs(read(f"settings:\n  {setting}").trials)
+    assert seen[0].place == seen[1].place != seen[2].place
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import io
 import json
 import subprocess
 import sys
@@ -6,15 +7,33 @@ from pathlib import Path
 import mlflow.pyfunc
 import pandas as pd
 import pytest
-from mlflow.utils.virtualenv import _get_python_env
+import yaml
+from mlflow import MlflowException
+from mlflow.pyfunc import scoring_server
+from mlflow.types import ColSpec, Schema
+from packaging.requirements import Requirement
 
 from mgcnn import InputError, Matcher
 from mgcnn.inference.folder import SavedModel, save_model
 from mgcnn.tracking.pyfunc import write_mlflow_model
 from support.models import SENTENCES, TASKS, tiny_model
 from support.servers import fetch, free_port, serving
+from support.training import long_test
 
 PAIRS = [("007", "7"), ("NA", "null"), ("", "1.50"), (SENTENCES[0], SENTENCES[1])]
+CELLS = ["NA", "N/A", "#N/A", "None", "null", "nan", "007", "1e5", "TRUE", "", " ", 'a, "b"\nc', "同义"]
+
+# Puts mgcnn out of Python's reach, and then loads a model as a server does.
+SERVER = """
+import importlib.util, json, pathlib, sys
+sys.path[:] = [entry for entry in sys.path if not pathlib.Path(entry, "mgcnn").is_dir()] + sys.argv[1:]
+sys.meta_path[:] = [finder for finder in sys.meta_path if "editable" not in str(finder).lower()]
+assert importlib.util.find_spec("mgcnn") is None
+import mlflow.pyfunc
+scored = mlflow.pyfunc.load_model("model").predict({"text_a": ["a cat"], "text_b": ["a dog"]})
+import mgcnn
+print(json.dumps([mgcnn.__file__, scored["score"].tolist()]))
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -58,17 +77,49 @@ def test_a_cell_that_is_not_text_is_refused(tmp_path, cell):
         model.predict(pd.DataFrame({"text_a": ["a", cell], "text_b": ["b", "c"]}))
 
 
-def test_the_environment_gets_mgcnn_from_the_folder_and_never_from_pypi(tmp_path):
+def test_the_requirements_are_pinned_libraries_and_no_path_or_mgcnn(tmp_path):
+    """A path works from one folder only, and the name mgcnn on PyPI isn't ours."""
     folder = saved(tmp_path / "model")
-    assert _get_python_env(folder).dependencies == ["-r requirements.txt"]  # as MLflow's default reads it
-    (wheel,) = [
-        line
-        for line in Path(mlflow.pyfunc.get_model_dependencies(str(folder))).read_text().split()
-        if "mgcnn" in line
-    ]
-    options = ["--no-index", "--no-deps", "--no-compile", "--target", tmp_path / "site"]
-    subprocess.run([sys.executable, "-m", "pip", "install", "-q", *options, wheel], cwd=folder, check=True)
-    assert (tmp_path / "site" / "mgcnn" / "tracking" / "pyfunc.py").is_file()
+    lines = Path(mlflow.pyfunc.get_model_dependencies(str(folder))).read_text().split()
+    requirements = {Requirement(line).name: Requirement(line).specifier for line in lines}
+    assert {"mlflow", "numpy"} <= requirements.keys() and "mgcnn" not in requirements
+    assert all(str(specifier).startswith("==") for specifier in requirements.values())
+    assert yaml.safe_load((folder / "conda.yaml").read_text())["dependencies"][-1] == {"pip": lines}
+
+
+@long_test
+def test_the_folder_brings_the_code_to_a_machine_without_mgcnn(tmp_path):
+    folder = saved(tmp_path / "model")
+    (libraries := tmp_path / "libraries").mkdir()
+    for path in Path(mlflow.__file__).parents[1].iterdir():
+        if "mgcnn" not in path.name:
+            (libraries / path.name).symlink_to(path)
+    file, scores = json.loads(subprocess.check_output([sys.executable, "-c", SERVER, libraries]))
+    assert "bundled" in file
+    assert scores == pytest.approx(Matcher.load(folder).score([("a cat", "a dog")]), abs=1e-6)
+
+
+def test_the_folders_code_never_hides_the_installed_mgcnn(tmp_path):
+    code = f"import sys; sys.path.insert(0, {str(saved(tmp_path / 'model') / 'code.zip')!r})"
+    check = (
+        "import importlib.util as u; print(u.find_spec('mgcnn').origin, u.find_spec('mgcnn_loader').origin)"
+    )
+    ours, loader = subprocess.check_output([sys.executable, "-c", f"{code}; {check}"], text=True).split()
+    assert ("code.zip" in ours, "code.zip" in loader) == (False, True)
+
+
+def test_a_csv_request_keeps_every_cell(tmp_path):
+    model = mlflow.pyfunc.load_model(str(saved(tmp_path / "model")))
+    schema = model.metadata.get_input_schema()
+    frame = pd.DataFrame({"text_b": CELLS, "id": "1", "text_a": CELLS[::-1]})
+    read = scoring_server.parse_csv_input(io.StringIO("\ufeff" + frame.to_csv(index=False)), schema=schema)
+    assert read.to_dict("list") == frame.to_dict("list")
+
+    with pytest.raises(MlflowException, match="line 2") as refusal:
+        scoring_server.invocations("text_a,text_b\nYes, it is,No\n", "text/csv", model, schema)
+    assert refusal.value.get_http_status_code() == 400
+    another_models = scoring_server.parse_csv_input(io.StringIO("x\n1.5"), Schema([ColSpec("double", "x")]))
+    assert another_models["x"].tolist() == [1.5]
 
 
 def test_a_pretrained_encoder_is_no_mlflow_model(tmp_path):
@@ -84,6 +135,8 @@ def test_mlflow_serves_the_folder(tmp_path):
     body = json.dumps({"dataframe_split": {"columns": ["text_a", "text_b"], "data": PAIRS}}).encode()
     with serving("mlflow", "models", "serve", "-m", str(folder), "--env-manager", "local", port=port):
         answers = json.loads(fetch(port, "/invocations", body))["predictions"]
+        as_csv = pd.DataFrame(PAIRS, columns=["text_a", "text_b"]).to_csv(index=False).encode()
+        assert json.loads(fetch(port, "/invocations", as_csv, "text/csv"))["predictions"] == answers
     matcher = Matcher.load(folder)
     assert [answer["score"] for answer in answers] == pytest.approx(matcher.score(PAIRS), abs=1e-7)
     assert [answer["label"] for answer in answers] == matcher.predict(PAIRS)

@@ -7,8 +7,8 @@ import time
 import pytest
 
 from mgcnn.cli import main
-from mgcnn.tracking.run import Run
 from support.servers import fetch, free_port, serving
+from support.stores import record_run
 
 
 def refusal(capsys, port):
@@ -19,10 +19,10 @@ def refusal(capsys, port):
 
 
 def test_the_ui_shows_the_runs_and_leaves_nothing_behind(client, tmp_path, capfd):
-    run, port = Run.start("trial", "shown", {}), free_port()
-    run.log_text("a: 1", "config.yaml")
-    run.log_metrics({"val_p_at_1": 0.5})
-    run.flush()
+    older = record_run("older", {"version.mgcnn": "0.1.0"}, {"val_loss": 3.0, "val_unigram_loss": 3.3}).info
+    theirs = record_run("not ours", {}, {"val_loss": 1.0}).info
+    run, port = record_run("trial", {"version.mgcnn": "0.1.0"}, {"val_p_at_1": 0.5}).info, free_port()
+    client.log_text(run.run_id, "a: 1", "config.yaml")
     with serving("mgcnn", "ui", port=port) as process:
         printed = ""
         while "\n" not in printed:
@@ -31,11 +31,15 @@ def test_the_ui_shows_the_runs_and_leaves_nothing_behind(client, tmp_path, capfd
             printed += capfd.readouterr().out
         assert f"http://127.0.0.1:{port}/#/experiments/{run.experiment_id}/runs?" in printed
         key = printed.strip().rpartition("viewStateShareKey=")[2]
-        view = client.get_experiment(run.experiment_id).tags[f"mlflow.sharedViewState.{key}"]
-        assert "metrics.`val_p_at_1`" in json.loads(view)["selectedColumns"]
+        for shown, metric in [(run, "val_p_at_1"), (older, "val_unigram_loss")]:
+            view = json.loads(
+                client.get_experiment(shown.experiment_id).tags[f"mlflow.sharedViewState.{key}"]
+            )
+            assert f"metrics.`{metric}`" in json.loads(view["state"])["selectedColumns"]
+        assert f"mlflow.sharedViewState.{key}" not in client.get_experiment(theirs.experiment_id).tags
         assert "MLflow" in fetch(port, "/")
-        assert "shown" in fetch(port, f"/ajax-api/2.0/mlflow/runs/get?run_id={run.id}")
-        assert fetch(port, f"/get-artifact?path=config.yaml&run_uuid={run.id}") == "a: 1"
+        assert run.run_name in fetch(port, f"/ajax-api/2.0/mlflow/runs/get?run_id={run.run_id}")
+        assert fetch(port, f"/get-artifact?path=config.yaml&run_uuid={run.run_id}") == "a: 1"
         os.killpg(process.pid, signal.SIGINT)  # as Ctrl-C does
         assert process.wait() == 0
         with pytest.raises(ProcessLookupError):
