@@ -23,6 +23,7 @@ __all__ = ["Task", "TaskKind"]
 logger = logging.getLogger(__name__)
 
 MAX_CLASSES = 1000
+_NO_LABEL_HINT = " If -1 means no label, set --data.no_label -1."
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 
 
@@ -56,6 +57,8 @@ class Task:
             return cls("ranking" if kind == "ranking" else "binary", _ordered(classes, positive, pairs))
         _check_many_classes(classes, kind, positive, pairs)
         _warn_of_odd_classes(classes, pairs)
+        if classes[0] == "-1":
+            logger.info("%s: took -1 as a class.%s", pairs.source, _NO_LABEL_HINT)
         return cls(kind, tuple(classes))
 
     @property
@@ -216,7 +219,7 @@ def _check_many_classes(classes: list[str], kind: TaskKind, positive: str | None
         }
         raise InputError(
             f"{_first(pairs, rarest)} is the rarest of {len(classes):,} ({listed(classes)}), "
-            f"but {needs[kind]}"
+            f"but {needs[kind]}{_NO_LABEL_HINT * ('-1' in classes)}"
         )
     values = [number(name) for name in classes]
     if len(classes) > 20 and None not in values and any(value and value % 1 for value in values):

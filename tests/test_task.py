@@ -72,15 +72,30 @@ def test_a_slip_among_classes_is_reported(labelled):
 
 @pytest.mark.parametrize(
     ("labels", "kept"),
-    [("1|0|-1", "1|0"), ("1|-1", "1|-1"), ("2.5|-1.0|NA|0", "2.5|0"), ("0.5|-1|-0.2", "0.5|-1|-0.2")],
+    [
+        *((labels, labels) for labels in ("1|0|-1", "1|-1", "0.5|-1|-0.2", "+|-|+", "15%|80%")),
+        ("2.5|-1.0|NA|0|-", "2.5|-1.0|0"),
+    ],
 )
 def test_when_minus_one_is_a_label(labelled, labels, kept):
     assert labelled(labels).labels == kept.split("|")
 
 
+def test_minus_one_zero_and_one_are_three_classes_or_three_scores(labelled):
+    pairs = labelled("-1|0|1|-1")
+    assert Task.infer(pairs, "classes").labels == [-1, 0, 1]
+    assert Task.infer(pairs, "similarity").targets(pairs).tolist() == [0, 0.5, 1, 0]
+    with pytest.raises(InputError, match=r"--data\.no_label -1"):
+        Task.infer(pairs, "binary")
+    with pytest.raises(InputError, match="no row has two texts and a label"):
+        labelled("-1|-1")
+
+
 def test_soft_labels_grades_and_scores(labelled):
     for kind, labels, targets in [
         ("binary", "0,25|1|0", [0.25, 1, 0]),
+        ("binary", "+|-", [1, 0]),
+        ("binary", "25%|100 %|0", [0.25, 1, 0]),
         ("ranking", "2|0|yes", [2, 0, 1]),
         ("ranking", "relevant|irrelevant", [1, 0]),
         ("ranking", "1|-1", [1, 0]),

@@ -1,10 +1,12 @@
 """The `mgcnn` command. Each subcommand is a module with `run(argv)`, imported only when asked for."""
 
+import errno
 import importlib
 import logging
 import os
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from mgcnn import __version__
 from mgcnn.errors import InputError
@@ -27,6 +29,8 @@ _COMMANDS = {
     "clauses": "build clause-coherence files from plain text",
     "ui": "open the MLflow UI on this folder's runs",
 }
+# The modules whose packages have another name.
+_PACKAGES = {"google": "protobuf", "sklearn": "scikit-learn", "yaml": "pyyaml", "faiss": "faiss-cpu"}
 
 
 def _usage() -> str:
@@ -60,18 +64,30 @@ def main(argv: Sequence[str] | None = None) -> None:
         importlib.import_module(f"mgcnn.cli.{command}").run(rest)
         sys.stdout.flush()
     except InputError as error:
-        print(f"mgcnn: error: {error}", file=sys.stderr)
-        sys.exit(2)
+        _fail(str(error))
     except ModuleNotFoundError as error:  # the smallest install only scores
-        print(
-            f"mgcnn: error: `mgcnn {command}` needs the package {error.name}. "
-            "Install mgcnn with its dependencies: `pip install .` in its clone.",
-            file=sys.stderr,
+        module = (error.name or "").partition(".")[0]
+        _fail(
+            f"`mgcnn {command}` needs the package {_PACKAGES.get(module, module)}. "
+            "Install mgcnn with its dependencies: `pip install .` in its clone."
         )
-        sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(130)
-    except BrokenPipeError:
-        # The reader left, as `| head` does. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # the reader left, as `| head` does
+        _drop_standard_output()
         sys.exit(141)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        _drop_standard_output()
+        _fail(f"can't write {error.filename or 'the results'} ({error.strerror}). Free some space.")
+
+
+def _fail(message: str) -> NoReturn:
+    print(f"mgcnn: error: {message}", file=sys.stderr)
+    sys.exit(2)
+
+
+def _drop_standard_output() -> None:
+    """Python would complain again when it flushes at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import io
+import os
 import sys
 from typing import TYPE_CHECKING, TextIO
 
@@ -13,7 +14,7 @@ from mgcnn.files.writing import json_line
 if TYPE_CHECKING:
     from mgcnn.inference.matcher import Matcher
 
-TABLE_HELP = "CSV, TSV, JSON Lines, Parquet or xlsx; - for standard input; or hf:OWNER/NAME[[:CONFIG]:SPLIT]"
+TABLE_HELP = "CSV, TSV, JSON, Parquet or xlsx; - for standard input; or hf:OWNER/NAME[[:CONFIG]:SPLIT]"
 
 _CONTENTS: dict[Role, str] = {
     "text_a": "the first texts",
@@ -59,7 +60,12 @@ def add_threshold_argument(parser: argparse._ActionsContainer) -> None:
     )
 
 
+def add_encoding_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--encoding", metavar="NAME", help="of text files, such as cp1252, if it isn't clear")
+
+
 def add_column_arguments(parser: argparse.ArgumentParser, *roles: Role) -> None:
+    add_encoding_argument(parser)
     for role in roles:
         parser.add_argument(
             _flag(role),
@@ -69,13 +75,15 @@ def add_column_arguments(parser: argparse.ArgumentParser, *roles: Role) -> None:
 
 
 def chosen_columns(args: argparse.Namespace) -> Columns:
-    return _FlagColumns(**{role: getattr(args, role, None) for role in _CONTENTS})
+    return _FlagColumns(**{role: getattr(args, role, None) for role in (*_CONTENTS, "encoding", "no_label")})
 
 
 def standard_output() -> TextIO:
-    """Standard output in UTF-8, since the locale's encoding may not hold the user's text."""
-    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding.lower() != "utf-8":
-        sys.stdout.reconfigure(encoding="utf-8")
+    """In UTF-8, since the locale's encoding may not hold the user's text, and with line ends as given."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and (
+        sys.stdout.encoding.lower() != "utf-8" or os.name == "nt"
+    ):
+        sys.stdout.reconfigure(encoding="utf-8", newline="")
     return sys.stdout
 
 

@@ -4,6 +4,7 @@ import argparse
 import shlex
 from pathlib import Path
 
+from mgcnn.cli import arguments
 from mgcnn.errors import InputError
 
 
@@ -17,6 +18,7 @@ def run(argv: list[str]) -> None:
     parser.add_argument("--output", metavar="DIR", type=Path, required=True, help="where the files go")
     parser.add_argument("--negatives", type=int, default=4, help="in each training group (default: 4)")
     parser.add_argument("--seed", type=int, default=0, help="for the groups and the negatives (default: 0)")
+    arguments.add_encoding_argument(parser)
     args = parser.parse_args(argv)
     if args.seed < 0:
         parser.error("--seed can't be negative")
@@ -28,7 +30,7 @@ def run(argv: list[str]) -> None:
     if output.resolve().is_relative_to(Path(args.path).expanduser().resolve()):
         raise InputError(f"{output} would be read as part of {args.path}. Choose an --output outside it.")
     check_output(output)
-    task = ClauseTask.build(args.path, args.seed)
+    task = ClauseTask.build(args.path, args.seed, args.encoding)
     write_clause_files(task, output, args.negatives, args.seed)
 
     files = {name: shlex.quote(str(output / f"{name}.jsonl")) for name in task.splits}

@@ -6,8 +6,9 @@ import argparse
 import logging
 from typing import TYPE_CHECKING
 
-from mgcnn.cli import arguments, lists
+from mgcnn.cli import lists, results
 from mgcnn.files.display import counted
+from mgcnn.files.output import Results
 from mgcnn.files.writing import unused_name
 
 if TYPE_CHECKING:
@@ -33,44 +34,34 @@ def run(argv: list[str]) -> None:
     lists.add_index_arguments(parser)
     lists.add_result_arguments(parser)
     args = parser.parse_args(argv)
+    results.check_output(args, args.file)
 
     index = lists.open_index(args.file, args)
     if args.pairs:
-        _print_pairs(index, index.best_pairs(args.pairs), args.format)
+        _write_pairs(index, index.best_pairs(args.pairs), args)
         return
     groups = index.duplicates() if args.threshold is None else index.duplicates(args.threshold)
-    _print_groups(index, groups, args.format)
+    _write_groups(index, groups, args)
     kept = len(index) - sum(len(group) - 1 for group in groups)
     logger.info(
         "Found %s. Keep %s of %s.", counted(len(groups), "group"), f"{kept:,}", counted(len(index), "row")
     )
 
 
-def _print_groups(index: Index, groups: list[list[int]], form: str) -> None:
-    if form == "jsonl":
-        for group in groups:
-            arguments.print_json({"indices": group, "texts": [index.texts[row] for row in group]})
-        return
-    columns = index.columns
+def _write_groups(index: Index, groups: list[list[int]], args: argparse.Namespace) -> None:
+    objects = ({"indices": group, "texts": [index.texts[row] for row in group]} for group in groups)
+    header = list(index.columns)
+    types = {unused_name("group", header): int, unused_name("keep", header): bool}
     first = {row: group[0] for group in groups for row in group[1:]}
-    rows = (
-        [*cells, first.get(row, row), "false" if row in first else "true"]
-        for row, cells in enumerate(zip(*columns.values(), strict=True))
-    )
-    lists.write_table(
-        form, [*columns, *(unused_name(name, list(columns)) for name in ("group", "keep"))], rows
-    )
+    cells = zip(*index.columns.values(), strict=True)
+    rows = ([*own, first.get(row, row), row not in first] for row, own in enumerate(cells))
+    results.write_results(args, objects, Results([*header, *types], rows, types))
 
 
-def _print_pairs(index: Index, pairs: list[tuple[int, int, float]], form: str) -> None:
-    if form == "jsonl":
-        for a, b, score in pairs:
-            arguments.print_json(
-                {"indices": [a, b], "texts": [index.texts[a], index.texts[b]], "score": score}
-            )
-        return
-    columns = index.columns
+def _write_pairs(index: Index, pairs: list[tuple[int, int, float]], args: argparse.Namespace) -> None:
+    texts, columns = index.texts, index.columns
+    objects = ({"indices": [a, b], "texts": [texts[a], texts[b]], "score": score} for a, b, score in pairs)
+    header_a, header_b = lists.side_header("a", columns), lists.side_header("b", columns)
+    types = {"score": float, header_a[0]: int, header_b[0]: int}
     rows = ([score, *lists.side_cells(a, columns), *lists.side_cells(b, columns)] for a, b, score in pairs)
-    lists.write_table(
-        form, ["score", *lists.side_header("a", columns), *lists.side_header("b", columns)], rows
-    )
+    results.write_results(args, objects, Results(["score", *header_a, *header_b], rows, types))

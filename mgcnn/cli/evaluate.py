@@ -22,6 +22,7 @@ def run(argv: list[str]) -> None:
             help=f"choose the threshold that gives at least this {name} on FILE, and print it",
         )
     arguments.add_column_arguments(parser, "text_a", "text_b", "label", "group")
+    parser.add_argument("--no-label", metavar="LABEL", help="a label, such as -1, that means there is none")
     args = parser.parse_args(argv)
 
     from mgcnn.inference.stored import require_torch

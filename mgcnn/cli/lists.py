@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mgcnn.cli import arguments
+from mgcnn.cli import arguments, results
 from mgcnn.errors import InputError
-from mgcnn.files.writing import DelimitedWriter
 
 if TYPE_CHECKING:
     from mgcnn.search import Index
 
 LIST_HELP = f"one text a line, or a table: {arguments.TABLE_HELP}"
-_DELIMITERS = {"csv": ",", "tsv": "\t"}
 
 
 def add_index_arguments(parser: argparse.ArgumentParser) -> None:
@@ -40,16 +38,19 @@ def add_index_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SHARE",
         help="the letters' share of a score, from 0 to 1 (automatic)",
     )
+    parser.add_argument(
+        "--device", default="cpu", help="for every model: cpu (the default), cuda, cuda:1, ..."
+    )
+    arguments.add_encoding_argument(parser)
 
 
 def add_result_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--model", metavar="MODEL", help="a model folder that rescores the best candidates")
-    parser.add_argument("--device", default="cpu", help="for --model: cpu (the default), cuda, cuda:1, ...")
     parser.add_argument(
         "--trust-code", action="store_true", help="let the model import parts from outside mgcnn"
     )
     parser.add_argument("--exact", action="store_true", help="score every entry, even in a long list")
-    parser.add_argument("--format", choices=["jsonl", *_DELIMITERS], default="jsonl", help="of the output")
+    results.add_output_arguments(parser)
 
 
 def count(text: str) -> int:
@@ -98,10 +99,11 @@ def build_index(source: str, args: argparse.Namespace, **settings: Any) -> Index
     from mgcnn.search import Index
     from mgcnn.search.lists import read_list
 
-    texts, columns = read_list(source, args.text)
+    texts, columns = read_list(source, args.text, args.encoding)
+    settings |= {"transformer": args.transformer, "letters": args.letters, "device": args.device}
     if args.vectors:
         settings["vectors"] = None if args.vectors.lower() == "none" else args.vectors
-    index = Index(texts, columns=columns, transformer=args.transformer, letters=args.letters, **settings)
+    index = Index(texts, columns=columns, **settings)
     index.text_columns.extend(args.text)
     return index
 
@@ -109,20 +111,13 @@ def build_index(source: str, args: argparse.Namespace, **settings: Any) -> Index
 def load_index(folder: str, args: argparse.Namespace, **settings: Any) -> Index:
     from mgcnn.search import Index
 
-    index = Index.load(folder, **settings)
+    index = Index.load(folder, device=args.device, **settings)
     if args.vectors or args.letters not in (None, index.letters) or args.transformer > index.transformer:
         raise InputError(
             f"{folder} keeps the --transformer, --vectors and --letters that it was built with. "
             "Leave them out here, or give them to `mgcnn index` and build it again."
         )
     return index
-
-
-def write_table(form: str, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    writer = DelimitedWriter(arguments.standard_output(), _DELIMITERS[form])
-    writer.write(header)
-    for row in rows:
-        writer.write(row)
 
 
 def side_header(side: str, columns: Iterable[str]) -> list[str]:
@@ -135,4 +130,4 @@ def side_header(side: str, columns: Iterable[str]) -> list[str]:
 
 
 def side_cells(row: int | None, columns: dict[str, list[str]]) -> list[object]:
-    return [""] * (1 + len(columns)) if row is None else [row, *(cells[row] for cells in columns.values())]
+    return [None] * (1 + len(columns)) if row is None else [row, *(cells[row] for cells in columns.values())]

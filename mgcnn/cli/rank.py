@@ -4,7 +4,7 @@ import argparse
 
 from mgcnn.cli import arguments
 from mgcnn.errors import InputError
-from mgcnn.files.tables import open_lines
+from mgcnn.files.tables import stream_lines
 
 
 def run(argv: list[str]) -> None:
@@ -14,10 +14,11 @@ def run(argv: list[str]) -> None:
     arguments.add_model_arguments(parser)
     parser.add_argument("query", metavar="QUERY", help="the text to match")
     parser.add_argument("file", metavar="FILE", help="one candidate a line; - for standard input")
+    arguments.add_encoding_argument(parser)
     args = parser.parse_args(argv)
 
-    with open_lines(args.file) as lines:
-        candidates = [(number, text.strip()) for number, text in lines if text.strip()]
+    lines = stream_lines(args.file, args.encoding)
+    candidates = [(number, text.strip()) for number, text in lines if text.strip()]
     if not candidates:
         raise InputError(f"{args.file}: there is nothing to rank. Write one candidate a line.")
     ranking = arguments.load_matcher(args).rank(args.query, [text for _, text in candidates])

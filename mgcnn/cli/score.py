@@ -2,11 +2,10 @@
 
 import argparse
 
-from mgcnn.cli import arguments
-from mgcnn.data.table import open_table
-from mgcnn.files.writing import DelimitedWriter, json_line, unused_name
-
-_DELIMITERS = {"csv": ",", "tsv": "\t"}
+from mgcnn.cli import arguments, results
+from mgcnn.data.pair_table import open_pairs
+from mgcnn.files.output import Results
+from mgcnn.files.writing import unused_name
 
 
 def run(argv: list[str]) -> None:
@@ -15,26 +14,21 @@ def run(argv: list[str]) -> None:
     )
     arguments.add_model_arguments(parser)
     parser.add_argument("file", metavar="FILE", help=arguments.TABLE_HELP)
-    parser.add_argument(
-        "--format",
-        choices=["jsonl", *_DELIMITERS],
-        default="jsonl",
-        help="jsonl (the default) holds only the results; csv and tsv add them to the file's own columns",
-    )
+    results.add_output_arguments(parser)
     arguments.add_threshold_argument(parser)
     arguments.add_column_arguments(parser, "text_a", "text_b")
     args = parser.parse_args(argv)
+    results.check_output(args, args.file)
 
     from mgcnn.inference.tables import one_warning_for_cut_texts, score_rows
 
-    with open_table(args.file, arguments.chosen_columns(args)) as table:
-        matcher, output = arguments.load_matcher(args), arguments.standard_output()
+    with open_pairs(args.file, arguments.chosen_columns(args)) as table:
+        matcher, header = arguments.load_matcher(args), table.names()
+        labels = matcher.task.labels
+        fields = {"score": float, "label": type(labels[0])} if labels else {"score": float}
+        types = {unused_name(field, header): kind for field, kind in fields.items()}
+        scored = score_rows(matcher, table)
+        rows = (cells + [values[field] for field in fields] for cells, values in scored)
         with one_warning_for_cut_texts(matcher):
-            if args.format == "jsonl":
-                output.writelines(json_line(results) + "\n" for _, results in score_rows(matcher, table))
-                return
-            fields = ["score", "label"] if matcher.task.labels else ["score"]
-            header, writer = table.names(), DelimitedWriter(output, _DELIMITERS[args.format])
-            writer.write(header + [unused_name(field, header) for field in fields])
-            for cells, results in score_rows(matcher, table):
-                writer.write(cells + [results[field] for field in fields])
+            objects = (values for _, values in scored)
+            results.write_results(args, objects, Results([*header, *types], rows, types))

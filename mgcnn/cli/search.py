@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mgcnn.cli import arguments, lists
+from mgcnn.cli import lists, results
+from mgcnn.data.texts import open_texts
 from mgcnn.errors import InputError
-from mgcnn.files.hub import is_hub_source
+from mgcnn.files.output import Results
 
 if TYPE_CHECKING:
+    from mgcnn.inference.matcher import Ranked
+    from mgcnn.search import Index
     from mgcnn.search.lists import TextFile
 
 
@@ -34,40 +35,46 @@ def run(argv: list[str]) -> None:
     args = parser.parse_args(argv)
     if args.entries == args.queries == "-":
         raise InputError("ENTRIES and QUERIES can't both be standard input. Put one of them in a file.")
+    results.check_output(args, args.entries, args.queries)
 
     queries, text_is_used = _read_queries(args)  # first, so that a mistake shows before the slow part
     index = lists.open_index(args.entries, args, text_is_used)
-    results = index.search(queries.texts, args.top, args.min_score)
-    if args.format == "jsonl":
-        for query, hits in zip(queries.texts, results, strict=True):
-            arguments.print_json({"query": query, "hits": [hit._asdict() for hit in hits]})
-        return
+    found = index.search(queries.texts, args.top, args.min_score)
+    results.write_results(args, _objects(queries, found, index), _table(queries, found, index))
+
+
+def _read_queries(args: argparse.Namespace) -> tuple[TextFile, bool]:
+    """The queries, and whether --text chose their columns. A position in --text is for the entries alone."""
+    from mgcnn.search.lists import read_whole
+
+    shared = not args.query_text and not any(column.strip().isdigit() for column in args.text)
+    columns = args.text if shared else args.query_text or ()
+    with open_texts(args.queries, columns, "--query-text", encoding=args.encoding, optional=shared) as table:
+        return read_whole(table), shared and table.has_wanted
+
+
+def _objects(queries: TextFile, found: list[list[Ranked]], index: Index) -> Iterator[dict[str, object]]:
+    columns = {} if index.columns == {"text": index.texts} else index.columns
+
+    def described(hit: Ranked) -> dict[str, object]:
+        cells = {name: column[hit.index] for name, column in columns.items()}
+        return hit._asdict() | ({"columns": cells} if cells else {})
+
+    for query, hits in zip(queries.texts, found, strict=True):
+        yield {"query": query, "hits": list(map(described, hits))}
+
+
+def _table(queries: TextFile, found: list[list[Ranked]], index: Index) -> Results:
     columns = index.columns
 
     def rows() -> Iterator[list[object]]:
-        for row, hits in enumerate(results):
+        for row, hits in enumerate(found):
             query = lists.side_cells(row, queries.columns)
             for rank, hit in enumerate(hits, 1):
                 yield [*query, rank, hit.score, *lists.side_cells(hit.index, columns)]
             if not hits:
-                yield [*query, "", "", *lists.side_cells(None, columns)]
+                yield [*query, None, None, *lists.side_cells(None, columns)]
 
-    header = [
-        *lists.side_header("query", queries.columns),
-        "rank",
-        "score",
-        *lists.side_header("entry", columns),
-    ]
-    lists.write_table(args.format, header, rows())
-
-
-def _read_queries(args: argparse.Namespace) -> tuple[TextFile, bool]:
-    """The queries, and whether --text chose their columns, as it does if they have columns of those names."""
-    from mgcnn.search.lists import read_list
-
-    named = args.text and not any(column.strip().isdigit() for column in args.text)
-    can_reread = is_hub_source(args.queries) or Path(args.queries).expanduser().is_file()  # unlike a pipe
-    if named and can_reread and not args.query_text:
-        with suppress(InputError):
-            return read_list(args.queries, args.text), True
-    return read_list(args.queries, args.query_text or (), "--query-text"), False
+    left, right = lists.side_header("query", queries.columns), lists.side_header("entry", columns)
+    types = {left[0]: int, "rank": int, "score": float, right[0]: int}
+    return Results([*left, "rank", "score", *right], rows(), types)

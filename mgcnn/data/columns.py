@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal, get_args
 
-from mgcnn.data.labels import TaskKind
+from mgcnn.data.cells import is_name, is_prose
+from mgcnn.data.labels import TaskKind, is_value
 from mgcnn.errors import InputError
 from mgcnn.files.display import listed, quoted
 from mgcnn.files.tables.records import plain_name
@@ -22,6 +23,12 @@ _SCORE_NAMES = frozenset(
 )
 _POSITIVE_NAMES = frozenset(stem + noun for stem in ("positive", "pos") for noun in ("", "text", "passage"))
 _NEGATIVE_NAME = re.compile(r"(hard)?neg(ative)?s?(text|passage)?\d*")
+_TEXT_NAME = re.compile(
+    r"(text|sentence|question|answer|quer(y|ie)|title|name|description|content|body|document|passage"
+    r"|utterance|message|comment|phrase|entr(y|ie))s?[ab12]?"
+)
+# How `search` and `dedupe --pairs` name the columns of each side.
+SIDE_PREFIXES = {"text_a": ("query_", "a_"), "text_b": ("entry_", "b_")}
 
 
 def _numbered(digit: str, letter: str, ordinal: str) -> frozenset[str]:
@@ -52,8 +59,17 @@ def is_label_name(name: str) -> bool:
     return any(plain_name(name) in names for names in _USUAL["label"])
 
 
+def is_text_name(name: str) -> bool:
+    return bool(_TEXT_NAME.fullmatch(plain_name(name)))
+
+
 def is_usual_name(name: str) -> bool:
-    return any(plain_name(name) in names for tiers in _USUAL.values() for names in tiers)
+    """Whether mgcnn knows this as the name of a column."""
+    if not is_name(name):
+        return False
+    plain = plain_name(re.sub(r"^(query|entry)_(?=.)", "", name.strip()))
+    usual = any(plain in names for tiers in _USUAL.values() for names in tiers)
+    return usual or plain == "id" or is_text_name(plain)
 
 
 def is_id_name(name: str) -> bool:
@@ -68,18 +84,32 @@ def is_negative_name(name: str) -> bool:
     return bool(_NEGATIVE_NAME.fullmatch(plain_name(name)))
 
 
+def likely_texts(names: list[str], rows: list[list[str]]) -> list[int]:
+    """The columns that might be a list's text, by the first kind of evidence that there is."""
+    indices = range(len(names))
+    cells = [[row[index] for row in rows if row[index].strip()] for index in indices]
+    possible = [i for i in indices if not (is_id_name(names[i]) or is_label_name(names[i]))]
+    return (
+        [i for i in indices if plain_name(names[i]) == "text" or len(names) == 1]
+        or [i for i in possible if is_text_name(names[i]) or is_prose(cells[i])]
+        or [i for i in possible if not all(map(is_value, cells[i]))]
+    )
+
+
 def shown_columns(header: list[str] | None) -> str:
     return f"The columns are {listed(header)}" if header else "The file has no header"
 
 
 @dataclass(frozen=True)
 class Columns:
-    """Each is a header's name, or a position counted from 1. None looks for the usual names."""
+    """How to read a table of pairs. A column is a name, a position from 1, or None for the usual names."""
 
     text_a: str | int | None = None
     text_b: str | int | None = None
     label: str | int | None = None
     group: str | int | None = None
+    encoding: str | None = None
+    no_label: str | int | None = None  # a label that means that its row has none
 
     def setting(self, role: Role) -> str:
         """How the user names this column, for a message."""
@@ -104,11 +134,8 @@ class Columns:
         found = ([index for index, name in enumerate(names) if name in tier] for tier in tiers)
         return next(filter(None, found), [])
 
-    def is_header(self, cells: list[str]) -> bool:
-        """Whether the row names both texts."""
-        if not 2 <= len(cells) <= 20_000:
-            return False
-        return bool(self.matches("text_a", cells) and self.matches("text_b", cells))
+    def given(self) -> list[str | int]:
+        return [choice for role in ROLES if (choice := getattr(self, role)) is not None]
 
     def find(
         self, role: Role, header: list[str] | None, width: int, where: str, kind: TaskKind | None = None

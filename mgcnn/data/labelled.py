@@ -3,11 +3,11 @@
 import logging
 from collections.abc import Iterator
 
+from mgcnn.data.cells import is_prose
 from mgcnn.data.columns import ROLES, Columns, is_id_name, is_negative_name, is_positive_name, shown_columns
-from mgcnn.data.header import is_prose
 from mgcnn.data.labels import TaskKind, is_value
-from mgcnn.data.rows import usable
-from mgcnn.data.table import Table
+from mgcnn.data.pair_table import PairTable
+from mgcnn.data.table import usable
 from mgcnn.errors import InputError
 from mgcnn.files.display import quoted
 from mgcnn.files.tables.records import peek
@@ -28,7 +28,7 @@ def tuple_names(rows: list[list[str]]) -> list[str]:
 
 
 def labelled_rows(
-    table: Table, columns: Columns, kind: TaskKind | None, positives: bool
+    table: PairTable, columns: Columns, kind: TaskKind | None, positives: bool
 ) -> Iterator[LabelledRow]:
     sample, table.rows = peek(table.rows)
     others = {
@@ -82,7 +82,7 @@ def _could_be_labels(cells: list[str]) -> bool:
     return 2 * sum(map(is_value, cells)) > len(cells) and not are_ids
 
 
-def _triplets(table: Table, negatives: list[int]) -> Iterator[LabelledRow]:
+def _triplets(table: PairTable, negatives: list[int]) -> Iterator[LabelledRow]:
     logger.info("%s: read each row as a group of one match and its negatives.", table.where)
     for line, cells in usable(table.rows, table.source, "a negative", *negatives):
         for column in (table.text_b, *negatives):

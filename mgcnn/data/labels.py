@@ -16,11 +16,11 @@ _TRUTHS = dict.fromkeys(("1", "true", "yes", "y", "t"), True) | dict.fromkeys(
     ("0", "false", "no", "n", "f"), False
 )
 _POSITIVE = re.compile(
-    r"(is ?)?(pos(itive)?|paraphrased?|dup(licate)?|match(ed)?|same|similar|equivalent|equal|relevant|related"
-    r"|entail(ment|s|ed)|correct|coherent|ja|oui|s[ií]|wahr|vrai|verdadero)"
+    r"\+|(is ?)?(pos(itive)?|paraphrased?|dup(licate)?|match(ed)?|same|similar|equivalent|equal|relevant"
+    r"|related|entail(ment|s|ed)|correct|coherent|ja|oui|s[ií]|wahr|vrai|verdadero)"
 )
 _NEGATIVE = re.compile(
-    r"-1|neg(ative)?|different|distinct|mismatch|dissimilar|irrelevant|unrelated|incorrect|incoherent"
+    r"-1?|neg(ative)?|different|distinct|mismatch|dissimilar|irrelevant|unrelated|incorrect|incoherent"
     r"|nein|falsch|faux|falso|(not?|non)( .+)?"
 )
 _MISSING = frozenset({"na", "n/a", "#n/a", "nan", "null", "none", "?"})
@@ -33,10 +33,10 @@ def class_key(label: str) -> str:
 
 
 def number(label: str) -> float | None:
-    key = class_key(label)
+    key = class_key(label).removesuffix("%").rstrip()
     if not _NUMBER.fullmatch(key):
         return None
-    value = float(key.replace(",", "."))
+    value = float(key.replace(",", ".")) / (100 if "%" in label else 1)
     return value if math.isfinite(value) else None
 
 
@@ -67,16 +67,17 @@ def ambiguous_numbers(labels: Iterable[str]) -> set[str]:
     return {label for label in either if (marks != {","} if "," in label else marks == {","})}
 
 
-def placeholders(labels: Iterable[str]) -> set[str]:
-    """Those of one file's labels that stand for "no label"."""
+def placeholders(labels: Iterable[str], no_label: str | int | None = None) -> set[str]:
+    """Those of one file's labels that stand for "no label", as the user's `no_label` does."""
     keys = {label: class_key(label) for label in set(labels)}
-    absent = {"", "-"}
+    present = set(keys.values())
+    absent = {"", class_key("" if no_label is None else str(no_label))}
+    if "+" not in present:
+        absent.add("-")
     # Among names, `NA` or `none` may well be a class. Among numbers it can't be.
-    rest = set(keys.values()) - absent - _MISSING
+    rest = present - absent - _MISSING
     if rest and all(map(is_value, rest)):
         absent |= _MISSING
-    # GLUE writes -1 for no label. It is a real one in a file of -1 and 1, or beside other negative numbers.
-    rest = set(keys.values()) - absent - {"-1"}
-    if rest != {"1"} and not any((number(key) or 0) < 0 for key in rest):
+    if rest == {"-1"}:  # as in GLUE's test files
         absent.add("-1")
     return {label for label, key in keys.items() if key in absent}

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from mgcnn.data.cells import cell_content
 from mgcnn.data.columns import Columns
 from mgcnn.data.labelled import labelled_rows, tuple_names
-from mgcnn.data.labels import TaskKind, ambiguous_numbers, class_key, placeholders
-from mgcnn.data.table import Table, open_table, pair_table
+from mgcnn.data.labels import TaskKind, ambiguous_numbers, placeholders
+from mgcnn.data.pair_table import PairTable, open_pairs, pair_table
 from mgcnn.errors import InputError
 from mgcnn.files.display import counted, listed, quoted
 from mgcnn.files.tables.objects import read_objects
@@ -95,26 +96,25 @@ def read_pairs(
     if isinstance(source, Pairs):
         return source
     if not isinstance(source, str | os.PathLike):
-        return _collect(
-            pair_table(read_objects(source, name, tuple_names), columns), columns, kind, positives
-        )
-    with open_table(os.fspath(source), columns) as table:
+        table = pair_table([read_objects(source, name, tuple_names)], columns)
+        return _collect(table, columns, kind, positives)
+    with open_pairs(os.fspath(source), columns) as table:
         return _collect(table, columns, kind, positives)
 
 
-def _collect(table: Table, columns: Columns, kind: TaskKind | None, positives: bool) -> Pairs:
+def _collect(table: PairTable, columns: Columns, kind: TaskKind | None, positives: bool) -> Pairs:
     pairs = Pairs([], [], [], source=table.source)
     lines, groups = [], []
     spellings: dict[str, str] = {}  # one string a class, not one a row
     for line, text_a, text_b, label, group in labelled_rows(table, columns, kind, positives):
-        pairs.text_a.append(text_a.strip())
-        pairs.text_b.append(text_b.strip())
+        pairs.text_a.append(cell_content(text_a))
+        pairs.text_b.append(cell_content(text_b))
         pairs.labels.append(spellings.setdefault(label, label.strip()))
         lines.append(line)
         groups.append(group.strip())
     pairs.lines = lines
     pairs.groups = groups if any(groups) else None
-    pairs = _usable(pairs)
+    pairs = _usable(pairs, columns.no_label)
     if ambiguous := ambiguous_numbers(pairs.labels):
         row = next(row for row, label in enumerate(pairs.labels) if label in ambiguous)
         raise InputError(
@@ -126,8 +126,8 @@ def _collect(table: Table, columns: Columns, kind: TaskKind | None, positives: b
     return pairs
 
 
-def _usable(pairs: Pairs) -> Pairs:
-    absent = placeholders(pairs.labels)
+def _usable(pairs: Pairs, no_label: str | int | None) -> Pairs:
+    absent = placeholders(pairs.labels, no_label)
     kept, unlabelled, empty = [], [], []
     for row, (text_a, text_b, label) in enumerate(zip(pairs.text_a, pairs.text_b, pairs.labels, strict=True)):
         if label in absent:
@@ -138,11 +138,10 @@ def _usable(pairs: Pairs) -> Pairs:
             empty.append(row)
     if unlabelled:
         logger.warning(
-            "%s: skipped %s, starting here (labelled %s).%s",
+            "%s: skipped %s, starting here (labelled %s).",
             pairs.where(unlabelled[0]),
             counted(len(unlabelled), "unlabelled row"),
             listed(sorted(absent)),
-            " If -1 is a real label, respell it." if "-1" in map(class_key, absent) else "",
         )
     if empty:
         logger.warning(

@@ -1,137 +1,178 @@
-"""A table of pairs: its header, its two texts' columns, and a stream of rows of equal width."""
+"""From a file's bare rows to a table: a header, and a stream of rows of equal width."""
 
 import logging
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
-from pathlib import Path
+from dataclasses import dataclass, replace
+from itertools import dropwhile
+from statistics import median_low
 
-from mgcnn.data.columns import ROLES, Columns, is_label_name, shown_columns
-from mgcnn.data.header import label_like, starts_with_header
-from mgcnn.data.labels import TaskKind, is_value
-from mgcnn.data.rows import Rows, lay_out
+from mgcnn.data.columns import is_usual_name
+from mgcnn.data.header import Wanted, extent, find_header, naming_row
 from mgcnn.errors import InputError
 from mgcnn.files.display import listed, quoted
-from mgcnn.files.tables import open_grid
-from mgcnn.files.tables.records import Grid
+from mgcnn.files.lines import MAX_LINE
+from mgcnn.files.tables.records import (
+    CountedWarning,
+    Grid,
+    Record,
+    Unusable,
+    is_blank,
+    peek,
+    plain_name,
+    too_long,
+)
 
 logger = logging.getLogger(__name__)
 
-
-class Table(Rows):
-    @property
-    def text_a(self) -> int:
-        return self.columns[0]
-
-    @property
-    def text_b(self) -> int:
-        return self.columns[1]
-
-    def names(self) -> list[str]:
-        """The header, made up if the file has none."""
-        texts = {self.text_a: "text_a", self.text_b: "text_b"}
-        return self.header or [texts.get(index, f"column_{index + 1}") for index in range(self.width)]
-
-    def label_column(self, columns: Columns, kind: TaskKind | None) -> int | None:
-        index = columns.find("label", self.header, self.width, self.where, kind)
-        if index is None and self.header is None and self.width == 3:
-            (index,) = {0, 1, 2} - {self.text_a, self.text_b}
-            logger.info("%s: took the labels from column %d.", self.where, index + 1)
-        if index is None:
-            return None
-        if index in self.columns:
-            raise InputError(
-                f"{self.where}: the label column is also one of the texts. "
-                f"Choose another with {columns.setting('label')} NAME."
-            )
-        if self.header and columns.label is None and sum(map(is_label_name, self.header)) > 1:
-            logger.info(
-                "%s: took the labels from %s. For another column, set %s NAME.",
-                self.where,
-                quoted(self.header[index]),
-                columns.setting("label"),
-            )
-        return index
-
-    def group_column(self, columns: Columns) -> int | None:
-        return columns.find("group", self.header, self.width, self.where)
+_RULE = re.compile(r"\s*+[:+=-]{2,}+\s*+")  # as below the header of a Markdown table
 
 
-@contextmanager
-def open_table(source: str | Path, columns: Columns) -> Iterator[Table]:
-    """Open a file, standard input (`-`) or a Hugging Face data set (`hf:...`)."""
-    with open_grid(source, columns.is_header) as grid:
-        yield pair_table(grid, columns)
+@dataclass
+class Table:
+    source: str
+    where: str  # the place of the header, or of the first row
+    header: list[str] | None
+    width: int
+    sample: list[list[str]]  # the first rows
+    rows: Iterator[Record]
+
+    def with_texts(self, *columns: int) -> Iterator[Record]:
+        for line, cells in usable(self.rows, self.source, "a text", *columns):
+            if isinstance(cells[max(columns)], _Missing):
+                raise InputError(
+                    f"{self.source}, line {line}: too few fields, where {self.width} are expected. Mend or "
+                    f'remove {_shown(cells)}. A text with a line break needs quotes ("...").'
+                )
+            yield line, cells
 
 
-def pair_table(grid: Grid, columns: Columns) -> Table:
-    def last_position(headed: bool) -> int:
-        positions = [columns.position(role) for role in ROLES]
-        return 0 if None in positions[: 2 + headed] else 1 + max(position or 0 for position in positions)
-
-    return Table(**vars(lay_out(grid, columns.is_header, partial(_choose_texts, columns), last_position)))
+class _Missing(str):
+    """A blank cell that its row ended before."""
 
 
-def _choose_texts(
-    columns: Columns, header: list[str] | None, rows: list[list[str]], where: str
-) -> tuple[list[str] | None, tuple[int, int]]:
-    if header is not None:
-        return header, _text_columns(columns, header, len(header), where)
-    if not rows:
-        raise InputError(f"{where}: the file is empty. It needs two columns of text, text_a and text_b.")
-    if len(rows[0]) == 1:
-        raise InputError(
-            f"{where}: found one column ({quoted(rows[0][0].strip())}), but a pair needs two. "
-            "Separate the texts with a tab, a comma or a semicolon, under the header text_a,text_b."
-        )
-    first, width = rows[0], len(rows[0])
-    headed = starts_with_header(rows)
-    if any(getattr(columns, role) is not None and columns.position(role) is None for role in ROLES):
-        headed = True  # the user named a column
-    if headed:
-        header = [name.strip() for name in first]
-        found = _text_columns(columns, header, width, where)
-        logger.info("%s: took this line as the header: %s.", where, listed(header))
-        return header, found
-
-    if columns.text_a is None and columns.text_b is None:
-        given = [columns.find(role, None, width, where) for role in ROLES[2:]]
-        texts = [index for index in range(width) if index not in given]
-        if len(texts) > 2:
-            labels = label_like([[cells[index] for index in texts] for cells in rows])
-            texts = [index for place, index in enumerate(texts) if place not in labels]
-        # Of several columns of numbers any could be the label, but that matters only if one is needed.
-        if headed is None or len(texts) != 2 or (width == 2 and _has_labels(rows)):
-            raise InputError(
-                f"{where}: can't tell which columns hold the texts, from {listed(first)}. Put the header "
-                f"text_a, text_b, label above them, or give their names or positions (from 1) with "
-                f"{columns.setting('text_a')} and {columns.setting('text_b')}."
-            )
-        text_a, text_b = texts
+def lay_out(grids: list[Grid], wanted: Wanted) -> Table:
+    grid = _chosen_sheet(grids, wanted)
+    source, text = grid.source, grid.text
+    if grid.names is not None:
+        sample, records = peek(grid.records)
+        return Table(source, source, grid.names, len(grid.names), [cells for _, cells in sample], records)
+    sample, records = peek(_without_layout(grid))
+    if not sample:
+        return Table(source, source, None, 0, [], records)
+    top = find_header(sample, wanted, source, is_table_file=not text or text.is_table_file)
+    line, first = sample[top or 0]
+    where, below = f"{source}, line {line}", sample if top is None else sample[top + 1 :]
+    if top:
+        logger.info("%s: this is the header. Skipped the title, from %s.", where, _shown(sample[0][1]))
+    elif top is None and len(sample) > len(first) == 1 and is_usual_name(first[0]):
+        logger.warning("%s: took %s as a text. If it is a header, write text instead.", where, _shown(first))
+    usual = median_low(len(cells) for _, cells in below) if below else len(first)
+    # Only in text can a stray delimiter shift cells, and a tab in a text is rare.
+    if not text or (top is None and text.delimiter == "\t" and wanted.positions):
+        width = max(extent(cells) for _, cells in sample[top:])
+    elif top is None:
+        width = max(min(2, usual), *(extent(cells[:usual]) for _, cells in sample))
     else:
-        text_a, text_b = _text_columns(columns, None, width, where)
-    logger.info("%s: no header; the texts are columns %d and %d.", where, text_a + 1, text_b + 1)
-    return None, (text_a, text_b)
+        width = max(extent(first), min(usual, len(first)))
+    header = None if top is None else [name.strip() for name in _resized(first, width)]
+    body = dropwhile(lambda record: record[0] < line + (top is not None), records)
+    sample, rows = peek(_whole_rows(body, source, header, width, max(usual, width) if text else None))
+    return Table(source, where, header, width, [cells for _, cells in sample], rows)
 
 
-def _has_labels(rows: list[list[str]]) -> bool:
-    return any(all(is_value(cell) for cell in column) for column in zip(*rows, strict=True))
+def usable(rows: Iterator[Record], source: str, content: str, *columns: int) -> Iterator[Record]:
+    """The rows, up to one that has no value of its own in one of these columns."""
+    for line, cells in rows:
+        for column in columns:
+            if isinstance(cell := cells[column], Unusable):
+                raise InputError(f"{source}, line {line}: {content}, {quoted(cell)}, {cell.problem}")
+            if len(cell) > MAX_LINE:
+                raise too_long(source, line)
+        yield line, cells
 
 
-def _text_columns(columns: Columns, header: list[str] | None, width: int, where: str) -> tuple[int, int]:
-    roles = ROLES[:2]
-    text_a, text_b = found = [columns.find(role, header, width, where) for role in roles]
-    if text_a is None or text_b is None:
-        missing = [role for role, index in zip(roles, found, strict=True) if index is None]
-        settings = " and ".join(
-            f"{columns.setting(role)} {'NAME' if header else 'POSITION'}" for role in missing
+def _chosen_sheet(grids: list[Grid], wanted: Wanted) -> Grid:
+    """The first sheet that names its columns, or else the first that holds anything."""
+    if len(grids) == 1:
+        return grids[0]
+    filled, headed = [], []
+    for grid in grids:
+        sample, records = peek(grid.records)
+        if sample:
+            filled.append(replace(grid, records=records))
+            rows = [cells for _, cells in sample]
+            if (top := naming_row(rows, wanted)) is not None or plain_name(rows[0][0]) == "text":
+                headed.append((not wanted.is_named_in(rows[top or 0]), len(filled) - 1))
+    chosen = filled[min(headed)[1] if headed else 0] if filled else grids[0]
+    if others := [str(grid.sheet) for grid in filled if grid is not chosen]:
+        logger.warning(
+            "%s: read the sheet %s and not %s. To read another, save it as a file of its own.",
+            chosen.source,
+            quoted(str(chosen.sheet)),
+            listed(others),
         )
+    return chosen
+
+
+def _without_layout(grid: Grid) -> Iterator[Record]:
+    """Without blank rows, and without the rules of a table that is drawn with pipes."""
+    is_drawn = grid.text is not None and grid.text.delimiter == "|"
+    for place, (line, cells) in enumerate(record for record in grid.records if not is_blank(record[1])):
+        if not (is_drawn and place < 4 and all(_RULE.fullmatch(cell) for cell in cells if cell.strip())):
+            yield line, cells
+
+
+def _whole_rows(
+    records: Iterator[Record], source: str, header: list[str] | None, width: int, most: int | None
+) -> Iterator[Record]:
+    """Rows of the table's width. In text, they may have up to `most` cells if the surplus is blank."""
+    short = CountedWarning(
+        source, f"{{}} had fewer than {width} fields, starting here. Took the rest as blank."
+    )
+    repeated = CountedWarning(source, "skipped {} repeating the header, starting here.")
+    names = [plain_name(name) for name in header or []]
+    for line, cells in records:
+        if len(cells) > width and (extent(cells) > width or len(cells) > (most or len(cells))):
+            cure = 'Put quotes ("...") around any cell that holds the delimiter, or name' if most else "Name"
+            raise InputError(
+                f"{source}, line {line}: too many fields: {len(cells)}, where the table has {width}. "
+                f"{cure} the extra column in the header."
+            )
+        if (
+            width > 1
+            and max(map(len, cells)) <= 200
+            and _repeats_header(cells, names, f"{source}, line {line}")
+        ):
+            repeated.add(line)
+            continue
+        if len(cells) < width and most:
+            short.add(line)
+            cells = cells + [_Missing()] * (width - len(cells))
+        yield line, cells if len(cells) == width else _resized(cells, width)
+    short.report()
+    repeated.report()
+
+
+def _repeats_header(cells: list[str], header: list[str], where: str) -> bool:
+    """Files that were joined each bring their header. One that differs is refused."""
+    first = plain_name(cells[0])
+    if first not in header and not (len(header) > 2 and is_usual_name(cells[0])):
+        return False
+    names = list(map(plain_name, _resized(cells, len(header))))
+    if names == header:
+        return any(names)
+    if len(header) > 2 and (sorted(names) == sorted(header) or all(map(is_usual_name, cells))):
         raise InputError(
-            f"{where}: found no column for {' and '.join(missing)}. {shown_columns(header)}. "
-            f"Choose with {settings}."
+            f"{where}: a second header, {listed(cells)}, differs from the first. Give the joined files the "
+            "same columns in the same order, and remove this line."
         )
-    if text_a == text_b:
-        raise InputError(
-            f"{where}: both texts are column {text_a + 1}. Choose another with {columns.setting('text_b')}."
-        )
-    return text_a, text_b
+    return False
+
+
+def _shown(cells: list[str]) -> str:
+    return quoted(" ".join(cells).strip())
+
+
+def _resized(cells: list[str], width: int) -> list[str]:
+    return cells[:width] + [""] * (width - len(cells))

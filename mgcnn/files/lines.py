@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import logging
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -11,27 +10,26 @@ from itertools import chain
 from mgcnn.errors import InputError
 from mgcnn.files.streams import ByteStream
 
-logger = logging.getLogger(__name__)
-
 MAX_LINE = 1 << 20
 Line = tuple[int, str]  # its number, from 1, and its text with the line end
 
-_WESTERN = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be cp1252"
-_ALL = _WESTERN + " cp1250 cp1251 koi8-r cp1253 cp1254 cp932 euc-jp gb18030 big5 cp949"
+_UNICODE = "utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 utf-32-le utf-32-be "
+_LATIN = _UNICODE + "cp1252 cp1250 cp1254 cp1257 cp850 mac-roman "
+_ALL = _LATIN + "cp1251 koi8-r cp1253 cp1255 cp1256 cp874 cp932 euc-jp gb18030 big5 cp949"
 _BLOCK = 1 << 18
-_NUL_IN_FIRST_LINE = re.compile(rb"[^\r\n\0]*+[\r\n]?\0")
-_ASCII_LINES = re.compile(rb"(?<=[\r\n])[\t -~]*+[\r\n]")
+_ASCII_LINES = re.compile(rb"(?<![^\r\n\0])[\t -~]*+[\r\n](?!\0)")
+_UTF8_ACCENT = re.compile(rb"[\xc2\xc3][\xa0-\xbf]|\xe2\x80[\x80-\xbf]")
 
 
 class NotTextError(InputError):
     """A file holds something other than text."""
 
 
-def read_lines(stream: ByteStream) -> Iterator[Line]:
+def read_lines(stream: ByteStream, encoding: str | None = None) -> Iterator[Line]:
     """A line that is longer than `MAX_LINE` may come in parts, of which the first is too."""
     number, rest = 0, ""
     try:
-        for text in chain(_decoded(stream), [None]):
+        for text in chain(_decoded(stream, encoding), [None]):
             lines = io.StringIO(rest + (text or ""), newline="").readlines()
             rest = lines.pop() if lines and text is not None and len(lines[-1]) <= MAX_LINE else ""
             for line in lines:
@@ -42,40 +40,45 @@ def read_lines(stream: ByteStream) -> Iterator[Line]:
                 yield number, line
     except UnicodeError as error:
         raise InputError(
-            f"{stream.source}, line {number + 1}{' or later' * isinstance(error, UnicodeDecodeError)}: "
-            "the text is damaged, or isn't in the encoding of the rest. Save the file as UTF-8."
+            f"{stream.source}, line {number + 1}{' or later' * isinstance(error, UnicodeDecodeError)}: the "
+            f"text is damaged, or isn't {encoding or 'clearly in one encoding'}. Save the file as UTF-8, or "
+            "name its encoding, as in --encoding cp1252 for Western Windows (--data.encoding in a fit)."
         ) from error
 
 
-def _decoded(stream: ByteStream) -> Iterator[str]:
-    """ASCII says nothing of the encoding, so the detector is asked at the first block that holds more."""
-    blocks = iter(partial(stream.read, _BLOCK), b"")
-    for block in blocks:
-        if block.isascii() and not _NUL_IN_FIRST_LINE.match(block):
+def _decoded(stream: ByteStream, encoding: str | None) -> Iterator[str]:
+    blocks: Iterator[bytes] = iter(partial(stream.read, _BLOCK), b"")
+    if encoding is None:  # ASCII says nothing of the encoding, so wait for a block that holds more
+        for block in blocks:
+            if not block.isascii() or b"\0" in block[:4]:
+                block += next(blocks, b"")
+                encoding, blocks = _detected(block, stream.source), chain([block], blocks)
+                break
             yield block.decode()
-        else:
-            block += next(blocks, b"")
-            encoding = _encoding(_ASCII_LINES.sub(b"", block), stream.source)
-            yield from codecs.iterdecode(chain([block], blocks), encoding, "surrogateescape")
+    try:
+        "".encode(encoding or "utf-8")
+    except LookupError:
+        raise InputError(f"there is no encoding {encoding!r}. Give one such as cp1252 or utf-16.") from None
+    yield from codecs.iterdecode(blocks, encoding or "utf-8", "surrogateescape")
 
 
-def _encoding(sample: bytes, source: str) -> str:
+def _detected(block: bytes, source: str) -> str:
+    """Where the detector isn't sure, this is UTF-8, which stops at the first line in doubt."""
     import chardet
 
-    # A single kind of accent fits every code page, and the likeliest by far is the Western one.
-    likely = _WESTERN if len(set(re.findall(rb"[\x80-\xff]", sample))) == 1 else _ALL
-    found = chardet.detect(
-        sample, include_encodings=likely.split(), compat_names=False, no_match_encoding=None
+    sample = block if b"\0" in block else _ASCII_LINES.sub(b"", block)
+    possible = (_ALL if re.search(rb"[\x80-\xff]{2}", sample) else _LATIN).split()  # other scripts make runs
+    found = chardet.detect_all(
+        sample, ignore_threshold=True, include_encodings=possible, compat_names=False, no_match_encoding=None
     )
-    if not (encoding := found["encoding"]):
+    if not (best := found[0]["encoding"]):
         raise NotTextError(
-            f"{source}: this file is not text ({found['mime_type']}). Save it as UTF-8 text, or a table "
+            f"{source}: this file is not text ({found[0]['mime_type']}). Save it as UTF-8 text, or a table "
             "as CSV or xlsx, with no password."
         )
-    if not encoding.startswith("utf"):
-        # Any code page would garble UTF-8 that has a few stray bytes. As UTF-8, it is refused at the first.
-        beyond_ascii = re.sub(r"[\0-\x7f]+", "", sample.decode(errors="replace"))
-        if 2 * beyond_ascii.count("\ufffd") <= len(beyond_ascii):
-            return "utf-8"
-        logger.warning("%s: read the text as %s. If that is wrong, save the file as UTF-8.", source, encoding)
-    return encoding
+    confidence = found[0]["confidence"]
+    # A few accents fit many code pages about as well, and the Western one is by far the commonest.
+    western = max((other["confidence"] for other in found if other["encoding"] == "cp1252"), default=-1)
+    if western >= max(confidence - 0.02, confidence / 4, 0.0005):
+        return "utf-8" if _UTF8_ACCENT.search(sample) else "cp1252"  # it would garble damaged UTF-8
+    return best if confidence >= 0.1 else "utf-8"

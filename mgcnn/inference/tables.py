@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from mgcnn.data.table import Table
+from mgcnn.data.cells import cell_content
+from mgcnn.data.pair_table import PairTable
 from mgcnn.files.display import counted
 from mgcnn.files.tables.records import CountedWarning
 from mgcnn.inference import decision
@@ -18,7 +19,7 @@ _CHUNK_ROWS = 4096
 _CHUNK_CHARACTERS = 1 << 23
 
 
-def score_rows(matcher: Matcher, table: Table) -> Iterator[tuple[list[str], dict[str, Any]]]:
+def score_rows(matcher: Matcher, table: PairTable) -> Iterator[tuple[list[str], dict[str, Any]]]:
     """Each row's cells, with its results."""
     empty = CountedWarning(
         table.source, "scored {} with an empty text, starting here. Such scores mean little."
@@ -28,7 +29,7 @@ def score_rows(matcher: Matcher, table: Table) -> Iterator[tuple[list[str], dict
     size = total = 0
     for line, cells in table.rows:
         rows.append(cells)
-        pairs.append((cells[table.text_a].strip(), cells[table.text_b].strip()))
+        pairs.append((cell_content(cells[table.text_a]), cell_content(cells[table.text_b])))
         if not all(pairs[-1]):
             empty.add(line)
         size += len(cells) + sum(map(len, cells))

@@ -3,12 +3,16 @@
 import csv
 import io
 import json
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import torch
 
 from mgcnn.cli import main
+from mgcnn.data.columns import Columns
+from mgcnn.data.pair_table import open_pairs
 from mgcnn.inference import tables
 from mgcnn.inference.matcher import Matcher
 from support.models import SENTENCES, TASKS, save_tiny_model
@@ -76,9 +80,38 @@ def test_tables_keep_the_users_columns_as_inert_text(form, delimiter, models, mg
     assert header == ["'=id", *HEADER, "score", "predicted_label"]
     assert [row[:4] for row in written] == [
         ["007", '\'=HYPERLINK("x")', "' @SUM(A1)", "-1"],
-        ["-2.5", r"red \u001b[31mtext\u202e", 'two\nlines,\t"é"', "-"],
+        ["-2.5", "red \x1b[31mtext\u202e", 'two\nlines,\t"é"', "-"],
     ]
     assert all(0 < float(row[4]) < 1 and row[5] in "01" for row in written)
+
+
+@pytest.mark.parametrize("form", ["csv", "xlsx", "parquet", "jsonl"])
+def test_output_holds_the_table_in_the_format_of_its_ending(form, models, mgcnn, tmp_path):
+    path, output = write(tmp_path, delimited().encode("cp1252")), tmp_path / f"scored.{form}"
+    results = objects(mgcnn("score", models["binary"], path).out)
+    assert mgcnn("score", models["binary"], path, "--encoding", "cp1252", "--output", output).out == ""
+    with open_pairs(output, Columns()) as table:
+        rows = [cells for _, cells in table.rows]
+    assert table.header == [*HEADER, "score", "predicted_label"]
+    assert [row[:3] for row in rows] == ROWS
+    assert [float(row[3]) for row in rows] == pytest.approx([result["score"] for result in results])
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_on_standard_output_is_a_message():
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "mgcnn", "configs"]
+        finished = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (finished.returncode, finished.stderr.count("\n")) == (2, 1)
+    assert "No space left" in finished.stderr
+
+
+def test_evaluate_skips_minus_one_only_if_told_to(models, mgcnn, tmp_path, capsys):
+    path = write(tmp_path, delimited([HEADER, *ROWS, ["a", "b", "-1"]]))
+    assert objects(mgcnn("evaluate", models["binary"], path, "--no-label", "-1").out)[0]["pairs"] == len(ROWS)
+    with pytest.raises(SystemExit, match="2"):
+        mgcnn("evaluate", models["binary"], path)
+    assert "line 8: the label '-1'" in capsys.readouterr().err
 
 
 def test_a_file_without_a_header_gains_one(models, mgcnn, tmp_path):

@@ -3,6 +3,7 @@ import io
 import json
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 
 from mgcnn.cli import main
@@ -25,6 +26,7 @@ def run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     Path("products.csv").write_text(PRODUCTS)
     Path("queries.txt").write_text("cube speaker\nzebra\n")
+    Path("other.csv").write_text("id,name\n1,cube speaker\n")
 
     def run(*arguments):
         main(arguments)
@@ -57,6 +59,31 @@ def test_text_names_the_columns_of_both_files(run):
     results = run("search", "products.csv", "products.csv", "--text", "brand", "--text", "name", *LETTERS)
     assert results[0]["query"] == results[0]["hits"][0]["text"] == "Sony turntable PS-LX350H"
     assert len(results) == 5 and results[3]["hits"] == []
+
+
+def test_hits_carry_the_entries_other_columns(run):
+    found, _ = run("search", "products.csv", "queries.txt", "--text", "name", *LETTERS)
+    assert found["hits"][0]["columns"] == {"id": "008", "brand": "Bose", "name": "=cube speakers"}
+
+
+@pytest.mark.parametrize("query", ["question", "name", "answer", "text"])
+@pytest.mark.parametrize("entries", [["queries.txt"], ["products.csv", "--text", "name"]])
+def test_a_query_is_no_header(query, entries, run, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(f"{query}\n".encode())))
+    assert [found["query"] for found in run("search", entries[0], "-", *entries[1:], *LETTERS)] == [query]
+
+
+@pytest.mark.parametrize(
+    "command", ["search products.csv products.csv", "dedupe products.csv", "dedupe products.csv --pairs 2"]
+)
+def test_output_is_the_csv_table_with_every_cell_as_it_was(command, run):
+    arguments = [*command.split(), "--text", "name", *LETTERS]
+    assert run(*arguments, "--output", "out.parquet") == []
+    table = pq.read_table("out.parquet").to_pylist()
+    spelled = {None: "", "=cube speakers": "'=cube speakers"}
+    found = [{name: str(spelled.get(cell, cell)).lower() for name, cell in row.items()} for row in table]
+    expected = run(*arguments, "--format", "csv")
+    assert found == [{name: cell.lower() for name, cell in row.items()} for row in expected]
 
 
 def test_a_position_names_no_column_of_the_queries(run):
@@ -112,6 +139,11 @@ def test_a_saved_index_stands_for_its_file_and_takes_more(run):
     ("arguments", "message"),
     [
         ("search absent.csv queries.txt", "absent.csv"),
+        ("search products.csv other.csv --text brand --text name", "no column 'brand'"),
+        ("dedupe queries.txt --output out.xls", "End it in .csv"),
+        ("dedupe queries.txt --output absent/out.csv", "folder that exists"),
+        ("dedupe queries.txt --output out.xlsx --format csv", "Leave --format out"),
+        ("dedupe products.csv --output products.csv", "also an input"),
         ("search - -", "standard input"),
         ("search . queries.txt", "not an index"),
         ("search queries.txt queries.txt --top 0", "from 1 up"),

@@ -1,7 +1,11 @@
+import csv
 import gzip
 import tracemalloc
+from contextlib import suppress
 
 import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
 
 from mgcnn.data.texts import open_texts
 from mgcnn.errors import InputError
@@ -31,8 +35,8 @@ FORMS = {
 }
 
 
-def read(tmp_path, content, *columns):
-    with open_texts(write(tmp_path, content), columns) as texts:
+def read(tmp_path, content, *columns, name="list.dat"):
+    with open_texts(write(tmp_path, content, name), columns) as texts:
         return [texts.text(cells) for _, cells in texts.rows]
 
 
@@ -110,6 +114,78 @@ def test_lines_are_streamed(tmp_path):
     tracemalloc.stop()
     assert count == 4000
     assert peak < path.stat().st_size * 0.7
+
+
+@pytest.mark.parametrize("name", ["list.txt", "list.csv"])
+def test_rows_above_a_word_that_could_name_a_column_are_kept(name, tmp_path):
+    products = ["Red cotton shirt large", "", "Comment", "Red cotton shirt large", "Blue denim jeans for men"]
+    rows = [[f"A{number}", product] for number, product in enumerate(products, 1)]
+    assert read(tmp_path, delimited([["sku", "product"], *rows]), name=name) == products
+    assert read(tmp_path, delimited(rows), name=name) == products
+    tags = ["Tag", "Billing", "Refund", "Refund", "Question", "Delivery"]
+    assert read(tmp_path, "\n".join(tags), name=name) == tags
+    assert read(tmp_path, xlsx(Sheet=[[tag] for tag in tags])) == tags
+
+
+words = st.sampled_from(
+    ["", "Question", "name", "text", "id", "Billing", "A1", "7", "--", "Where is it now?"]
+)
+
+
+@settings(max_examples=400)
+@given(st.integers(1, 3).flatmap(lambda width: st.lists(st.lists(words, min_size=width, max_size=width))))
+def test_below_a_full_first_row_none_is_lost(tmp_path_factory, rows):
+    rows = [row for row in rows if any(row)]
+    assume(rows and all(rows[0]) and rows[0] not in rows[1:])
+    path = write(tmp_path_factory.getbasetemp(), delimited(rows, delimiter="\t"))
+    with suppress(InputError), open_texts(path, [len(rows[0])]) as texts:
+        assert [cells for _, cells in texts.rows] in (rows, rows[1:])
+
+
+@pytest.mark.parametrize("word", ["question", "name", "answer", "text"])
+def test_a_lone_word_is_a_text(word, tmp_path):
+    assert read(tmp_path, word + "\n") == [word]
+
+
+@pytest.mark.parametrize("header", [["id", "text"], ["nummer", "frage"]])
+@pytest.mark.parametrize("note", ["Exported for the audit", "Exported, then checked"])
+def test_a_table_below_the_limit_on_titles_is_refused(header, note, tmp_path):
+    with pytest.raises(
+        InputError, match="line 36: (a table starts here.* first 30 rows|.* could be a header)"
+    ):
+        read(tmp_path, f"{note}\n" * 35 + delimited([header, *NUMBERED]))
+
+
+@pytest.mark.parametrize("name", ["list.txt", "list.csv"])
+def test_one_quoted_column_without_a_header_gives_its_cells(name, tmp_path):
+    texts = ["Two lines,\nwith a comma", "plain", 'A "word"']
+    for quoting in (csv.QUOTE_MINIMAL, csv.QUOTE_ALL):
+        assert read(tmp_path, delimited([[text] for text in texts], quoting=quoting), name=name) == texts
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        "Jan 5, 2024",
+        "Friday, 5 January 2024 at 10:30 AM",
+        "5 de enero de 2024",
+        "+44 20 7946 0958",
+        "EUR 1 200,00",
+    ],
+)
+def test_dates_and_numbers_are_no_prose(other, tmp_path):
+    assert read(tmp_path, delimited([["name", "seen"], ["Acme", other], ["Bolt", other]])) == ["Acme", "Bolt"]
+
+
+def test_a_spreadsheets_error_is_kept_but_is_no_text(tmp_path):
+    with open_texts(
+        write(tmp_path, xlsx(Sheet=[["id", "text"], [1, "#N/A"], [2, "#REF!"], [3, "#1"]]))
+    ) as texts:
+        assert [(cells[1], texts.text(cells)) for _, cells in texts.rows] == [
+            ("#N/A", ""),
+            ("#REF!", ""),
+            ("#1", "#1"),
+        ]
 
 
 def test_a_row_that_holds_a_columns_name_is_not_the_header(tmp_path):

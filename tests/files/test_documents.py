@@ -106,7 +106,7 @@ def test_text_without_empty_lines_comes_in_bounded_documents(tmp_path, line):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("table.parquet", b"PAR1\0\0", "is not text"),
+        ("table.parquet", b"PAR1\x15\4\x15\0\0\0\xff", "is not text"),
         ("text.gz", gzip.compress(PLAIN.encode())[:-12], "can't be read"),
         ("text.tar.gz", b"not an archive", "can't be read"),
         ("text.jsonl", b'{"text": "a"}\n{"body": "b"}', "line 2"),

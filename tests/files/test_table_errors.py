@@ -7,19 +7,19 @@ import tracemalloc
 
 import pytest
 
+from mgcnn.data.pair_table import open_pairs
 from mgcnn.data.pairs import Columns, read_pairs
-from mgcnn.data.table import open_table
 from mgcnn.errors import InputError
-from support.tables import HEADER, ROWS, delimited, json_lines, logged, parquet, write, xlsx
+from support.tables import HEADER, ROWS, delimited, json_lines, logged, parquet, strict, write, xlsx
 
 TOP = "text_a,text_b,label\na,b,1\n"
 BROKEN = {
-    "too many fields": (TOP + "c,d,e,0\n", r"line 3: too many fields: 4, where 3 .* quotes"),
+    "too many fields": (TOP + "c,d,e,0\n", r"line 3: too many fields: 4, where the table has 3.* quotes"),
     "too many, last blank": (TOP + "c,d,0\nc,d,e,\nc,d,0\n", "line 4: too many fields"),
     "too many in tsv": ('text_a\ttext_b\tlabel\n"a\tb\tc\t1\n', "line 2: too many fields"),
     "bare decimal comma": ("text_a,text_b,score\na,b,3,5\nc,d,4,5\n", "line 2: too many fields"),
-    "too few fields": (TOP + "c\n", r"line 3: too few fields: 1, .* line break"),
-    "unclosed quote": (TOP + 'c,"d and\n', "line 3: a quote opens a field, but none closes it"),
+    "too few fields": (TOP + "c\n", r"line 3: too few fields, .* line break"),
+    "unclosed quote": (TOP + 'c,"d and\n', "line 3: a quote opens a cell, but none closes it"),
     "empty": ("\n\n", "the file is empty"),
     "header only": ("text_a,text_b,label\n", "no row has two texts and a label"),
     "one column": ("one text\nanother\n", "line 1: found one column"),
@@ -32,13 +32,21 @@ BROKEN = {
     "repeated name": ("text_a,text_b,text_b,label\na,b,c,1\n", "text_b could be"),
     "no header, three texts": ("a b c,d e f,g h i,1\n", r"line 1: can't tell .*--data.text_a"),
     "no header, two numbers": ("1,a b,c d,0\n2,e f,g h,1\n", r"no header.*--data.label"),
-    "bad json": (json_lines(ROWS[:2]) + '{"text_a": "a",\n', "line 3: this is not a line of JSON"),
-    "json array": ('[{"text_a": "a"}]', "line 1: this is a JSON array.*jq"),
-    "indented json array": ('[\n  {\n "text_a": "a"}\n]', "line 1: this is a JSON array"),
-    "long json array": ("[" + '{"text_a": "a"},' * 99_000, "line 1: this is a JSON array"),
-    "json comment": ("// pairs\n" + json_lines(), "line 1: this is not a line of JSON"),
+    "bad json": (json_lines(ROWS[:2]) + '{"text_a": "a",\n', "line 3: this is not JSON"),
+    "json array of texts": ('["a", "b"]', "item 1: this is not a JSON object"),
+    "cut json array": ('[\n  {\n "text_a": "a"},\n', "line 4: this is not JSON"),
+    "a header below data": (delimited([*ROWS[:2], HEADER, *ROWS[2:]]), "line 3: .* could be a header"),
+    "names or a pair": ("cat,dog\ncar,auto\n", "line 1: can't tell whether 'cat', 'dog' is a header"),
+    "joined with other names": (TOP + "sentence1,Sentence 2,class\n", "line 3: a second header"),
+    "a stray quote among real ones": (TOP + '"Hi" he said,b,1\n"c, d",e,0\n', "line 3: a quote opens"),
+    "late cell in a sheet": (
+        lambda: xlsx(Pairs=[HEADER, *[["a", "b", 1]] * 1100, ["a", "b", 1, "note"]]),
+        "line 1102: too many fields: 4.* Name the extra column",
+    ),
+    "strict workbook": (lambda: strict(xlsx(Pairs=[HEADER, *ROWS])), "Strict Open XML.*Excel Workbook"),
+    "json comment": ("// pairs\n" + json_lines(), "line 1: this is not JSON"),
     "list as text": (json_lines([[["a"], "b", 1]]), "line 1: a text, .* is a list"),
-    "deep json": ('{"text_a": ' + "[" * 200_000 + "\n", "line 1: the JSON is nested more than 100 deep"),
+    "deep json": ('{"text_a": ' + "[" * 200_000 + "\n", "line 1: the JSON is nested too deep"),
     "long line": (TOP + "é" * 600_000 + ",b,1\n", "line 3: .* limit of 1 MB"),
     "joined in another order": (TOP + "sentence2,sentence1,label\n", "line 3: a second header"),
     "joined with the label first": (TOP + "label,text_a,text_b\n", "line 3: a second header"),
@@ -80,7 +88,7 @@ def test_message_names_the_place_and_the_cure(case, tmp_path):
     [
         (Columns(label="gold"), "no column 'gold'. The columns are 'text_a', 'text_b', 'label'"),
         (Columns(text_a=4), "no column 4. Set --data.text_a from 1 to 3"),
-        (Columns(text_b="text_a"), "both texts are column 1"),
+        (Columns(text_b="text_a"), "both texts are the same column"),
         (Columns(label=2), "also one of the texts"),
     ],
 )
@@ -98,7 +106,7 @@ def test_missing_file_and_folder(tmp_path):
 
 def test_skipped_rows_are_counted_aloud(tmp_path):
     with logged() as log:
-        pairs = read_pairs(write(tmp_path, TOP + "c,d,0\ne,f,-1\ne,f,-\ne,f,\ne,f\n ,g,1\n"))
+        pairs = read_pairs(write(tmp_path, TOP + "c,d,0\ne,f,NA\ne,f,-\ne,f,\ne,f\n ,g,1\n"))
     assert pairs.lines == [2, 3]
     assert "line 4: skipped 4 unlabelled rows" in log.getvalue()
     assert "line 7: 1 row had fewer than 3 fields" in log.getvalue()
@@ -127,7 +135,7 @@ def peak_megabytes(action):
 
 @pytest.mark.parametrize("rest", [b"x" * 10_000, b"x" * 9999 + b"\n"], ids=["one line", "one quoted field"])
 def test_an_endless_row_is_refused_in_bounded_memory(rest, tmp_path):
-    path = write(tmp_path, gzip.compress(TOP.encode() + b'"' + rest * 4000, compresslevel=1))
+    path = write(tmp_path, gzip.compress(TOP.encode() + b'"a","' + rest * 4000, compresslevel=1))
 
     def refuse():
         with pytest.raises(InputError, match=r"line 3: .*1 MB"):
@@ -140,7 +148,7 @@ def test_rows_are_streamed(tmp_path):
     path = write(tmp_path, delimited([HEADER, *[["a" * 5000, "b", 1]] * 4000]))
 
     def count():
-        with open_table(path, Columns()) as table:
+        with open_pairs(path, Columns()) as table:
             assert sum(1 for _ in table.rows) == 4000
 
     assert peak_megabytes(count) < 12

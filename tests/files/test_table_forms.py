@@ -4,6 +4,7 @@ import bz2
 import csv
 import gzip
 import io
+import json
 import lzma
 import sys
 
@@ -11,8 +12,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mgcnn.data.pair_table import open_pairs
 from mgcnn.data.pairs import Columns, read_pairs
-from mgcnn.data.table import open_table
 from support.tables import HEADER, ROWS, delimited, json_lines, logged, parquet, unquoted, write, xlsx
 
 CLEAN = delimited()
@@ -59,15 +60,31 @@ FORMS = {
     "gzip": lambda: gzip.compress(CLEAN.encode("utf-16")),
     "bz2": lambda: bz2.compress(CLEAN.encode("cp1252")),
     "xz": lambda: lzma.compress(CLEAN.encode()),
-    "joined files with other names": lambda: delimited(
-        [HEADER, *ROWS[:2], ["sentence1", "Sentence 2", "class"], *ROWS[2:]]
-    ),
-    "header only in the second file": lambda: delimited([*ROWS[:2], HEADER, *ROWS[2:]]),
     "joined sheets": lambda: xlsx(Pairs=[HEADER, *TYPED[:2], HEADER, *TYPED[2:]]),
     "an unsaved formula in another column": lambda: xlsx(
         Pairs=[[*HEADER, "n"], *([*row, "=1"] for row in TYPED)]
     ),
     "json lines": lambda: "\ufeff" + json_lines(TYPED).replace("\n", "\r\n\n"),
+    "json array": lambda: json.dumps([dict(zip(HEADER, row, strict=True)) for row in TYPED]),
+    "indented json array": lambda: json.dumps(
+        [dict(zip(HEADER, row, strict=True)) for row in TYPED], indent=2
+    ),
+    "hits of search": lambda: delimited([["query_title", "entry_title", "label"], *ROWS]),
+    "hits of search, whole": lambda: delimited(
+        [
+            [
+                "query_index",
+                "query_frage",
+                "rank",
+                "score",
+                "entry_index",
+                "entry_id",
+                "entry_frage",
+                "label",
+            ],
+            *([7, a, 1, 0.5, 8, "A9", b, label] for a, b, label in ROWS),
+        ]
+    ),
     "json keys vary": lambda: json_lines(ROWS[:2]) + json_lines(ROWS[2:], ["Text_A", "Text_B", "Label"]),
     "parquet": lambda: parquet(TYPED),
     "gzipped parquet": lambda: gzip.compress(parquet()),
@@ -114,7 +131,7 @@ cells = st.text(
 def test_whatever_the_csv_module_writes_reads_back(tmp_path_factory, rows, delimiter, quoting, encoding):
     rows = [[*row[:2], str(index), row[2]] for index, row in enumerate(rows)]
     text = delimited([[*HEADER, "note"], *rows], delimiter=delimiter, quoting=quoting, lineterminator="\r\n")
-    with open_table(write(tmp_path_factory.getbasetemp(), text.encode(encoding)), Columns()) as table:
+    with open_pairs(write(tmp_path_factory.getbasetemp(), text.encode(encoding)), Columns()) as table:
         assert [cells for _, cells in table.rows] == rows
 
 
@@ -130,11 +147,9 @@ def test_unquoted_tsv_keeps_every_quote(tmp_path_factory, texts):
 def test_oddities_far_down_the_file(delimiter, tmp_path):
     rows = [["plain", "text", "0"]] * 3000 + [["two\nlines", 'a "café"', "1"], *ROWS]
     path = write(tmp_path, delimited([HEADER, *rows], delimiter=delimiter).encode("cp1252"))
-    with logged() as log:
-        pairs = read_pairs(path)
+    pairs = read_pairs(path)
     assert rows_of(pairs) == rows
     assert pairs.lines[2999:3002] == [3001, 3002, 3004]
-    assert "read the text as cp1252" in log.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -144,7 +159,7 @@ def test_oddities_far_down_the_file(delimiter, tmp_path):
         ("cp1252", "It’s the last one."),
         ("cp1252", "We met at the café"),
         ("cp1250", "Mężczyzna gra na gitarze."),
-        ("cp1250", "Vlak přijel o hodinu později."),
+        ("cp1250", "Vlak přijel o hodinu později, protože napadl sníh a řidič nemohl odjet."),
         ("cp1251", "Поезд опоздал на час."),
         ("cp932", "電車が一時間遅れました。"),
         ("gbk", "一个男人正在弹吉他。"),
@@ -170,27 +185,24 @@ def test_characters_and_line_ends_cross_blocks(encoding, tmp_path, monkeypatch):
     "content",
     [
         "text_a;text_b\nA cat sat.;A cat sits.\n;\n",
-        "text_a,text_b\nA cat sat.,A cat sits.\nsentence1,sentence2\n",
+        "text_a,text_b\nA cat sat.,A cat sits.\nText A,Text B\n",
         "| text_a | text_b |\n|---|---|\n| A cat sat. | A cat sits. |\n",
         "text_a | text_b\n:-: | -:\nA cat sat. | A cat sits.\n",
         " text_a | text_b\n--------+-------\n A cat sat. | A cat sits.\n",
     ],
 )
-def test_rows_that_are_no_pairs_are_skipped_and_counted(content, tmp_path):
-    with logged() as log, open_table(write(tmp_path, content), Columns()) as table:
+def test_rows_that_are_no_pairs_are_skipped(content, tmp_path):
+    with open_pairs(write(tmp_path, content), Columns()) as table:
         texts = [(cells[table.text_a].strip(), cells[table.text_b].strip()) for _, cells in table.rows]
     assert texts == [("A cat sat.", "A cat sits.")]
-    assert "skipped 1 row" in log.getvalue()
 
 
 @pytest.mark.parametrize("first", [0, 1])
-def test_fields_after_the_given_positions_are_ignored_and_counted(first, tmp_path):
+def test_fields_after_the_given_positions_shift_nothing(first, tmp_path):
     rows = [["news", "2015", label, a, b] for a, b, label in ROWS]
     rows[first] += ["note", "note"]
     rows[2] += ["note", "note"]
-    with logged() as log:
-        assert rows_of(read_pairs(write(tmp_path, unquoted(rows)), Columns(4, 5, 3))) == ROWS
-    assert "ignored the fields after the first 5 in 2 rows" in log.getvalue()
+    assert rows_of(read_pairs(write(tmp_path, unquoted(rows)), Columns(4, 5, 3))) == ROWS
 
 
 def test_a_label_by_position_leaves_the_texts_to_be_found(tmp_path):
@@ -209,15 +221,7 @@ def test_excel_quotes_tsv_fields_for_their_commas(tmp_path):
 
 def test_a_stray_quote_in_csv_swallows_no_row(tmp_path):
     rows = [['"Open', "b", "1"], ["c", "d", "0"], ['"Hi" he said', "e", "1"]]
-    with logged() as log:
-        assert rows_of(read_pairs(write(tmp_path, unquoted([HEADER, *rows], ",")))) == rows
-    assert "line 2: kept the stray quotes of 2 rows" in log.getvalue()
-
-
-def test_two_stray_quotes_that_make_valid_csv_are_reported(tmp_path):
-    with logged() as log:
-        assert len(read_pairs(write(tmp_path, 'text_a,text_b,label\n"a,b,1\nc",d,0\n'))) == 1
-    assert "line 2: quotes joined lines" in log.getvalue()
+    assert rows_of(read_pairs(write(tmp_path, unquoted([HEADER, *rows], ",")))) == rows
 
 
 def test_class_names_without_a_header(tmp_path):

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import logging
+import zipfile
 from contextlib import contextmanager
 
 HEADER = ["text_a", "text_b", "label"]
@@ -49,6 +50,19 @@ def xlsx(**sheets):
         for row in rows:
             sheet.append(row)
     book.save(file)
+    return file.getvalue()
+
+
+def strict(workbook):
+    """The same workbook in the namespaces of Strict Open XML."""
+    file = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(workbook)) as usual, zipfile.ZipFile(file, "w") as converted:
+        for name in usual.namelist():
+            content = usual.read(name)
+            for part in (b"spreadsheetml/%smain", b"officeDocument/%srelationships"):
+                old = b"schemas.openxmlformats.org/" + part % b"2006/"
+                content = content.replace(old, b"purl.oclc.org/ooxml/" + part % b"")
+            converted.writestr(name, content)
     return file.getvalue()
 
 

@@ -61,19 +61,20 @@ class ClauseTask:
     splits: dict[str, Clauses]  # in "val" and "test", each run of GROUP_SIZE sentences is a closed group
     neighbours: np.ndarray  # [training sentences, NEIGHBOURS], padded with -1
     training_documents: int  # how many of the source's first documents are the training part
+    encoding: str | None = None
 
     @classmethod
-    def build(cls, source: str, seed: int = 0) -> Self:
+    def build(cls, source: str, seed: int = 0, encoding: str | None = None) -> Self:
         """Build the task from any plain-text source, or take it from the cache."""
-        key = (_VERSION, documents_fingerprint(source), seed)
-        folder = cached_folder("clauses", key, lambda draft: _build(source, seed, draft))
+        key = (_VERSION, documents_fingerprint(source), seed, encoding)
+        folder = cached_folder("clauses", key, lambda draft: _build(source, seed, encoding, draft))
         saved = json.loads((folder / "clauses.json").read_bytes())
         splits = {name: Clauses(**split) for name, split in saved["splits"].items()}
-        return cls(source, splits, np.load(folder / "neighbours.npy"), saved["training_documents"])
+        return cls(source, splits, np.load(folder / "neighbours.npy"), saved["training_documents"], encoding)
 
     def with_every_comma(self) -> Self:
         """The same task, but trained on the training documents' sentences divided at each comma."""
-        key = (_VERSION, documents_fingerprint(self.source), sorted(self.held_out()))
+        key = (_VERSION, documents_fingerprint(self.source), self.encoding, sorted(self.held_out()))
         folder = cached_folder("clauses", key, lambda draft: _build_every_comma(self, draft))
         train = Clauses(**json.loads((folder / "clauses.json").read_bytes()))
         return replace(
@@ -111,7 +112,7 @@ class ClauseTask:
     def training_text(self) -> Iterator[list[str]]:
         """The sentences of each training document, without any that reprint a held-out clause."""
         held_out = self.held_out()
-        for document in islice(read_documents(self.source), self.training_documents):
+        for document in islice(read_documents(self.source, self.encoding), self.training_documents):
             yield [
                 sentence
                 for sentence in split_sentences(document)
@@ -162,10 +163,10 @@ def _collect(documents: Iterable[str]) -> tuple[Clauses, int]:
     return clauses, count
 
 
-def _build(source: str, seed: int, folder: Path) -> None:
+def _build(source: str, seed: int, encoding: str | None, folder: Path) -> None:
     from mgcnn.data.clauses.neighbours import closed_groups, nearest  # scikit-learn is slow to import
 
-    clauses, documents = _collect(read_documents(source))
+    clauses, documents = _collect(read_documents(source, encoding))
     training_documents = documents * 8 // 10
     val_start = bisect_left(clauses.documents, training_documents)
     test_start = bisect_left(clauses.documents, documents * 9 // 10)

@@ -20,8 +20,8 @@ _BODY = re.compile(r"<BODY>(.*?)</BODY>", re.DOTALL)
 _SIGN_OFF = re.compile(r"\s*\breuter\s*\Z", re.IGNORECASE)
 
 
-def parse_documents(stream: ByteStream) -> Iterator[str]:
-    lines: Iterator[str] = (line.rstrip("\r\n") + "\n" for _, line in read_lines(stream))
+def parse_documents(stream: ByteStream, encoding: str | None) -> Iterator[str]:
+    lines: Iterator[str] = (line.rstrip("\r\n") + "\n" for _, line in read_lines(stream, encoding))
     first = next(dropwhile(str.isspace, lines), "")
     lines = chain([first], lines)
     if first.startswith(("<!DOCTYPE lewis", "<REUTERS")):

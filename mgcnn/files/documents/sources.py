@@ -25,7 +25,7 @@ _NOT_CORPUS = re.compile(r"(^|/)\.[^/.]|(^|/)(readme|licen[cs]e|copying)(\.\w+)?
 _REUTERS_PART = re.compile(r"(^|/)reut2-\d+\.sgm(\.\w+)?$")
 
 
-def read_documents(source: str) -> Iterator[str]:
+def read_documents(source: str, encoding: str | None = None) -> Iterator[str]:
     """The documents of `source`, always in the same order. Only one is in memory at a time."""
     if is_hub_source(source):
         yield from _from_hub(source)
@@ -34,10 +34,12 @@ def read_documents(source: str) -> Iterator[str]:
     for path in _files(root):
         try:
             if path.name.endswith(_ARCHIVE_SUFFIXES):
-                yield from _from_archive(path)
+                yield from _from_archive(path, encoding)
             else:
                 with open_bytes(path) as stream:
-                    yield from parse_documents(stream) if path == root else _if_text(stream)
+                    yield from (
+                        parse_documents(stream, encoding) if path == root else _if_text(stream, encoding)
+                    )
         except (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError) as error:
             reason = str(error).partition("\n")[0].rstrip(":")
             raise InputError(f"{path} can't be read ({reason}). Replace or remove it.") from error
@@ -78,12 +80,12 @@ def _corpus_names(names: Iterable[str]) -> list[str]:
     return sorted(filter(_REUTERS_PART.search, names)) or names
 
 
-def _from_archive(path: Path) -> Iterator[str]:
+def _from_archive(path: Path, encoding: str | None) -> Iterator[str]:
     with tarfile.open(path) as archive:
         members = {member.name: member for member in archive if member.isfile()}
         for name in _corpus_names(members):
             if file := archive.extractfile(members[name]):
-                yield from _if_text(ByteStream(file, f"{path}/{name}"))
+                yield from _if_text(ByteStream(file, f"{path}/{name}"), encoding)
 
 
 def _from_hub(source: str) -> Iterator[str]:
@@ -106,8 +108,8 @@ def _from_hub(source: str) -> Iterator[str]:
         raise InputError(f"reading {source} broke off ({type(error).__name__}). {cure}") from error
 
 
-def _if_text(stream: ByteStream) -> Iterator[str]:
+def _if_text(stream: ByteStream, encoding: str | None) -> Iterator[str]:
     try:
-        yield from parse_documents(stream)
+        yield from parse_documents(stream, encoding)
     except NotTextError:
         logger.warning("Skipped %s, which is not text.", stream.source)

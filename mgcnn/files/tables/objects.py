@@ -15,9 +15,10 @@ def read_objects(data: Any, source: str, tuple_names: Callable[[list[list[str]]]
     if hasattr(data, "features") and hasattr(data, "num_rows"):
         return read_dataset(data, source)
     if hasattr(data, "itertuples"):
-        values = data.astype(object).where(data.notna(), None).itertuples(index=False, name=None)
+        columns = [zip(column.array, column.isna(), strict=True) for _, column in data.items()]
+        values = zip(*([None if gap else value for value, gap in column] for column in columns), strict=True)
         if list(data.columns) != list(range(data.shape[1])):
-            return Grid(source, typed_records(values, source), list(map(str, data.columns)))
+            return Grid(source, typed_records(values), list(map(str, data.columns)))
         data = values
     if isinstance(data, Mapping | bytes) or not isinstance(data, Iterable):
         raise InputError(f"{source}: a {type(data).__name__} is not a table. {_CURE}")
@@ -26,7 +27,7 @@ def read_objects(data: Any, source: str, tuple_names: Callable[[list[list[str]]]
         raise InputError(f"{source}: there are no rows.")
     if all(isinstance(row, Mapping) for row in rows):
         keys = list(dict.fromkeys(key for row in rows for key in row))
-        return Grid(source, typed_records((map(row.get, keys) for row in rows), source), list(map(str, keys)))
+        return Grid(source, typed_records(map(row.get, keys) for row in rows), list(map(str, keys)))
     for number, row in enumerate(rows, 1):
         if isinstance(row, str | bytes | Mapping) or not hasattr(row, "__len__"):
             raise InputError(f"{source}, row {number}: expected a tuple, not a {type(row).__name__}. {_CURE}")
@@ -34,5 +35,5 @@ def read_objects(data: Any, source: str, tuple_names: Callable[[list[list[str]]]
             raise InputError(
                 f"{source}, row {number}: {len(row)} values, where the first row has {len(rows[0])}."
             )
-    records = list(typed_records(rows, source))
+    records = list(typed_records(rows))
     return Grid(source, iter(records), tuple_names([cells for _, cells in records]))

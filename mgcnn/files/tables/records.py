@@ -1,5 +1,6 @@
 """What the readers of all formats share."""
 
+import datetime
 import json
 import logging
 import math
@@ -7,7 +8,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from mgcnn.errors import InputError
 from mgcnn.files.display import counted
@@ -16,7 +17,6 @@ from mgcnn.files.lines import MAX_LINE, Line
 logger = logging.getLogger(__name__)
 
 SAMPLE_ROWS = 1000  # a file's layout is judged from this many
-HEADER_ROWS = 30  # the header is among this many
 
 Record = tuple[int, list[str]]  # the line that it starts on, and its cells
 
@@ -30,7 +30,16 @@ class Grid:
     source: str
     records: Iterator[Record]
     names: list[str] | None = None  # if the format names its columns
-    aligned: bool = True  # no cell can have slipped into the wrong column
+    sheet: str | None = None
+    text: "DelimitedText | None" = None  # in text, a cell can slip into the wrong column
+
+
+@dataclass
+class DelimitedText:
+    delimiter: str
+    sample: list[Record]  # the first rows that hold anything, with the spaces after the delimiters
+    uncut: Iterator[Record]  # the file as one column. Read either this or the grid's records.
+    is_table_file: bool  # its name ends in .csv or .tsv, or it quotes its cells
 
 
 class Unusable(str):
@@ -48,20 +57,25 @@ def plain_name(name: str) -> str:
     return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", name[:200]).casefold()))
 
 
-def cell_text(value: object) -> str:
-    """A typed value as a CSV file would hold it."""
+def cell_text(value: Any) -> str:
+    """A typed value as its owner sees it."""
     if isinstance(value, str):
         return value
-    if hasattr(value, "tolist"):  # from NumPy or PyTorch
-        value = value.tolist()
+    if hasattr(value, "tolist"):  # from NumPy or PyTorch. Widening a float32 would add digits.
+        value = float(str(value)) if type(value).__name__ in ("float32", "float16") else value.tolist()
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
+    if isinstance(value, float) and 1e16 <= abs(value) < 1e30:  # a long id, which `str` gives an exponent
+        digits, exponent = repr(value).split("e")
+        return digits.replace(".", "").ljust(int(exponent) + 1 + (value < 0), "0")
     if isinstance(value, bool):
         return "true" if value else "false"
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     if isinstance(value, list | tuple | dict):
-        return Nested(json.dumps(value, default=str))
+        return Nested(json.dumps(value, default=cell_text, ensure_ascii=False))
     return str(value)
 
 
@@ -74,6 +88,13 @@ def too_long(source: str, line: int) -> InputError:
         f"{source}, line {line}: the line is longer than the limit of 1 MB. "
         "Put each row on a line of its own, and shorten or remove any text of this size."
     )
+
+
+def limited(lines: Iterable[Line], source: str) -> Iterator[Line]:
+    for line in lines:
+        if len(line[1]) > MAX_LINE // 4 and len(line[1].encode()) > MAX_LINE:
+            raise too_long(source, line[0])
+        yield line
 
 
 def peek(items: Iterable[_Item]) -> tuple[list[_Item], Iterator[_Item]]:
