@@ -78,8 +78,8 @@ def find_header(sample: list[Record], wanted: Wanted, source: str, is_table_file
 
 def too_far_down(source: str, line: int) -> InputError:
     return InputError(
-        f"{source}, line {line}: a table starts here, but its header must be among the first {HEADER_ROWS} rows. "
-        "Delete the rows above it. If they are data, put a header above them."
+        f"{source}, line {line}: a table starts here, but its header must be among the first {HEADER_ROWS} "
+        "rows. Delete the rows above it. If they are data, put a header above them."
     )
 
 

@@ -151,7 +151,7 @@ def test_a_lone_word_is_a_text(word, tmp_path):
 @pytest.mark.parametrize("note", ["Exported for the audit", "Exported, then checked"])
 def test_a_table_below_the_limit_on_titles_is_refused(header, note, tmp_path):
     with pytest.raises(
-        InputError, match="line 36: (a table starts here.* first 30 rows|.* could be a header)"
+        InputError, match=r"line 36: (a table starts here.* first 30 rows|.* could be a header)"
     ):
         read(tmp_path, f"{note}\n" * 35 + delimited([header, *NUMBERED]))
 
