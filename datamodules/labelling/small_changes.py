@@ -4,12 +4,12 @@ import logging
 from collections import Counter
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
 from mgcnn.data.augmentation.pairs import augment
 from mgcnn.data.identity import text_key
 from mgcnn.data.pairs import Pairs
 from mgcnn.datamodules.labelling.examples import Examples
+from mgcnn.evaluation.overlap import falls_with_overlap
 from mgcnn.files.display import quoted
 from mgcnn.task import Task
 
@@ -19,9 +19,6 @@ MOST_PER_EPOCH = 2000  # enough to learn them, and more would only pull a model 
 _PER_OTHER_PAIR = 0.5
 # Each epoch samples a store of this many epochs' worth, so that rules are learned and not their examples.
 _EPOCHS_IN_STORE = 5
-_SAMPLE_PAIRS = 2000
-# Well under chance, because wrong answers are often chosen for the words that they share.
-_LEAST_OVERLAP_AUROC = 0.3
 
 
 def made_up_pairs(splits: dict[str, Pairs], task: Task, others: int, seed: int) -> tuple[Examples, int]:
@@ -54,10 +51,7 @@ def suits_small_changes(train: Pairs, task: Task, only_matches: bool) -> bool:
         return False
     if only_matches:  # the negatives were mined for what they have in common
         return True
-    sample = train.select(range(0, len(train), 1 + len(train) // _SAMPLE_PAIRS))
-    positive = task.targets(sample) >= 0.5
-    overlap = list(map(_overlap, sample.text_a, sample.text_b))
-    if positive.any() and not positive.all() and roc_auc_score(positive, overlap) < _LEAST_OVERLAP_AUROC:
+    if falls_with_overlap(train, task.targets(train)):
         log.warning(
             "Small changes: none are added, since the pairs labelled %s have less in common than the others. "
             "If the matches are labelled %s, say so with --data.positive.",
@@ -69,9 +63,3 @@ def suits_small_changes(train: Pairs, task: Task, only_matches: bool) -> bool:
 
 def _key(text_a: str, text_b: str) -> frozenset[str]:
     return frozenset((text_key(text_a), text_key(text_b)))
-
-
-def _overlap(text_a: str, text_b: str) -> float:
-    """Of runs of three characters, which every script has."""
-    a, b = ({text[at : at + 3] for at in range(len(text) + 1)} for text in map(text_key, (text_a, text_b)))
-    return len(a & b) / len(a | b)

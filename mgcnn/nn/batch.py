@@ -36,6 +36,14 @@ class Texts:
         return type(self)(ids, lengths, self.host_ids)
 
 
+@dataclass(kw_only=True)
+class EmbeddedTexts(Texts):
+    """Texts that a transformer has read."""
+
+    words: Tensor  # [texts, tokens, dim], zero at padding
+    embedding: Tensor  # [texts, dim]: the transformer's own, of each whole text
+
+
 @dataclass
 class PairBatch:
     """Labelled pairs. Pair i is text `a_index[i]` of `a` with text i of `b`."""

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from mgcnn.acceleration import replaceable
 from mgcnn.errors import InputError
-from mgcnn.nn.batch import Texts
+from mgcnn.nn.batch import EmbeddedTexts, Texts
 from mgcnn.nn.channels import Channel
 from mgcnn.nn.dropout import dropout
 from mgcnn.nn.embedding import TokenEmbedding
@@ -21,6 +21,7 @@ from mgcnn.nn.match import MatchFeatures, unit
 from mgcnn.nn.phrases import Phrases
 from mgcnn.nn.pooling import Pooling
 from mgcnn.nn.transformer import TransformerEmbedding
+from mgcnn.nn.typos import Typos
 
 NEUTRAL_COSINE = 0.625  # where the prior is undecided
 COPY_LOGIT = 8.0
@@ -62,7 +63,8 @@ class TextEncoder(nn.Module):
         # An empty text counts as one padding token, so that no part has to treat it specially.
         ids, lengths = texts.ids, texts.lengths.clamp(min=1)
         mask, kinds = length_mask(lengths, ids.shape[1]), F.embedding(ids, self.embedding.kinds)
-        return {"ids": ids, "lengths": lengths, "word_mask": mask, "kinds": kinds}
+        tokens = {"ids": ids, "lengths": lengths, "word_mask": mask, "kinds": kinds}
+        return tokens | {"embedding": texts.embedding} if isinstance(texts, EmbeddedTexts) else tokens
 
     def word_vectors(self, tokens: Texts | Tensor) -> Tensor:
         """A table takes any tensor of ids, and a transformer whole texts."""
@@ -95,8 +97,12 @@ class Network(nn.Module):
 
     Args:
         symmetric: Swapping the texts leaves the logits as they are.
-        prior: The weight in the logit of the cosine of the two whole-text vectors. The head learns the rest.
+        prior: The weight in the logit of the cosine of the two whole-text vectors, which with a transformer
+            are its own embeddings. The head learns the rest.
         copies_match: A text and its copy get `COPY_LOGIT`, and any other pair less.
+        typos_match: A text and its copy with a typo get a higher logit, by a learned amount.
+        scripts: Those that the model can read, as `known_scripts` gives them. In any other, `Matcher` holds a
+            pair's score down to what its characters bear out. Without any, it trusts the network.
     """
 
     def __init__(
@@ -111,15 +117,19 @@ class Network(nn.Module):
         symmetric: bool = False,
         prior: float = 0.0,
         copies_match: bool = False,
+        typos_match: bool = False,
+        scripts: Sequence[str] = (),
     ) -> None:
         super().__init__()
         if (match is None) != (pooling is None) or (match is None and not channels):
             raise InputError(
                 "a model needs both match and pooling, or else neither and at least one channel."
             )
-        if outputs > 1 and (prior or copies_match):
+        if outputs > 1 and (prior or copies_match or typos_match or scripts):
             raise InputError("prior and copies_match need one score a pair, and not more than two classes.")
-        self.prior, self.copies_match = prior, copies_match
+        self.prior, self.copies_match, self.typos_match = prior, copies_match, typos_match
+        self.scripts = list(scripts)
+        self.typos = Typos(text.vocab_size) if typos_match else None
         self.text, self.match, self.pooling = text, match, pooling
         self.channels = nn.ModuleList(channels)
         self.head, self.outputs, self.symmetric = head, outputs, symmetric
@@ -137,6 +147,8 @@ class Network(nn.Module):
 
     def encode(self, a: Texts, b: Texts, a_index: Tensor | None = None) -> tuple[Phrases, Phrases]:
         """Each pair's first and second text."""
+        if self.text.transformer and self.text.embedding.pooling:
+            a, b = self.text.embedding.read(a), self.text.embedding.read(b)
         first, second = encode_pairs(a, b, self.text)
         return first if a_index is None else first.select(a_index), second
 
@@ -145,8 +157,10 @@ class Network(nn.Module):
         if self.symmetric and not self.two_sided:
             logits = (logits + self._logits(second, first)) / 2
         if self.prior:
-            cosine = (unit(first.chunk) * unit(second.chunk)).sum(dim=1, keepdim=True)
-            logits = logits + self.prior * (cosine - NEUTRAL_COSINE)
+            a, b = (text.chunk if text.embedding is None else text.embedding for text in (first, second))
+            logits = logits + self.prior * ((unit(a) * unit(b)).sum(dim=1, keepdim=True) - NEUTRAL_COSINE)
+        if self.typos is not None:
+            logits = logits + self.typos(first, second)
         if self.copies_match:
             below = F.softplus(COPY_LOGIT - logits)
             logits = COPY_LOGIT - torch.where(are_copies(first, second)[:, None], 0, below)

@@ -30,6 +30,7 @@ class Phrases:
     vectors: Tensor  # [texts, phrases, dim]
     mask: Tensor  # [texts, phrases]
     sizes: list[int]  # the padded size of each level
+    embedding: Tensor | None = None  # [texts, dim]: a transformer's own, of each whole text
 
     @classmethod
     def join(cls, tokens: dict[str, Tensor], words: Tensor, levels: list[Level], chunk: Tensor) -> Self:

@@ -10,9 +10,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mgcnn.errors import InputError
-from mgcnn.nn.batch import Texts
+from mgcnn.nn.batch import EmbeddedTexts, Texts
 from mgcnn.nn.embedding import KINDS
 from mgcnn.nn.masks import length_mask
+from mgcnn.vocabulary.transformer import pool_states
 from mgcnn.vocabulary.vectors import LENGTH
 
 CACHE_BYTES = 2 << 30  # some 2.8 million tokens of MiniLM
@@ -55,6 +56,7 @@ class TransformerEmbedding(nn.Module):
         token_ids: How many of our ids, counted from 1, are the model's own, counted from 0.
         unknown: The model's id for any later one.
         max_tokens: The most tokens of a text that the model has positions for.
+        pooling: How the model makes its own embedding of a text. Older model folders have none.
     """
 
     kinds: Tensor
@@ -69,6 +71,7 @@ class TransformerEmbedding(nn.Module):
         token_ids: int,
         unknown: int,
         max_tokens: int,
+        pooling: str | None = None,
     ) -> None:
         from transformers import AutoConfig, AutoModel
 
@@ -77,22 +80,28 @@ class TransformerEmbedding(nn.Module):
         settings = {name: value for name, value in config.items() if "implementation" not in name}
         self.model = AutoModel.from_config(AutoConfig.for_model(**settings), dtype=torch.float32)
         self.prefix, self.suffix, self.token_ids, self.unknown = prefix, suffix, token_ids, unknown
-        self.max_tokens = max_tokens
+        self.max_tokens, self.pooling = max_tokens, pooling
         self.register_buffer("kinds", torch.zeros(vocab_size, KINDS))
         self.requires_grad_(False)
         self._cache = StateCache()
 
     def forward(self, texts: Texts) -> Tensor:
         """-> [texts, tokens, dim], zero at padding"""
+        return (texts if isinstance(texts, EmbeddedTexts) else self.read(texts)).words
+
+    def read(self, texts: Texts) -> EmbeddedTexts:
         if texts.ids.shape[1] > self.max_tokens:
             raise InputError(f"the transformer reads at most {self.max_tokens} tokens. Lower max_tokens.")
         if any(weight.requires_grad for weight in self.model.parameters()):
-            return self._states(texts)
-        self.model.eval()
-        # Half precision doubles what the cache holds. A text's first use is rounded like its later ones.
-        return self._cached_states(texts).float()
+            states = self._states(texts)
+        else:
+            self.model.eval()
+            # Half precision doubles what the cache holds. A text's first use is rounded like its later ones.
+            states = self._cached_states(texts).float()
+        return EmbeddedTexts(texts.ids, texts.lengths, words=states[:, 1:], embedding=states[:, 0])
 
     def _states(self, texts: Texts) -> Tensor:
+        """[texts, 1 + tokens, dim]: each text's embedding, and then its word vectors."""
         before, tokens, lengths = len(self.prefix), texts.ids.shape[1], texts.lengths
         own = torch.where(texts.ids > self.token_ids, self.unknown, texts.ids - 1)
         ids = F.pad(own, (before, len(self.suffix)))
@@ -109,7 +118,9 @@ class TransformerEmbedding(nn.Module):
         depths = [math.ceil((len(layers) - 1) * third / 3) for third in (1, 2, 3)]
         states = torch.stack([layers[depth][:, before : before + tokens].float() for depth in depths])
         words = LENGTH * F.normalize(F.normalize(states, dim=3).sum(dim=0), dim=2)
-        return torch.where(length_mask(lengths, tokens)[..., None], words, 0)
+        words = torch.where(length_mask(lengths, tokens)[..., None], words, 0)
+        embedding = pool_states(layers[-1].float(), mask, self.pooling or "mean")
+        return torch.cat([LENGTH * F.normalize(embedding, dim=1)[:, None], words], dim=1)
 
     def _cached_states(self, texts: Texts) -> Tensor:
         ids = texts.ids.cpu().numpy() if texts.host_ids is None else texts.host_ids
@@ -125,7 +136,7 @@ class TransformerEmbedding(nn.Module):
             with torch.inference_mode(False), torch.no_grad():
                 states = self._states(new.to(texts.device, non_blocking=True)).half()
                 for key, padded, length in zip(missing, states, lengths[rows], strict=True):
-                    found[key] = padded[:length].clone()
+                    found[key] = padded[: 1 + length].clone()
                     self._cache.put(key, found[key])
         joined = nn.utils.rnn.pad_sequence([found[key].to(texts.device) for key in keys], batch_first=True)
-        return F.pad(joined, (0, 0, 0, ids.shape[1] - joined.shape[1]))
+        return F.pad(joined, (0, 0, 0, 1 + ids.shape[1] - joined.shape[1]))

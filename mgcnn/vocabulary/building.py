@@ -1,5 +1,6 @@
 """The tokenizer and the starting vectors for a training text."""
 
+import json
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -11,6 +12,8 @@ from typing import Any
 import numpy as np
 
 from mgcnn.cache import cached_folder
+from mgcnn.errors import InputError
+from mgcnn.vocabulary.embedding_settings import EmbeddingSettings, NotAnEncoderError
 from mgcnn.vocabulary.pieces import (
     RESERVED,
     is_han,
@@ -20,7 +23,9 @@ from mgcnn.vocabulary.pieces import (
     split_words,
     with_pieces,
 )
+from mgcnn.vocabulary.subwords import HubTokenizer
 from mgcnn.vocabulary.tokenizer import WORD_START, Tokenizer
+from mgcnn.vocabulary.transformer import DEFAULT_ENCODER, embedding_settings, load_pretrained, token_limit
 from mgcnn.vocabulary.vectors.fitted import fitted_table
 from mgcnn.vocabulary.vectors.sources import read_vectors, vectors_fingerprint
 from mgcnn.vocabulary.vectors.starting import StartingVectors, unaccented
@@ -78,6 +83,39 @@ def build_vocabulary(
     occurring = RESERVED + int(np.count_nonzero(counts[RESERVED:]))
     tokenizer = Tokenizer((folder / "tokenizer.model").read_bytes(), max_tokens)
     return Vocabulary(tokenizer, table, min(occurring, max(size, RESERVED)), counts, coverage, fitted)
+
+
+def transformer_vocabulary(name: str, max_tokens: int) -> Vocabulary:
+    """The tokenizer, settings and weights of a Hugging Face encoder, by its folder or its name."""
+    model, theirs = load_pretrained(name)
+    if model.config.is_encoder_decoder or not theirs.is_fast:
+        raise InputError(
+            f"{name} can't serve as the encoder. Give --vectors an encoder-only model with a tokenizer.json, "
+            f"such as {DEFAULT_ENCODER}."
+        )
+    try:
+        own = embedding_settings(name)
+    except NotAnEncoderError:  # it has layers after the pooling, and its word vectors serve without them
+        own = EmbeddingSettings()
+    tokenizer = HubTokenizer(theirs.backend_tokenizer.to_str().encode())
+    prefix, suffix = tokenizer.special_tokens()
+    prefix += theirs(own.prompt.rstrip(), add_special_tokens=False)["input_ids"]
+    limit = token_limit(model, theirs) - len(prefix) - len(suffix)
+    tokenizer.max_tokens = min(max_tokens, limit)
+    config = json.loads(model.config.to_json_string(use_diff=False))
+    settings = {
+        "config": {key: value for key, value in config.items() if not key.startswith("_")},
+        "prefix": prefix,
+        "suffix": suffix,
+        "token_ids": tokenizer.token_ids,
+        "unknown": max(tokenizer.unknown, 0),
+        "max_tokens": limit,
+        "pooling": own.pooling,
+    }
+    counts = np.zeros(tokenizer.vocab_size, dtype=np.int64)
+    return Vocabulary(
+        tokenizer, None, 0, counts, None, transformer=settings, transformer_weights=model.state_dict()
+    )
 
 
 def _write_vocabulary(

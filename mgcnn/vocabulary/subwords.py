@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mgcnn.vocabulary.tokenizer import UNSPACED, Tokenizer, Tokens, stands_alone
+from mgcnn.vocabulary.tokenizer import UNSPACED, Tokenizer, Tokens
 
 # Words that the model has no token for get one of these ids by their hash, so that they don't all match.
 _UNKNOWN_IDS = 4096
@@ -56,19 +56,19 @@ class HubTokenizer(Tokenizer):
             np.array([len(row) > self.max_tokens for row in rows], dtype=bool),
         )
 
-    def kinds(self) -> np.ndarray:
-        vocabulary = self._backend.get_vocab()
-        is_wordpiece = any(token.startswith("##") and token[2:].isalpha() for token in vocabulary)
-        kinds = np.zeros((self.vocab_size, 3), dtype=bool)
-        for token, number in vocabulary.items():
-            body = token.removeprefix("##") if is_wordpiece else token.lstrip("▁Ġ")
-            starts_word = (body == token) == is_wordpiece
-            kinds[1 + number] = (
-                any(map(str.isdigit, body)),
-                starts_word,
-                len(body) == 1 and stands_alone(body),
-            )
-        return kinds
+    def tokens(self) -> list[str]:
+        from mgcnn.vocabulary.spelling import spell_tokens  # needs protobuf, which scoring doesn't
+
+        tokens = [""] * self.vocab_size  # for padding, special tokens, parts of characters and unknown words
+        special = {token.content for token in self._backend.get_added_tokens_decoder().values()}
+        for token, number in spell_tokens(self._backend.get_vocab(), special=special).items():
+            tokens[1 + number] = tokens[1 + number] or token
+        return tokens
+
+    def has_token(self, character: str) -> bool:
+        """False if it is the unknown token, or is spelled in bytes."""
+        ids = self._encoding(character).ids
+        return self.unknown not in ids and not any("\ufffd" in self._backend.decode([one]) for one in ids)
 
     def words(self, text: str) -> tuple[list[tuple[int, int]], list[int]]:
         encoding = self._encoding(text)

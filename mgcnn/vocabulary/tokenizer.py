@@ -62,10 +62,17 @@ class Tokenizer:
 
     def kinds(self) -> np.ndarray:
         """[vocab_size, 3]: whether a token holds a digit, starts a word, and is punctuation or a symbol."""
-        pieces = self._processor.id_to_piece(list(range(self.vocab_size)))
-        kinds = np.array([_kinds(piece) for piece in pieces])
+        kinds = np.array([_kinds(piece) for piece in self.tokens()])
         kinds[PAD_ID] = False
         return kinds
+
+    def tokens(self) -> list[str]:
+        """Every token, in SentencePiece's spelling."""
+        return self._processor.id_to_piece(list(range(self.vocab_size)))
+
+    def has_token(self, character: str) -> bool:
+        """False if it can only be spelled in bytes."""
+        return not any(map(self._processor.is_byte, self.encode([character]).ids.tolist()))
 
     def scored_pieces(self) -> tuple[list[str], list[float]]:
         """Every piece and its log probability, by id. That of a reserved piece is 0."""

@@ -1,12 +1,18 @@
-"""The prior, and the rule that nothing matches better than a copy."""
+"""The prior, and the rules for copies and typos."""
 
+import string
+from collections import Counter
+
+import numpy as np
 import pytest
 import torch
 from torch.nn import functional as F
 
 from mgcnn import InputError
 from mgcnn.nn.batch import Texts
-from mgcnn.nn.network import COPY_LOGIT, Network
+from mgcnn.nn.network import COPY_LOGIT, Network, TextEncoder
+from mgcnn.vocabulary.pieces import learn_pieces, with_pieces
+from mgcnn.vocabulary.tokenizer import Tokenizer
 from support.models import random_texts, recommended_parts, shaken, tiny_network
 
 A, B = random_texts([0, 1, 5, 17, 9], seed=1), random_texts([0, 6, 1, 14, 3], seed=2)
@@ -52,3 +58,53 @@ def test_the_rule_for_copies_keeps_the_order_of_other_pairs():
 def test_both_need_a_single_output(settings):
     with pytest.raises(InputError, match="one score a pair"):
         network(outputs=3, **settings)
+
+
+def typo_logits(pairs):
+    """What `typos_match` adds, with a tokenizer that has these words and all single letters."""
+    words = [
+        "the",
+        "road",
+        "iran",
+        "iraq",
+        "he",
+        "she",
+        "typical",
+        "cold",
+        "cod",
+        "can",
+        *string.ascii_lowercase,
+    ]
+    pieces = {f"▁{word}": -1.0 for word in words} | dict.fromkeys("▁0125'#-" + string.ascii_lowercase, -5.0)
+    tokenizer = Tokenizer(with_pieces(learn_pieces(Counter(a=1), 0), pieces.items()))
+    parts = recommended_parts()
+    text = TextEncoder(vocab_size=tokenizer.vocab_size, tuned_rows=1, dim=8, encoder=parts.pop("encoder"))
+    model = Network(text=text, outputs=1, typos_match=True, **parts).eval()
+    model.typos.spell(tokenizer)
+    sides = [tokenizer.encode(side) for side in zip(*pairs, strict=True)]
+    a, b = (Texts.gather(side.ids, side.offsets, np.arange(len(pairs))) for side in sides)
+    with_typos = model(a, b)
+    with_typos.sum().backward()
+    assert model.typos.weight.grad is not None
+    model.typos = None
+    return (with_typos - model(a, b))[:, 0].tolist()
+
+
+def test_a_copy_with_any_one_typo_gets_a_higher_logit():
+    pairs = [("the road", f"the {typo}") for typo in ("raod", "rod", "rooad", "roxd", "orad", "roa")]
+    assert typo_logits([*pairs, ("the cold", "the cod"), ("the raod", "the road")]) == pytest.approx([4] * 8)
+
+
+def test_other_small_differences_are_no_typos():
+    pairs = [
+        ("the iran", "the iraq"),
+        ("the road", "road the"),
+        ("the road", "the rxxd"),
+        ("he can", "she can"),
+        ("typical", "atypical"),
+        ("he can", "he can't"),
+        ("the raod 15", "the road 25"),
+        ("กขค", "กคข ค"),
+        ("c", "c#"),
+    ]
+    assert typo_logits(pairs) == [0] * len(pairs)

@@ -52,6 +52,21 @@ other_digits = any_of(
     rewrite(r"(?<![0-9])[0-9]", _other_digit),
     rewrite(r"(?<![0-9])[1-9][0-9]{0,8}(?![0-9])", _other_number, _other_number, r"\g<0>0"),
 )
+other_sign = any_of(
+    rewrite(r"(?<!\S)(?=[0-9])", "-"),
+    rewrite(r"(?<!\S)-(?=[0-9])", "", "+"),
+    rewrite(r"(?<![0-9][.,/])\b([0-9]+)([0-9]+)\b(?![.,/][0-9])", r"\1.\2", r"\1.\2", r"\1/\2"),
+    rewrite(r"(?<=[0-9])[./](?=[0-9]{1,2}\b)", ""),
+    rewrite(r"(?<!\S)[B-HJ-Z](?=[?,]?(?!\S))", r"\g<0>#", r"\g<0>++", r"\g<0>+"),
+    rewrite(r"[$€£](?=[0-9])", *"$€£"),
+)
+# Few texts have a place for a sign, so most get one first.
+with_place_for_sign = rewrite(
+    r"^(?=\S)|(?<=\w)(?= \w|[.?!]?$)",
+    lambda found, rng: (" {}" if found.start() else "{} ").format(
+        rng.choice([rng.randint(1, 99), rng.randint(10, 999), f"${rng.randint(1, 99)}", rng.choice("BCDFGR")])
+    ),
+)
 _other_word = substitute(alternatives(SERIES))
 other_number_word = any_of(_other_word, _other_word, rewrite(_SMALL_NUMBER, _other_in_words))
 same_number = any_of(

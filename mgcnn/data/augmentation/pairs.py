@@ -24,6 +24,7 @@ class Change(NamedTuple):
     weight: float
     english_only: bool = True
     on_real_pairs: float = 0.0  # the share that starts from a labelled pair, and not from a text and its copy
+    prepare: Rule | None = None  # applied to both texts first
 
 
 class AugmentedPair(NamedTuple):
@@ -36,7 +37,7 @@ class AugmentedPair(NamedTuple):
 def changes(english_texts: Sequence[str], matches: Sequence[tuple[str, str]] = ()) -> list[Change]:
     return [
         Change("copy", lambda text, _: text, True, 1, english_only=False),
-        Change("typo", surface.typo, True, 40, english_only=False, on_real_pairs=0.3),
+        Change("typo", surface.typo, True, 32, english_only=False, on_real_pairs=0.3),
         Change("case", surface.case, True, 1, english_only=False),
         Change("spacing", surface.spacing, True, 4, english_only=False),
         Change("punctuation", surface.punctuation, True, 4, english_only=False),
@@ -50,6 +51,7 @@ def changes(english_texts: Sequence[str], matches: Sequence[tuple[str, str]] = (
         Change("negation removed", negation.removed, False, 2),
         Change("negative prefix", negation.prefixed, False, 4),
         Change("other digits", numbers.other_digits, False, 8, english_only=False, on_real_pairs=0.02),
+        Change("other sign", numbers.other_sign, False, 8, False, prepare=numbers.with_place_for_sign),
         Change("other number word", numbers.other_number_word, False, 4),
         Change("opposite", wording.opposite, False, 10),
         Change("phrase dropped", wording.phrase_dropped, False, 4),
@@ -90,6 +92,8 @@ def _attempts(pairs: Sequence[tuple[str, str, float]], rng: Random) -> Iterator[
         if rng.random() >= change.on_real_pairs:
             if in_english and rng.random() < _BOTH_NEGATED:
                 text = negation.added(text, rng)  # or the mere presence of "not" would mean no
+            if change.prepare and rng.random() < 0.7:
+                text = change.prepare(text, rng)
             other, target = text, 1.0
         changed = change.rule(text, rng)
         if changed == text and change.name != "copy":
