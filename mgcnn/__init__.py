@@ -20,6 +20,8 @@ _HOMES = {"Index": "mgcnn.search", "Matcher": "mgcnn.inference.matcher", "fit": 
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(importlib.import_module(_HOMES[name]), name)
+    if name == "nn":
+        return importlib.import_module("mgcnn.nn")
     raise AttributeError(f"module 'mgcnn' has no attribute {name!r}")
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from mgcnn.data.cells import cell_content
+from mgcnn.data.cells import cell_content, is_name
 from mgcnn.data.columns import Columns, likely_texts, shown_columns
 from mgcnn.data.header import HEADER_ROWS, Wanted, naming_row, too_far_down
 from mgcnn.data.table import Table, lay_out
@@ -86,7 +86,10 @@ def _is_table(text: DelimitedText, wanted: Wanted, source: str) -> bool:
             or (top == 0 and (text.is_table_file or not alike))
         ):
             return len(rows[top]) > 1
-    if max(wanted.positions, default=0) > 1:
+    is_even = len(rows[0]) > 1 and len(set(map(len, rows))) == 1
+    if max(wanted.positions, default=0) > 1 or (
+        text.is_table_file and is_even and all(map(is_name, rows[0]))
+    ):
         return True
     start = next((index for index, cells in enumerate(rows) if _cuts_cells(cells, text)), None)
     if start is None:
@@ -104,8 +107,9 @@ def _cuts_cells(cells: list[str], text: DelimitedText) -> bool:
     """In prose a space follows a comma, or it is part of a number. A tab may indent a line."""
     if text.delimiter == "\t":
         return len(cells) > 1 and (bool(cells[0].strip()) or sum(map(bool, cells)) > 1)
+    in_number = r"\d{3}\b" if text.is_table_file else r"\d"
     return any(
-        not re.match(r"\d{3}\b", right) or not left[-1:].isdigit()
+        not (text.delimiter == "," and left[-1:].isdigit() and re.match(in_number, right))
         for left, right in pairwise(cells)
         if right.strip() and (not right.startswith(" ") or left.strip().isdecimal())
     )

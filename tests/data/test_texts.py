@@ -52,6 +52,7 @@ def test_each_form_gives_the_texts(form, tmp_path):
         ["Hello, world"],
         ["Paris, France", "Rome, Italy", "Oslo, Norway"],
         ["It costs 1,200 euros", "About 3,500 came"],
+        ["2,5 mg", "1,5 mg"],
         ['"Open', "--", 'shut"', "7"],
         ["Where is it?", "Name, address", "Is it far?", "title", "Who knows?"],
         ["Question?", "Answer."],
@@ -175,6 +176,11 @@ def test_one_quoted_column_without_a_header_gives_its_cells(name, tmp_path):
 )
 def test_dates_and_numbers_are_no_prose(other, tmp_path):
     assert read(tmp_path, delimited([["name", "seen"], ["Acme", other], ["Bolt", other]])) == ["Acme", "Bolt"]
+
+
+def test_a_csv_file_with_spaces_after_its_commas_is_a_table(tmp_path):
+    content = "sku, product\nA1, Red cotton shirt\nA2, Blue denim jeans\n"
+    assert read(tmp_path, content, name="list.csv") == ["Red cotton shirt", "Blue denim jeans"]
 
 
 def test_a_spreadsheets_error_is_kept_but_is_no_text(tmp_path):
