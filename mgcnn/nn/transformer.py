@@ -56,7 +56,7 @@ class TransformerEmbedding(nn.Module):
         token_ids: How many of our ids, counted from 1, are the model's own, counted from 0.
         unknown: The model's id for any later one.
         max_tokens: The most tokens of a text that the model has positions for.
-        pooling: How the model makes its own embedding of a text. Older model folders have none.
+        pooling: How the model makes its own embedding of a text. If None, the prior doesn't use that.
     """
 
     kinds: Tensor
