@@ -25,7 +25,7 @@ Change = Callable[[str], str]
 Probes = dict[tuple[str, bool], list[tuple[str, str]]]  # by name, and by whether the pairs match
 
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]+(?: [A-Z][a-z]+)*")
-# The made-up training pairs list none of these.
+# The augmented training pairs list none of these.
 _OPPOSITES = {
     "jumped": "plunged",
     "slipped": "soared",

@@ -1,1 +1,1 @@
-"""Training pairs that nobody has to label: made up, mined, or labelled by a teacher."""
+"""Training pairs that nobody has to label: augmented, mined, or labelled by a teacher."""

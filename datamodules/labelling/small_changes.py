@@ -1,4 +1,4 @@
-"""Which made-up pairs join a yes/no task's training pairs."""
+"""Which augmented pairs join a yes/no task's training pairs."""
 
 import logging
 from collections import Counter
@@ -34,7 +34,7 @@ def made_up_pairs(splits: dict[str, Pairs], task: Task, others: int, seed: int) 
     per_epoch = min(per_epoch, len(made))
     kinds = Counter(pair.change for pair in made).most_common()
     log.info(
-        "Small changes: each training epoch adds %s of %s made-up pairs (%s). "
+        "Small changes: each training epoch adds %s of %s augmented pairs (%s). "
         "To train without them, set --data.small_changes false.",
         f"{per_epoch:,}",
         f"{len(made):,}",

@@ -24,9 +24,9 @@ class Unlabelled:
         return list(dict.fromkeys(chain(self.texts, *self.pairs)))
 
 
-def read_unlabelled(source: str, measured: set[str]) -> Unlabelled:
+def read_unlabelled(source: str, measured: set[str], encoding: str | None = None) -> Unlabelled:
     """Leaves out each row with a text whose `text_key` is in `measured`."""
-    with open_texts(source, setting="--data.unlabelled", pairs=True) as table:
+    with open_texts(source, setting="--data.unlabelled", pairs=True, encoding=encoding) as table:
         name, noun = table.source, "pair" if len(table.columns) == 2 else "text"
         rows = [tuple(cells[column].strip() for column in table.columns) for _, cells in table.rows]
     whole = [row for row in rows if all(row)]

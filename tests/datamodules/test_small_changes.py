@@ -21,11 +21,11 @@ def epoch(loader):
     return sorted(row for rows in batch_rows(loader) for row in rows)
 
 
-def test_made_up_pairs_reach_training_alone(tmp_path, caplog):
+def test_augmented_pairs_reach_training_alone(tmp_path, caplog):
     caplog.set_level(logging.INFO)
     plain, data = files(tmp_path), files(tmp_path, small_changes=True)
     made_up = data.summary()["made_up_pairs"]
-    assert f"of {made_up} made-up pairs (typo " in caplog.text
+    assert f"of {made_up} augmented pairs (typo " in caplog.text
     assert data.splits == plain.splits
     assert data.fingerprint == plain.fingerprint
     assert data.summary() == plain.summary() | {"made_up_pairs": made_up}
@@ -40,7 +40,7 @@ def test_made_up_pairs_reach_training_alone(tmp_path, caplog):
     assert first != second
 
 
-def test_ranks_share_out_the_same_made_up_pairs(tmp_path):
+def test_ranks_share_out_the_same_augmented_pairs(tmp_path):
     def pairs(data):
         return [
             (tuple(filter(None, a)), tuple(filter(None, b)), target)
@@ -54,7 +54,7 @@ def test_ranks_share_out_the_same_made_up_pairs(tmp_path):
     assert sorted(ranks[0] + ranks[1]) == sorted(pairs(files(tmp_path, small_changes=True)))
 
 
-def test_a_measured_pair_is_never_made_up(tmp_path):
+def test_a_measured_pair_is_never_an_augmented_one(tmp_path):
     rows = [("it is open", "it is open now", "yes"), ("the sun", "my card", "no")] * 100
     val = write_csv(tmp_path / "val.csv", [("It is NOT open", "it is open", "no"), *rows[:1]])
     made, kept = (

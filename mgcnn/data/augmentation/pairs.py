@@ -1,4 +1,4 @@
-"""Drawing made-up pairs of every kind from a set of texts."""
+"""Drawing augmented pairs of every kind from a set of texts."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
