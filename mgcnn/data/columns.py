@@ -115,18 +115,9 @@ class Columns:
         """How the user names this column, for a message."""
         return f"--data.{role}"
 
-    def position(self, role: Role) -> int | None:
-        """The index, if the column was given by position."""
-        choice = str(getattr(self, role))
-        return int(choice) - 1 if choice.isdecimal() else None
-
     def matches(self, role: Role, header: list[str], kind: TaskKind | None = None) -> list[int]:
-        """The indices of the columns whose names fit the role best."""
+        """The indices of the columns whose names are the most usual for the role."""
         names = [plain_name(name) for name in header]
-        choice = getattr(self, role)
-        if isinstance(choice, str) and self.position(role) is None:
-            exact = [index for index, name in enumerate(header) if name.strip() == choice]
-            return exact or [index for index, name in enumerate(names) if name and name == plain_name(choice)]
         tiers = _USUAL[role]
         if role == "label" and kind is not None:
             suited = _SCORE_NAMES if kind in ("similarity", "ranking") else _CLASS_NAMES
@@ -141,18 +132,28 @@ class Columns:
         self, role: Role, header: list[str] | None, width: int, where: str, kind: TaskKind | None = None
     ) -> int | None:
         """The column's index, or None if it was neither asked for nor recognised."""
-        choice, setting = getattr(self, role), self.setting(role)
-        if (position := self.position(role)) is not None:
-            if not 0 <= position < width:
-                raise InputError(f"{where}: there is no column {choice}. Set {setting} from 1 to {width}.")
-            return position
+        if (choice := getattr(self, role)) is not None:
+            return find_column(choice, header, width, where, self.setting(role))
         found = self.matches(role, header or [], kind)
-        if header and len(found) > 1:
-            names = " or ".join(f"{quoted(header[index])} (column {index + 1})" for index in found[:5])
-            raise InputError(f"{where}: {role} could be {names}. Choose with {setting} NAME or POSITION.")
-        if not found and choice is not None:
-            raise InputError(
-                f"{where}: there is no column {quoted(str(choice))}. {shown_columns(header)}. "
-                f"Set {setting} to a column's name or position."
-            )
-        return found[0] if found else None
+        return _only(found, role, header or [], where, self.setting(role)) if found else None
+
+
+def find_column(choice: str | int, header: list[str] | None, width: int, where: str, setting: str) -> int:
+    """The index of a column that the user gave, by its name or its position from 1."""
+    if (name := str(choice)).isdecimal():
+        if not 1 <= int(name) <= width:
+            raise InputError(f"{where}: there is no column {choice}. Set {setting} from 1 to {width}.")
+        return int(name) - 1
+    names = header or []
+    alike = [index for index, other in enumerate(names) if plain_name(other) == plain_name(name) != ""]
+    if not (found := [index for index, other in enumerate(names) if other.strip() == name] or alike):
+        cure = f"Set {setting} to a column's name or position."
+        raise InputError(f"{where}: there is no column {quoted(name)}. {shown_columns(header)}. {cure}")
+    return _only(found, name, names, where, setting)
+
+
+def _only(found: list[int], name: str, header: list[str], where: str, setting: str) -> int:
+    if len(found) > 1:
+        names = " or ".join(f"{quoted(header[index])} (column {index + 1})" for index in found[:5])
+        raise InputError(f"{where}: {name} could be {names}. Choose with {setting} NAME or POSITION.")
+    return found[0]

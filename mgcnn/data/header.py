@@ -6,10 +6,10 @@ from statistics import median_low
 
 from mgcnn.data.cells import is_name, is_prose
 from mgcnn.data.columns import is_text_name, is_usual_name
-from mgcnn.data.labels import class_key, is_value, placeholders
+from mgcnn.data.labels import number, placeholders
 from mgcnn.errors import InputError
 from mgcnn.files.display import listed
-from mgcnn.files.tables.records import Record, plain_name
+from mgcnn.files.tables.records import Grid, Record, plain_name
 
 HEADER_ROWS = 30  # the header is among this many
 
@@ -44,75 +44,52 @@ def naming_row(rows: list[list[str]], wanted: Wanted) -> int | None:
     return counts.index(max(counts)) if any(counts) else None
 
 
-def find_header(sample: list[Record], wanted: Wanted, source: str, is_table_file: bool) -> int | None:
+def find_header(sample: list[Record], wanted: Wanted, grid: Grid) -> int | None:
     """The header's index among the first rows that aren't blank, or None if all rows are data."""
     rows = [cells for _, cells in sample]
-    extents = list(map(extent, rows))
-    width = median_low(extents[len(rows) // 2 :])
-    named = naming_row(rows, wanted)
-    if width == 1 and named is None:
-        return 0 if _heads_list(rows, wanted, is_table_file) else None
+    extents, named = list(map(extent, rows)), naming_row(rows, wanted)
+    if named is None and extents[0] == max(extents[-2:]) == 1 == median_low(extents):
+        # In a single column any word could be a text, such as the query "name", so little makes a header.
+        name = rows[0][0].strip()
+        is_usual = grid.is_table_file and is_name(name) and is_text_name(name)
+        return 0 if is_usual or (name.casefold() == "text" and len(rows) > 1) else None
+
+    def doubt(index: int, message: str) -> InputError:
+        return InputError(f"{grid.source}, line {sample[index][0]}: {listed(rows[index], 6)} {message}")
+
     # Only rows that are narrower than the table can be a title.
-    first = next(index for index, size in enumerate(extents) if size >= width)
-    if (start := first if named is None else named) >= HEADER_ROWS and max(extents[:start]) < extents[start]:
-        raise too_far_down(source, sample[start][0])
-    if named:
-        if max(extents[:named]) < min(extents[named], width):
-            return named
-        if _is_header(rows, wanted) is not True or sum(map(is_usual_name, rows[named])) > 1:
-            raise InputError(
-                f"{source}, line {sample[named][0]}: {listed(rows[named], 6)} could be a header, or a row of "
-                "data. If it is the header, delete the rows above it. If not, put a header on the first "
-                f"line, and name a column with {wanted.setting} NAME."
-            )
-    for index in dict.fromkeys([0 if named == 0 else first, 0]):
-        if verdict := _is_header(rows[index:], wanted):
-            return index
-        if verdict is None and not wanted.positions:
-            raise InputError(
-                f"{source}, line {sample[index][0]}: can't tell whether {listed(rows[index], 6)} is a "
-                f"header. If it is, name a column with {wanted.setting} NAME. If not, put a header above it."
-            )
-    return None
-
-
-def too_far_down(source: str, line: int) -> InputError:
-    return InputError(
-        f"{source}, line {line}: a table starts here, but its header must be among the first {HEADER_ROWS} "
-        "rows. Delete the rows above it. If they are data, put a header above them."
-    )
-
-
-def _heads_list(rows: list[list[str]], wanted: Wanted, is_table_file: bool) -> bool:
-    """In a single column any word could be a text, such as the query "name", so little counts as a header."""
-    name = rows[0][0]
-    if extent(rows[0]) > 1:
-        return bool(_is_header(rows, wanted))
-    if is_table_file:
-        return is_name(name) and is_text_name(name)
-    return name.strip().casefold() == "text" and len(rows) > 1
+    width = max(median_low(extents), min(extents[-2:]))
+    top = next(index for index, size in enumerate(extents) if size >= width) if named is None else named
+    cure = f"name a column with {wanted.setting} NAME"
+    if top and max(extents[:top]) >= min(extents[top], width):
+        if not _is_header(rows, wanted) or sum(map(is_usual_name, rows[top])) > 1:
+            raise doubt(top, f"could be a header. If it is, delete the rows above it. If not, {cure}.")
+        return 0
+    if top >= HEADER_ROWS:
+        raise doubt(
+            top, f"starts a table, but not in the first {HEADER_ROWS} rows. Delete the rows above it."
+        )
+    verdict = _is_header(rows[top:], wanted)
+    if verdict is None and not wanted.positions:
+        raise doubt(top, f"could be a header or data. If it is a header, {cure}. If not, put one above it.")
+    return top if verdict else 0 if top and _is_header(rows, wanted) else None
 
 
 def _is_header(rows: list[list[str]], wanted: Wanted) -> bool | None:
     """Whether the first row is a header, by how it differs from the rest. None: can't tell."""
     first, rest = [cell.strip() for cell in rows[0]], [cells for cells in rows[1:] if cells != rows[0]]
-    if wanted.is_named_in(first) or "texta" in map(plain_name, first):
+    is_from_pandas = len(first) > 1 and first == list(map(str, range(len(first))))
+    if wanted.is_named_in(first) or "texta" in map(plain_name, first) or is_from_pandas:
         return True
-    if len(first) > 1 and first == list(map(str, range(len(first)))):
-        return True  # pandas, on a frame without names
-    like_data = unlike_data = False
-    for index, cell in enumerate(first):
-        below = [row[index].strip() for row in rest if row[index:] and row[index].strip()]
-        numbers = set(below) - placeholders(below)
-        is_word = not any(map(str.isdigit, cell[:-1])) and not (is_value(cell) or placeholders([cell, "1"]))
-        if is_word and numbers and all(map(is_value, numbers)):
-            return True
-        if not cell or not is_name(cell):
-            like_data |= bool(cell) and (is_value(cell) or not below or not all(map(is_name, below)))
-        elif is_value(cell) or class_key(cell) in map(class_key, below):
-            like_data |= is_value(cell) or not is_usual_name(cell)
-        else:
-            unlike_data |= is_prose(below) or 2 * sum(map(is_name, below)) < len(below)
+    below = [[row[i].strip() for row in rest if row[i:] and row[i].strip()] for i in range(len(first))]
+    columns = [(cell, cells) for cell, cells in zip(first, below, strict=True) if cell]
+    for cell, cells in columns:
+        if is_name(cell) and not placeholders([cell, "1"]) and cells and None not in map(number, cells):
+            return True  # a word above numbers
+    like_data = any(
+        not is_name(cell) or (cell in cells and not is_usual_name(cell)) for cell, cells in columns
+    )
     if any(map(is_usual_name, first)):
         return None if like_data else True
-    return False if like_data else unlike_data or None
+    above_texts = any(is_prose(cells) or 2 * sum(map(is_name, cells)) < len(cells) for cells in below)
+    return False if like_data else above_texts or None

@@ -7,10 +7,9 @@ from mgcnn.data.cells import is_prose
 from mgcnn.data.columns import ROLES, Columns, is_id_name, is_negative_name, is_positive_name, shown_columns
 from mgcnn.data.labels import TaskKind, is_value
 from mgcnn.data.pair_table import PairTable
-from mgcnn.data.table import usable
 from mgcnn.errors import InputError
 from mgcnn.files.display import quoted
-from mgcnn.files.tables.records import peek
+from mgcnn.files.tables.records import peek, usable
 
 logger = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from mgcnn.data.cells import is_name, is_prose
+from mgcnn.data.cells import is_prose
 from mgcnn.data.columns import ROLES, SIDE_PREFIXES, Columns, Role, is_label_name, likely_texts, shown_columns
 from mgcnn.data.header import Wanted
 from mgcnn.data.labels import TaskKind, is_value
@@ -46,12 +46,8 @@ class PairTable(Table):
                 f"Choose another with {columns.setting('label')} NAME."
             )
         if self.header and columns.label is None and sum(map(is_label_name, self.header)) > 1:
-            logger.info(
-                "%s: took the labels from %s. For another column, set %s NAME.",
-                self.where,
-                quoted(self.header[index]),
-                columns.setting("label"),
-            )
+            message = "%s: took the labels from %s. For another column, set %s NAME."
+            logger.info(message, self.where, quoted(self.header[index]), columns.setting("label"))
         return index
 
     def group_column(self, columns: Columns) -> int | None:
@@ -68,20 +64,15 @@ def open_pairs(source: str | Path, columns: Columns) -> Iterator[PairTable]:
 def pair_table(grids: list[Grid], columns: Columns) -> PairTable:
     table = lay_out(grids, Wanted(columns.given(), columns.setting("text_a")))
     if not table.width:
-        raise InputError(
-            f"{table.where}: the file is empty. It needs two columns of text, text_a and text_b."
-        )
+        raise InputError(f"{table.where}: the file is empty. It needs the columns text_a and text_b.")
     if table.width == 1:
-        raise InputError(
-            f"{table.where}: found one column ({quoted((table.header or table.sample[0])[0].strip())}), but "
-            "a pair needs two. Separate the texts with a tab, a comma or a semicolon, under the header "
-            "text_a,text_b."
-        )
+        cure = "Separate the texts with a tab, a comma or a semicolon, under the header text_a,text_b."
+        raise InputError(f"{table.where}: found one column, but a pair needs two. {cure}")
     if table.header is None and columns.text_a is None and columns.text_b is None:
         text_a, text_b = _unnamed_texts(table, columns)
     else:
         text_a, text_b = _named_texts(table, columns)
-    return PairTable(**vars(table) | {"rows": table.with_texts(text_a, text_b)}, text_a=text_a, text_b=text_b)
+    return PairTable(**vars(table) | {"rows": table.whole_rows(text_a, text_b)}, text_a=text_a, text_b=text_b)
 
 
 def _unnamed_texts(table: Table, columns: Columns) -> list[int]:
@@ -93,7 +84,7 @@ def _unnamed_texts(table: Table, columns: Columns) -> list[int]:
     }
     texts = [index for index, column in cells.items() if 2 * sum(map(is_value, column)) < len(column)]
     if len(texts) > 2:
-        texts = [i for i in texts if is_prose(cells[i])] or [i for i in texts if not _are_classes(cells[i])]
+        texts = [i for i in texts if is_prose(cells[i])]
     if len(texts) != 2:
         raise InputError(
             f"{table.where}: can't tell which columns hold the texts, from {listed(table.sample[0])}. Put "
@@ -102,10 +93,6 @@ def _unnamed_texts(table: Table, columns: Columns) -> list[int]:
         )
     logger.info("%s: no header; the texts are columns %d and %d.", table.where, texts[0] + 1, texts[1] + 1)
     return texts
-
-
-def _are_classes(cells: list[str]) -> bool:
-    return all(map(is_name, cells)) and 2 * len(set(cells)) <= len(cells)
 
 
 def _named_texts(table: Table, columns: Columns) -> list[int]:

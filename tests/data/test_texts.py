@@ -148,12 +148,16 @@ def test_a_lone_word_is_a_text(word, tmp_path):
     assert read(tmp_path, word + "\n") == [word]
 
 
-@pytest.mark.parametrize("header", [["id", "text"], ["nummer", "frage"]])
-@pytest.mark.parametrize("note", ["Exported for the audit", "Exported, then checked"])
-def test_a_table_below_the_limit_on_titles_is_refused(header, note, tmp_path):
-    with pytest.raises(
-        InputError, match=r"line 36: (a table starts here.* first 30 rows|.* could be a header)"
-    ):
+@pytest.mark.parametrize(
+    ("note", "header", "message"),
+    [
+        ("Exported for the audit", ["id", "text"], "starts a table, but not in the first 30 rows"),
+        ("Exported for the audit", ["nummer", "frage"], "starts a table, but not in the first 30 rows"),
+        ("Exported, then checked", ["id", "text"], "could be a header"),
+    ],
+)
+def test_a_table_below_the_limit_on_titles_is_refused(note, header, message, tmp_path):
+    with pytest.raises(InputError, match=f"line 36: .* {message}"):
         read(tmp_path, f"{note}\n" * 35 + delimited([header, *NUMBERED]))
 
 

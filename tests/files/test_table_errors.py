@@ -18,7 +18,7 @@ BROKEN = {
     "too many, last blank": (TOP + "c,d,0\nc,d,e,\nc,d,0\n", "line 4: too many fields"),
     "too many in tsv": ('text_a\ttext_b\tlabel\n"a\tb\tc\t1\n', "line 2: too many fields"),
     "bare decimal comma": ("text_a,text_b,score\na,b,3,5\nc,d,4,5\n", "line 2: too many fields"),
-    "too few fields": (TOP + "c\n", r"line 3: too few fields, .* line break"),
+    "too few fields": (TOP + "c\n", r"line 3: too few fields: 1, .* line break"),
     "unclosed quote": (TOP + 'c,"d and\n', "line 3: a quote opens a cell, but none closes it"),
     "empty": ("\n\n", "the file is empty"),
     "header only": ("text_a,text_b,label\n", "no row has two texts and a label"),
@@ -36,7 +36,7 @@ BROKEN = {
     "json array of texts": ('["a", "b"]', "item 1: this is not a JSON object"),
     "cut json array": ('[\n  {\n "text_a": "a"},\n', "line 4: this is not JSON"),
     "a header below data": (delimited([*ROWS[:2], HEADER, *ROWS[2:]]), "line 3: .* could be a header"),
-    "names or a pair": ("cat,dog\ncar,auto\n", "line 1: can't tell whether 'cat', 'dog' is a header"),
+    "names or a pair": ("cat,dog\ncar,auto\n", "line 1: 'cat', 'dog' could be a header or data"),
     "joined with other names": (TOP + "sentence1,Sentence 2,class\n", "line 3: a second header"),
     "a stray quote among real ones": (TOP + '"Hi" he said,b,1\n"c, d",e,0\n', "line 3: a quote opens"),
     "late cell in a sheet": (
@@ -109,7 +109,7 @@ def test_skipped_rows_are_counted_aloud(tmp_path):
         pairs = read_pairs(write(tmp_path, TOP + "c,d,0\ne,f,NA\ne,f,-\ne,f,\ne,f\n ,g,1\n"))
     assert pairs.lines == [2, 3]
     assert "line 4: skipped 4 unlabelled rows" in log.getvalue()
-    assert "line 7: 1 row had fewer than 3 fields" in log.getvalue()
+    assert "line 7: 1 row had too few fields" in log.getvalue()
     assert "line 8: skipped 1 row with an empty text" in log.getvalue()
 
 

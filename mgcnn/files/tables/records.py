@@ -6,12 +6,12 @@ import logging
 import math
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain
 from typing import Any, TypeVar
 
 from mgcnn.errors import InputError
-from mgcnn.files.display import counted
+from mgcnn.files.display import counted, quoted
 from mgcnn.files.lines import MAX_LINE, Line
 
 logger = logging.getLogger(__name__)
@@ -30,16 +30,12 @@ class Grid:
     source: str
     records: Iterator[Record]
     names: list[str] | None = None  # if the format names its columns
-    sheet: str | None = None
-    text: "DelimitedText | None" = None  # in text, a cell can slip into the wrong column
-
-
-@dataclass
-class DelimitedText:
-    delimiter: str
-    sample: list[Record]  # the first rows that hold anything, with the spaces after the delimiters
-    uncut: Iterator[Record]  # the file as one column. Read either this or the grid's records.
-    is_table_file: bool  # its name ends in .csv or .tsv, or it quotes its cells
+    sheet: str = ""
+    is_table_file: bool = True  # False for text that isn't named .csv or .tsv, and has no quoted cells
+    # Only delimited text has these: its first rows, roughly cut, and its other reading, as one column.
+    delimiter: str = ""
+    rough_rows: list[list[str]] = field(default_factory=list)
+    whole_lines: "Grid | None" = None
 
 
 class Unusable(str):
@@ -83,7 +79,7 @@ def is_blank(cells: list[str]) -> bool:
     return not "".join(cells).strip()
 
 
-def too_long(source: str, line: int) -> InputError:
+def _too_long(source: str, line: int) -> InputError:
     return InputError(
         f"{source}, line {line}: the line is longer than the limit of 1 MB. "
         "Put each row on a line of its own, and shorten or remove any text of this size."
@@ -93,8 +89,19 @@ def too_long(source: str, line: int) -> InputError:
 def limited(lines: Iterable[Line], source: str) -> Iterator[Line]:
     for line in lines:
         if len(line[1]) > MAX_LINE // 4 and len(line[1].encode()) > MAX_LINE:
-            raise too_long(source, line[0])
+            raise _too_long(source, line[0])
         yield line
+
+
+def usable(rows: Iterator[Record], source: str, content: str, *columns: int) -> Iterator[Record]:
+    """The rows, up to one that has no value of its own in one of these columns."""
+    for line, cells in rows:
+        for column in columns:
+            if isinstance(cell := cells[column], Unusable):
+                raise InputError(f"{source}, line {line}: {content}, {quoted(cell)}, {cell.problem}")
+            if len(cell) > MAX_LINE:
+                raise _too_long(source, line)
+        yield line, cells
 
 
 def peek(items: Iterable[_Item]) -> tuple[list[_Item], Iterator[_Item]]:

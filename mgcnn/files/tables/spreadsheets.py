@@ -68,9 +68,8 @@ def _records(book: Callable[..., Any], title: str, source: str) -> Iterator[Reco
     with _reading(source):
         for number, row in rows(values=True):
             cells = list(map(_text, row))
-            if any(
-                valueless := [c is not EMPTY_CELL and c.value is None and c.data_type == "n" for c in row]
-            ):
+            valueless = [c is not EMPTY_CELL and c.value is None and c.data_type == "n" for c in row]
+            if any(valueless):
                 for index, cell in enumerate(next(same for at, same in formulas if at == number)):
                     if valueless[index] and cell.data_type == "f":
                         cells[index] = _Formula(getattr(cell.value, "text", cell.value))
