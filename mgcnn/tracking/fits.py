@@ -4,11 +4,9 @@ import json
 import logging
 import os
 import platform
-import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import mlflow
@@ -17,7 +15,7 @@ import yaml
 from lightning.pytorch import Trainer
 from mlflow.entities import Param, Run
 from mlflow.tracking.context.registry import resolve_tags
-from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID, MLFLOW_SOURCE_NAME
+from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID
 
 from mgcnn import __version__
 from mgcnn.configs import parse_options
@@ -84,18 +82,12 @@ def _open(
         run = client.get_run(given)
         if settings.VERSION_PARAM not in run.data.params or given == resumed:
             client.update_run(given, status="RUNNING", name=config["run_name"])
-            if resumed:
-                client.set_tag(given, "resumed_from", resumed)
             return run
     experiment = run.info.experiment_id if given else store.experiment_id(client, config["experiment"])
-    is_command = "mgcnn" in (Path(sys.argv[0]).stem, Path(sys.argv[0].removesuffix("__main__.py")).name)
-    tags = {
-        "resumed_from": resumed,
-        MLFLOW_PARENT_RUN_ID: given or resumed,
-        MLFLOW_SOURCE_NAME: "mgcnn fit" if is_command else None,
-        **json.loads(os.environ.get(TAGS_VARIABLE, "{}")),
-    }
-    tags = resolve_tags({key: tag for key, tag in tags.items() if tag})  # adds the user, script and commit
+    tags = {MLFLOW_PARENT_RUN_ID: given or resumed} if given or resumed else {}
+    tags = resolve_tags(
+        tags | json.loads(os.environ.get(TAGS_VARIABLE, "{}"))
+    )  # adds the user and the commit
     return client.create_run(experiment, tags=tags, run_name=config["run_name"] or name)
 
 

@@ -21,8 +21,6 @@ from mgcnn.errors import InputError
 from mgcnn.tracking.variables import defaults
 from mgcnn.vocabulary.model_files import brief
 
-# Otherwise the UI may open an experiment on its pages for language-model traces.
-_EXPERIMENT_TAGS = {"mlflow.experimentKind": "custom_model_development"}
 RECORD_SECONDS, UPLOAD_SECONDS = 10, 300
 
 
@@ -73,7 +71,7 @@ def experiment_id(client: MlflowClient, name: str) -> str:
         database = _database_file(client.tracking_uri)
         is_here = database is not None and database.resolve().parent == runs_folder().resolve()
         try:
-            return client.create_experiment(name, artifacts_uri() if is_here else None, _EXPERIMENT_TAGS)
+            return client.create_experiment(name, artifacts_uri() if is_here else None)
         except MlflowException:
             if experiment := client.get_experiment_by_name(name):  # no lock reaches other machines
                 return experiment.experiment_id

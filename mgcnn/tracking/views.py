@@ -8,7 +8,6 @@ from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID
 from mgcnn.tracking.settings import VERSION_PARAM, main_metrics
 
 VIEW = "mgcnn"
-_NAME_COLUMN = "attributes.`Run Name`"
 
 
 def save_view(client: MlflowClient, experiment_id: str) -> bool:
@@ -21,13 +20,10 @@ def save_view(client: MlflowClient, experiment_id: str) -> bool:
     for name in main_metrics(logged):
         baselines = {name.replace("_", f"_{baseline}_", 1) for baseline in ("overlap", "unigram")}
         metrics += [f"metrics.`{metric}`" for metric in (name, *baselines & logged)]
-    columns = ["params.`part.encoder`", "params.`seed_everything`", *metrics, "attributes.`Models`"]
-    state = {
-        "selectedColumns": columns,
-        "columnOrder": [_NAME_COLUMN, *columns],
-        "columnWidths": {_NAME_COLUMN: 300},
-        "runsHiddenMode": "FIRST_20_RUNS",
-    }
+    # A narrow window has room for only two columns, and a run's name already has its seed and encoder.
+    columns = [*metrics[:2], "params.`part.encoder`", "params.`seed_everything`", *metrics[2:]]
+    widths = {"attributes.`Run Name`": 240} | {column: 6 * len(column) for column in columns}
+    state: dict[str, object] = {"selectedColumns": columns, "columnOrder": [*widths], "columnWidths": widths}
     if any(MLFLOW_PARENT_RUN_ID in run.data.tags for run in runs):  # by date, a sweep is one folded row
         state |= {"orderByKey": metrics[0], "orderByAsc": "val_loss" in metrics[0]}
     view = {"name": "Results", "createdAt": runs[0].info.start_time, "state": json.dumps(state)}

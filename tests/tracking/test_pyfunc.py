@@ -30,7 +30,7 @@ sys.path[:] = [entry for entry in sys.path if not pathlib.Path(entry, "mgcnn").i
 sys.meta_path[:] = [finder for finder in sys.meta_path if "editable" not in str(finder).lower()]
 assert importlib.util.find_spec("mgcnn") is None
 import mlflow.pyfunc
-scored = mlflow.pyfunc.load_model("model").predict({"text_a": ["a cat"], "text_b": ["a dog"]})
+scored = mlflow.pyfunc.load_model("model").predict([{"text_a": "a cat", "text_b": "a dog"}])
 import mgcnn
 print(json.dumps([mgcnn.__file__, scored["score"].tolist()]))
 """

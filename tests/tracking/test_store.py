@@ -1,7 +1,14 @@
+import json
 import shutil
 import socket
+import sqlite3
+import tarfile
+from contextlib import closing
 from pathlib import Path
 
+import mlflow.db
+import mlflow.pyfunc
+import pandas as pd
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -9,6 +16,25 @@ from mlflow.utils.validation import _validate_metric_name
 
 from mgcnn import InputError
 from mgcnn.tracking import store
+from mgcnn.tracking.views import save_view
+
+
+def test_a_released_store_opens_and_its_model_scores_as_it_did(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with tarfile.open(Path(__file__).with_name("store-0.1.0") / "store.tar.xz") as archive:
+        archive.extractall(filter="data")
+    with closing(sqlite3.connect("mlruns/mlflow.db")) as database:
+        database.executescript(Path("mlflow.sql").read_text().replace("/FOLDER", tmp_path.as_posix()))
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", store.tracking_uri())
+    mlflow.db.commands.main(["upgrade", store.tracking_uri()], standalone_mode=False)  # for a newer MLflow
+    expected, client = json.loads(Path("expected.json").read_text()), store.open_existing_client()
+
+    assert save_view(client, store.experiment_id(client, "trial"))
+    for uri in (f"runs:/{expected['run']}/model", "models:/matcher/1"):
+        model = mlflow.pyfunc.load_model(uri)
+        assert model.metadata.flavors["python_function"]["loader_module"] == "mgcnn.tracking.pyfunc"
+        scored = model.predict(pd.DataFrame(expected["pairs"], columns=["text_a", "text_b"]))
+        assert scored["score"].tolist() == pytest.approx(expected["scores"], abs=1e-5)
 
 
 def test_a_server_that_is_down_at_the_start_is_a_short_error(tmp_path, monkeypatch):
