@@ -78,7 +78,7 @@ def stream(folder: Path) -> None:
     fit("msrp", ["--data.root", data_folder() / "msrp"], folder)
     rows = (data_folder() / "msrp/msr_paraphrase_train.txt").read_text(encoding="utf-8").splitlines()[1:]
     measured = []
-    for count in (100_000, 1_000_000):
+    for count in (20_000, 200_000):
         with (folder / "pairs.tsv").open("w", encoding="utf-8") as file:
             file.write("text_a\ttext_b\n")
             for number, row in zip(range(count), itertools.cycle(rows)):  # numbered, so that no text repeats
@@ -88,7 +88,7 @@ def stream(folder: Path) -> None:
             if sum(1 for _ in lines) != count:
                 raise SystemExit("Some rows got no score.")
         measured.append((finished.seconds, finished.peak_mb))
-    _print_growth("100,000 and 1,000,000 pairs", {"mgcnn score": measured})
+    _print_growth("20,000 and 200,000 pairs", {"mgcnn score": measured})
 
 
 def _print_growth(title: str, measured: dict[str, list[tuple[float, float]]]) -> None:

@@ -15,6 +15,7 @@ from lightning_utilities.core.apply_func import apply_to_collection
 from torch import distributed
 from torch.utils.data import DataLoader
 
+from mgcnn.data.pairs import Pairs
 from mgcnn.datamodules.batching.loader import Batch, EvaluationBatches, Items, Split, TrainingBatches
 from mgcnn.datamodules.batching.sampler import Shard
 from mgcnn.errors import InputError
@@ -27,16 +28,17 @@ log = logging.getLogger(__name__)
 class TextDataModule(LightningDataModule, ABC):
     """Text in training, validation and perhaps test splits, batched by length and sharded over ranks.
 
-    `setup` reads the text. The LightningModule then builds or loads a tokenizer and sets `tokenizer`, and the
-    text is tokenised once, when a loader is first asked for.
+    `setup` reads the text. It is tokenised once, when it has been given a `tokenizer` and a loader is first
+    asked for.
     """
 
     fingerprint: str  # of the training text, as a cache key; set by `read`
+    device = "cpu"  # for the transformers that mine pairs, teach, or fit vectors to this text
 
     def __init__(self, batch_size: int) -> None:
         super().__init__()
         if batch_size < 1:
-            raise InputError(f"--data.batch_size must be at least 1, not {batch_size}.")
+            raise InputError(f"`data.batch_size` must be at least 1, not {batch_size}.")
         self.batch_size = batch_size
         self.tokenizer: Tokenizer | None = None
         self._is_read = False
@@ -59,6 +61,8 @@ class TextDataModule(LightningDataModule, ABC):
         """Sizes and fingerprints of the splits, for the record of a run."""
 
     def setup(self, stage: str | None = None) -> None:
+        if stage and self.trainer:
+            self.device = str(self.trainer.strategy.root_device)
         if not self._is_read:
             with _logging_on_rank_zero():
                 self.read()
@@ -77,7 +81,7 @@ class TextDataModule(LightningDataModule, ABC):
         with _logging_on_rank_zero():
             if cut := self.tokenise(self.tokenizer):
                 log.warning(
-                    "%s texts were cut at %d tokens. Raise --model.max_tokens to keep more of them.",
+                    "%s texts were cut at %d tokens. Raise `model.max_tokens` to keep more of them.",
                     f"{cut:,}",
                     self.tokenizer.max_tokens,
                 )
@@ -88,12 +92,15 @@ class TextDataModule(LightningDataModule, ABC):
     ) -> DataLoader[Batch]:
         """A loader whose epochs each hold the `count` items that `draw` makes with that epoch's generator."""
         seed = int(os.environ.get("PL_GLOBAL_SEED", 0))
-        return TrainingBatches(Split(self, "train", count), draw, self.batch_size, seed).loader()
+        return TrainingBatches(Split(self, count), draw, self.batch_size, seed).loader()
 
-    def evaluation_loader(self, items: Items[Batch], split: str | None = None) -> DataLoader[Batch]:
-        """In row order, unless a trainer asks for it to measure: then like lengths go together, for speed."""
-        measuring = bool(self.trainer and (self.trainer.evaluating or self.trainer.sanity_checking))
-        return EvaluationBatches(Split(self, split, len(items.lengths)), items, measuring).loader()
+    def evaluation_loader(self, items: Items[Batch], pairs: Pairs | None = None) -> DataLoader[Batch]:
+        return EvaluationBatches(Split(self, len(items.lengths), pairs), items, self._is_measuring).loader()
+
+    @property
+    def _is_measuring(self) -> bool:
+        """A trainer that measures gets like lengths together, for speed. Anyone else gets rows in order."""
+        return bool(self.trainer and (self.trainer.evaluating or self.trainer.sanity_checking))
 
     def predict_dataloader(self) -> DataLoader:
         """The test split if there is one, and otherwise the validation split."""

@@ -15,7 +15,7 @@ from mgcnn.data.audit import audit
 from mgcnn.data.batching import TOKEN_BUDGET
 from mgcnn.data.groups import Groups, count_groups
 from mgcnn.data.identity import text_key
-from mgcnn.data.pairs import Pairs
+from mgcnn.data.pairs import Columns, Pairs
 from mgcnn.datamodules.base import TextDataModule
 from mgcnn.datamodules.batching.collate import TokenisedPairs
 from mgcnn.datamodules.batching.loader import Items
@@ -38,8 +38,9 @@ class PairDataModule(TextDataModule):
     Args:
         kind: What the labels mean.
         batch_size: Pairs in a training batch of one process; groups, when ranking.
-        positive: The label of the positive class, for a binary task.
-        val_fraction: The share of the training data held out if there is no validation split.
+        positive: The label of the positive class, where its spelling doesn't tell.
+        val_fraction: The share of the training data held out if there is no validation split. Of a huge
+            file, less is taken.
         split_seed: Seeds that choice and any added pairs, so that runs with different seeds share their data.
         max_group_size: A larger ranking group trains on a new sample of this many candidates each epoch.
         negatives: Wrong second texts mined for each pair of a file that holds only matches.
@@ -47,9 +48,11 @@ class PairDataModule(TextDataModule):
             another number or an opposite doesn't.
         unlabelled: Texts or pairs with no labels, for the tokenizer, the starting vectors and a teacher.
         teacher_pairs: The most unlabelled and mined pairs that a teacher labels.
+        encoding: That of the text files, such as cp1252, where it can't be told from their bytes.
+        no_label: A label that marks a row as unlabelled, such as -1. Those rows are left out.
     """
 
-    # A fit sets these from --teacher, --trust_code and --vectors, before `setup`.
+    # A fit sets these from its config, before `setup`.
     teacher: str | None = None
     trust_code: bool = False
     vectors: str | None = None  # for the index that mines pairs, which without them compares only letters
@@ -63,7 +66,7 @@ class PairDataModule(TextDataModule):
         kind: TaskKind,
         batch_size: int,
         *,
-        positive: str | None = None,
+        positive: str | int | None = None,
         val_fraction: float = 0.1,
         split_seed: int = 0,
         max_group_size: int = 16,
@@ -71,10 +74,12 @@ class PairDataModule(TextDataModule):
         small_changes: bool = False,
         unlabelled: str | None = None,
         teacher_pairs: int = 20_000,
+        encoding: str | None = None,
+        no_label: str | int | None = None,
     ) -> None:
         super().__init__(batch_size)
         if not 0 < val_fraction < 1:
-            raise InputError(f"--data.val_fraction must be above 0 and below 1, not {val_fraction}.")
+            raise InputError(f"`data.val_fraction` must be above 0 and below 1, not {val_fraction}.")
         for name, value, least in (
             ("split_seed", split_seed, 0),
             ("max_group_size", max_group_size, 2),
@@ -82,9 +87,9 @@ class PairDataModule(TextDataModule):
             ("teacher_pairs", teacher_pairs, 0),
         ):
             if value < least:
-                raise InputError(f"--data.{name} must be at least {least}, not {value}.")
+                raise InputError(f"`data.{name}` must be at least {least}, not {value}.")
         self.kind = kind
-        self.positive = positive
+        self.positive = None if positive is None else str(positive)
         self.val_fraction = val_fraction
         self.split_seed = split_seed
         self.max_group_size = max_group_size
@@ -92,6 +97,7 @@ class PairDataModule(TextDataModule):
         self.small_changes = small_changes
         self.unlabelled = unlabelled
         self.teacher_pairs = teacher_pairs
+        self.columns = Columns(encoding=encoding, no_label=no_label)
 
     @abstractmethod
     def read_splits(self) -> dict[str, Pairs]:
@@ -111,6 +117,7 @@ class PairDataModule(TextDataModule):
             negatives=self.negatives,
             vectors=self.vectors,
             seed=self.split_seed,
+            device=self.device,
         )
         if "val" not in given and "train_mined_negatives" not in self._counts:
             self.divided_pairs = given["train"]
@@ -122,7 +129,7 @@ class PairDataModule(TextDataModule):
         self.fingerprint = self.splits["train"].fingerprint()
         self._unlabelled = Unlabelled()
         if self.unlabelled is not None:
-            self._unlabelled = read_unlabelled(self.unlabelled, self._measured_texts())
+            self._unlabelled = read_unlabelled(self.unlabelled, self._measured_texts(), self.columns.encoding)
             self._counts["unlabelled_rows"] = len(self._unlabelled)
             self.fingerprint = digest(self.fingerprint, self.unlabelled_texts())
         self._choose_training_pairs()
@@ -130,7 +137,8 @@ class PairDataModule(TextDataModule):
     def with_splits(self, splits: dict[str, Pairs]) -> Self:
         """The same task and settings on other pairs, for cross-validation."""
         other = copy.copy(self)
-        other.splits, other.trainer, other._counts, other._tokenised_by = splits, None, {}, None
+        other.splits, other.trainer, other._tokenised_by = splits, None, None
+        other._counts = dict(self._counts)
         other._targets = {name: self.task.targets(pairs) for name, pairs in splits.items()}
         if self.task.kind == "ranking":
             other._read_groups()
@@ -172,7 +180,7 @@ class PairDataModule(TextDataModule):
         if type(self).training_groups is not PairDataModule.training_groups:
             raise InputError(
                 f"{type(self).__name__} draws new groups in each epoch, which a teacher can't label "
-                "beforehand. Leave out --teacher, or train on a file of groups."
+                "beforehand. Leave out `teacher`, or train on a file of groups."
             )
         self._training = distil(
             teacher,
@@ -184,6 +192,7 @@ class PairDataModule(TextDataModule):
             limit=self.teacher_pairs,
             vectors=self.vectors,
             seed=self.split_seed,
+            device=self.device,
         )
         self._counts["taught_pairs"] = len(self._training) - len(self.splits["train"])
 
@@ -191,7 +200,7 @@ class PairDataModule(TextDataModule):
         self._rankable_groups = train.select(np.flatnonzero(train.rankable()))
         if large := np.count_nonzero(self._rankable_groups.sizes > self.max_group_size):
             log.info(
-                "%s training groups have over %d candidates (--data.max_group_size). "
+                "%s training groups have over %d candidates (`data.max_group_size`). "
                 "Each epoch trains on a new sample of them.",
                 f"{large:,}",
                 self.max_group_size,
@@ -247,15 +256,15 @@ class PairDataModule(TextDataModule):
     def test_dataloader(self) -> DataLoader[PairBatch]:
         self.setup()
         if "test" not in self.splits:
-            raise InputError("There is no labelled test data. For your own files, name it with --data.test.")
+            raise InputError("There is no labelled test data. For your own files, name it as `data.test`.")
         return self._split_loader("test")
 
     def _split_loader(self, name: str) -> DataLoader[PairBatch]:
         self.ensure_tokens()
-        split = self._tokenised[name]
-        if self.task.kind != "ranking":
-            return self.evaluation_loader(split.pair_items(self._targets[name]), name)
+        split, pairs = self._tokenised[name], self.splits[name]
+        if self.task.kind != "ranking" or not self._is_measuring:
+            return self.evaluation_loader(split.pair_items(self._targets[name]), pairs)
         # Only a group that is too large for a batch of its own is divided.
         groups = self._groups[name]
         fitting = TOKEN_BUDGET // np.maximum(split.longest(groups), 1).sum(axis=1)
-        return self.evaluation_loader(split.group_items(groups.split(np.maximum(fitting, 1))), name)
+        return self.evaluation_loader(split.group_items(groups.split(np.maximum(fitting, 1))), pairs)

@@ -3,7 +3,7 @@
 trainer:
   devices: auto
   strategy:
-    class_path: mgcnn.training.SharedMemoryDDPStrategy  # on GPUs, the same as Lightning's DDPStrategy
+    class_path: lightning.pytorch.strategies.DDPStrategy
     dict_kwargs:
       broadcast_buffers: false  # the starting vectors never change, and needn't be sent at every step
       gradient_as_bucket_view: true

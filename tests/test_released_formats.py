@@ -16,11 +16,14 @@ import pandas as pd
 import pytest
 import torch
 import yaml
+from lightning.pytorch.strategies import DDPStrategy
 
 from mgcnn import Matcher
+from mgcnn.cli.trainer.commands import parse_arguments
 from mgcnn.inference.folder import load_model
 from mgcnn.nn.batch import Texts
 from mgcnn.tracking.settings import flatten
+from mgcnn.training import MatchingModule
 from mgcnn.training.checkpoints import read_checkpoint
 from support.training import checkpoint_here, figures, mgcnn, weights
 
@@ -37,11 +40,8 @@ PUBLISHED_NAMES = {
     "DirectSim Encoder ExactMatch GridPooling Head IndirectSim MatchFeatures MatchMatrix PhrasePooling "
     "PhraseSums Phrases Pooling SentenceVectors",
     "mgcnn.nn.fast": "disabled",
-    "mgcnn.text.pairs": "Columns Pairs read_pairs",
-    "mgcnn.text.task": "Task",
-    "mgcnn.text.tokenizer": "Tokenizer",
     "mgcnn.tracking.pyfunc": "_load_pyfunc",
-    "mgcnn.training": "MatchingModule PretrainingModule",
+    "mgcnn.training": "MatchingModule PretrainingModule SharedMemoryDDPStrategy",
 }
 
 
@@ -95,6 +95,35 @@ def test_a_mid_epoch_checkpoint_resumes_to_the_unbroken_runs_weights(task):
     assert mgcnn("fit", "--ckpt_path", f"{task}.ckpt", "--output", "resumed") == 0
     # Not bit for bit, since another CPU rounds differently.
     torch.testing.assert_close(weights("resumed"), weights(task), rtol=0, atol=1e-3)
+
+
+def unpack_fits():
+    with tarfile.open(V1.with_name("v2") / "fits.tar.xz") as archive:
+        archive.extractall(filter="data")
+    return json.loads(Path("expected.json").read_bytes())
+
+
+@pytest.mark.parametrize("name", ["binary", "ranking", "pretraining", "few-labels"])
+def test_a_format_2_fit_scores_as_it_did_and_its_checkpoint_resumes_to_its_weights(name):
+    recorded = unpack_fits()
+    if name != "pretraining":
+        scores = Matcher.load(name).score(map(tuple, recorded["pairs"]))
+        assert scores.tolist() == pytest.approx(recorded["scores"][name], abs=1e-4)
+    assert mgcnn("fit", "--ckpt_path", f"{name}.ckpt", "--output", "resumed") == 0
+    torch.testing.assert_close(weights("resumed"), weights(name), rtol=0, atol=1e-3)
+    assert figures("resumed")["best_epoch"] == figures(name)["best_epoch"]
+
+
+def test_the_checkpoint_of_a_users_own_trainer_and_a_config_with_the_former_strategy_open():
+    recorded = unpack_fits()
+    scores = (
+        MatchingModule.load_from_checkpoint("own-trainer.ckpt")
+        .to_matcher()
+        .score(map(tuple, recorded["pairs"]))
+    )
+    assert scores.tolist() == pytest.approx(recorded["own_trainer_scores"], abs=1e-4)
+    assert "SharedMemoryDDPStrategy" in Path("ddp-config.yaml").read_text()
+    assert type(parse_arguments("fit", ["--config=ddp-config.yaml"]).trainer.strategy) is DDPStrategy
 
 
 def test_the_checkpoint_is_measured_and_resumes(capsys):

@@ -13,6 +13,7 @@ import torch
 from torch.utils.data import DataLoader, Dataset, DistributedSampler, SequentialSampler
 
 from mgcnn.data.batching import TOKEN_BUDGET, budget_batches
+from mgcnn.data.pairs import Pairs
 from mgcnn.datamodules.batching.sampler import BucketSampler
 from mgcnn.nn.batch import PairBatch, TextBatch
 
@@ -34,13 +35,14 @@ class Items(Generic[Batch]):
 class Split(Dataset[Batch]):
     """One split's items. An array of indices gives their batch, and an empty one a filler.
 
-    It knows where it came from, so that a module can measure a loader that was handed straight to a trainer.
+    It holds its tokenizer and its pairs, so that a module can measure a loader without the datamodule.
     """
 
     items: Items[Batch]  # in training, those of the current epoch
 
-    def __init__(self, data: "TextDataModule", name: str | None, count: int) -> None:
-        self.data, self.name, self.tokenizer, self._count = data, name, data.tokenizer, count
+    def __init__(self, data: "TextDataModule", count: int, pairs: Pairs | None = None) -> None:
+        assert data.tokenizer is not None
+        self.tokenizer, self.shard, self.pairs, self._count = data.tokenizer, data.shard, pairs, count
 
     def __len__(self) -> int:
         return self._count
@@ -98,7 +100,7 @@ class TrainingBatches(_Batches):
         yield from self._buckets().batches(self._split.items.lengths, rng, start)
 
     def _buckets(self) -> BucketSampler:
-        return BucketSampler(len(self._split), self._batch_size, self._split.data.shard())
+        return BucketSampler(len(self._split), self._batch_size, self._split.shard())
 
 
 class EvaluationBatches(_Batches):
@@ -119,7 +121,7 @@ class EvaluationBatches(_Batches):
         return iter(self._share())
 
     def _share(self) -> list[np.ndarray]:
-        rank, world_size = self._split.data.shard()
+        rank, world_size = self._split.shard()
         return self._batches[rank::world_size] or [np.zeros(0, dtype=np.int64)]
 
 

@@ -22,6 +22,7 @@ class Coherence(PairDataModule):
         every_comma: Train on the training documents' sentences divided at any comma, not only on those of two
             clauses. Validation and test stay as they are.
         split_seed: Seeds the validation and test groups alone, so that all runs are measured alike.
+        encoding: That of the text, such as cp1252, where it can't be told from its bytes.
     """
 
     def __init__(
@@ -31,16 +32,21 @@ class Coherence(PairDataModule):
         negatives: int = 4,
         every_comma: bool = False,
         split_seed: int = 0,
+        encoding: str | None = None,
     ) -> None:
         if not 1 <= negatives <= NEIGHBOURS:
-            raise InputError(f"--data.negatives must be from 1 to {NEIGHBOURS}, not {negatives}.")
-        super().__init__("ranking", batch_size, split_seed=split_seed, max_group_size=1 + negatives)
+            raise InputError(f"`data.negatives` must be from 1 to {NEIGHBOURS}, not {negatives}.")
+        super().__init__(
+            "ranking", batch_size, split_seed=split_seed, max_group_size=1 + negatives, encoding=encoding
+        )
         self.root = root
         self.negatives = negatives
         self.every_comma = every_comma
 
     def read_splits(self) -> dict[str, Pairs]:
-        self._clauses = ClauseTask.build(self.root or _download_reuters(), self.split_seed)
+        self._clauses = ClauseTask.build(
+            self.root or _download_reuters(), self.split_seed, self.columns.encoding
+        )
         if self.every_comma:
             self._clauses = self._clauses.with_every_comma()
         # Baselines and reports need training rows that stay put, so the split holds one draw.
@@ -84,5 +90,5 @@ def _download_reuters() -> str:
     except Exception as error:  # the client's failures share no base class
         raise InputError(
             f"downloading {_REUTERS} from Hugging Face failed ({type(error).__name__}). To use a local copy "
-            "of Reuters-21578, or any other text, name its folder with --data.root."
+            "of Reuters-21578, or any other text, name its folder as `data.root`."
         ) from error

@@ -1,6 +1,7 @@
 """The Microsoft Research Paraphrase Corpus (Dolan, Quirk and Brockett)."""
 
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,6 @@ from mgcnn.errors import InputError
 log = logging.getLogger(__name__)
 
 _FILES = {"train": "msr_paraphrase_train.txt", "test": "msr_paraphrase_test.txt"}
-_TEXTS = Columns(text_a="#1 String", text_b="#2 String", label="Quality")
-_SENTENCE_IDS = Columns(text_a="#1 ID", text_b="#2 ID", label="Quality")
 _SPLITS = ("train", "val", "test")
 
 
@@ -34,17 +33,19 @@ class MSRP(PairDataModule):
         if self.root is None:
             return download_glue("mrpc", _SPLITS)
         folder = corpus_folder(self.root)
-        return read_glue_copy(folder, "mrpc", _SPLITS) or _read_original(folder)
+        columns = replace(self.columns, text_a="#1 String", text_b="#2 String", label="Quality")
+        return read_glue_copy(folder, "mrpc", _SPLITS) or _read_original(folder, columns)
 
 
-def _read_original(folder: Path) -> dict[str, Pairs]:
-    splits = read_files(folder, _FILES, _TEXTS)
+def _read_original(folder: Path, columns: Columns) -> dict[str, Pairs]:
+    splits = read_files(folder, _FILES, columns)
     listing = folder / "dev_ids.tsv"
     if not listing.is_file():
         log.warning("%s is absent, so the validation pairs are not GLUE's.", listing)
         return splits
     pairs = splits["train"]
-    listed = _listed_lines(listing, folder / _FILES["train"])
+    ids = read_pairs(folder / _FILES["train"], replace(columns, text_a="#1 ID", text_b="#2 ID"))
+    listed = _listed_lines(listing, ids)
     assert pairs.lines is not None
     return splits | {
         "train": pairs.select([row for row, line in enumerate(pairs.lines) if line not in listed]),
@@ -52,9 +53,8 @@ def _read_original(folder: Path) -> dict[str, Pairs]:
     }
 
 
-def _listed_lines(listing: Path, training_file: Path) -> set[int]:
-    """The lines of `training_file` whose two sentence ids stand on a line of `listing`."""
-    ids = read_pairs(training_file, _SENTENCE_IDS)
+def _listed_lines(listing: Path, ids: Pairs) -> set[int]:
+    """The lines of the training file whose two sentence `ids` stand on a line of `listing`."""
     assert ids.lines is not None
     line_of = {(a, b): line for a, b, line in zip(ids.text_a, ids.text_b, ids.lines, strict=True)}
     cure = "Mend the file, or remove it to validate on a random part of the training pairs."

@@ -1,14 +1,14 @@
 """SICK: Sentences Involving Compositional Knowledge (Marelli et al. 2014)."""
 
+from dataclasses import replace
 from typing import Any
 
-from mgcnn.data.pairs import Columns, Pairs
+from mgcnn.data.pairs import Pairs
 from mgcnn.datamodules.corpora.sources import corpus_folder, read_files
 from mgcnn.datamodules.pairs import PairDataModule
 from mgcnn.errors import InputError
 
 _FILES = {"train": "SICK_train.txt", "val": "SICK_trial.txt", "test": "SICK_test_annotated.txt"}
-_COLUMNS = Columns(text_a="sentence_A", text_b="sentence_B", label="entailment_judgment")
 
 
 class SICK(PairDataModule):
@@ -27,6 +27,7 @@ class SICK(PairDataModule):
         if self.root is None:
             raise InputError(
                 f"SICK isn't downloaded for you. Put {', '.join(_FILES.values())} from SemEval-2014 task 1 "
-                "in a folder, and name it with --data.root."
+                "in a folder, and name it as `data.root`."
             )
-        return read_files(corpus_folder(self.root), _FILES, _COLUMNS)
+        columns = replace(self.columns, text_a="sentence_A", text_b="sentence_B", label="entailment_judgment")
+        return read_files(corpus_folder(self.root), _FILES, columns)

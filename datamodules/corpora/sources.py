@@ -9,14 +9,14 @@ from mgcnn.files.hub import load_hub_dataset
 
 GLUE = "nyu-mll/glue"
 _GLUE_SPLITS = {"train": "train", "val": "validation", "test": "test"}
-_GLUE_COLUMNS = Columns(text_a="sentence1", text_b="sentence2", label="label")
+_GLUE_COLUMNS = Columns(text_a="sentence1", text_b="sentence2", label="label", no_label="-1")
 
 
 def corpus_folder(root: str) -> Path:
     folder = Path(root).expanduser()
     if not folder.is_dir():
         problem = "is not a folder" if folder.exists() else "doesn't exist"
-        raise InputError(f"{folder} {problem}. Set --data.root to the folder that holds the corpus's files.")
+        raise InputError(f"{folder} {problem}. Set `data.root` to the folder that holds the corpus's files.")
     return folder
 
 
@@ -24,13 +24,13 @@ def read_files(folder: Path, files: dict[str, str], columns: Columns) -> dict[st
     """Read each split from its file in `folder`."""
     if missing := [name for name in files.values() if not (folder / name).is_file()]:
         needed = ", ".join(files.values())
-        raise InputError(f"{folder} lacks {', '.join(missing)}. Set --data.root to a folder with {needed}.")
+        raise InputError(f"{folder} lacks {', '.join(missing)}. Set `data.root` to a folder with {needed}.")
     return {split: read_pairs(folder / name, columns) for split, name in files.items()}
 
 
 def download_glue(config: str, splits: Sequence[str]) -> dict[str, Pairs]:
     def download(split: str) -> Pairs:
-        cure = "To use a local copy of the corpus, name its folder with --data.root."
+        cure = "To use a local copy of the corpus, name its folder as `data.root`."
         dataset = load_hub_dataset(GLUE, config, split, cure=cure)
         return read_pairs(dataset, _GLUE_COLUMNS, name=f"{GLUE} ({config}, {split})")
 

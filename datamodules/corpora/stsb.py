@@ -1,16 +1,16 @@
 """The Semantic Textual Similarity Benchmark (Cer et al. 2017)."""
 
 import logging
+from dataclasses import replace
 from typing import Any
 
-from mgcnn.data.pairs import Columns, Pairs
+from mgcnn.data.pairs import Pairs
 from mgcnn.datamodules.corpora.sources import corpus_folder, download_glue, read_files, read_glue_copy
 from mgcnn.datamodules.pairs import PairDataModule
 
 log = logging.getLogger(__name__)
 
 _FILES = {"train": "stsb-en-train.csv", "val": "stsb-en-dev.csv", "test": "stsb-en-test.csv"}
-_COLUMNS = Columns(text_a=1, text_b=2, label=3)
 _LABELLED_IN_GLUE = ("train", "val")
 
 
@@ -31,11 +31,11 @@ class STSB(PairDataModule):
         if self.root is None:
             splits = download_glue("stsb", _LABELLED_IN_GLUE)
         else:
-            folder = corpus_folder(self.root)
-            splits = read_glue_copy(folder, "stsb", _LABELLED_IN_GLUE) or read_files(folder, _FILES, _COLUMNS)
+            folder, columns = corpus_folder(self.root), replace(self.columns, text_a=1, text_b=2, label=3)
+            splits = read_glue_copy(folder, "stsb", _LABELLED_IN_GLUE) or read_files(folder, _FILES, columns)
         if "test" not in splits:
             log.warning(
-                "GLUE withholds STS-B's test labels. For test figures, set --data.root to a folder with %s.",
+                "GLUE withholds STS-B's test labels. For test figures, set `data.root` to a folder with %s.",
                 ", ".join(_FILES.values()),
             )
         return splits

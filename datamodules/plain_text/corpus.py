@@ -6,7 +6,7 @@ import json
 import logging
 import math
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Self
 
@@ -34,10 +34,11 @@ class Corpus:
         self.fingerprints: dict[str, str] = {name: fingerprint for name, (_, fingerprint) in splits.items()}
 
     @classmethod
-    def build(cls, train: list[str], val: list[str], seed: int) -> Self:
+    def build(cls, train: list[str], val: list[str], seed: int, encoding: str | None) -> Self:
         """Read the sources, or take them from the cache. With no `val`, some of `train` is held out."""
-        key = (_VERSION, [[documents_fingerprint(source) for source in part] for part in (train, val)], seed)
-        return cls(cached_folder("plain-text", key, lambda draft: _build(train, val, seed, draft)))
+        contents = [[documents_fingerprint(source) for source in part] for part in (train, val)]
+        key = (_VERSION, contents, seed, encoding)
+        return cls(cached_folder("plain-text", key, lambda draft: _build(train, val, seed, encoding, draft)))
 
     def batches(self, split: str) -> Iterator[list[str]]:
         from datasets import Dataset
@@ -87,34 +88,33 @@ class _Holdout:
             yield from sentences
 
 
-def _build(train: list[str], val: list[str], seed: int, folder: Path) -> None:
+def _build(train: list[str], val: list[str], seed: int, encoding: str | None, folder: Path) -> None:
     log.info("Splitting %s into sentences. Later runs reuse them.", ", ".join(train + val))
-    holdout = _Holdout(seed)
+    holdout, documents = _Holdout(seed), _documents(train, encoding)
     if val:
-        parts = {"train": _sentences(train), "val": _sentences(val)}
+        parts: dict[str, Iterator[str]] = {
+            "train": chain.from_iterable(documents),
+            "val": chain.from_iterable(_documents(val, encoding)),
+        }
     else:
-        parts = {"train": holdout.training_part(_documents(train)), "val": holdout.validation_part()}
+        parts = {"train": holdout.training_part(documents), "val": holdout.validation_part()}
     splits = {name: _write(sentences, folder, name) for name, sentences in parts.items()}
     if not splits["train"][0]:
         raise InputError(
             f"{', '.join(train)} is a single document, so none can be held out. "
-            "Put an empty line between documents, or name validation text with --data.val."
+            "Put an empty line between documents, or name validation text as `data.val`."
         )
     (folder / "splits.json").write_text(json.dumps(splits))
 
 
-def _documents(sources: list[str]) -> Iterator[list[str]]:
+def _documents(sources: list[str], encoding: str | None) -> Iterator[list[str]]:
     for source in sources:
         is_empty = True
-        for document in read_documents(source):
+        for document in read_documents(source, encoding):
             is_empty = False
             yield [piece for sentence in split_sentences(document) for piece in _pieces(sentence)]
         if is_empty:
             raise InputError(f"{source} holds no text. Name a file or folder of plain text.")
-
-
-def _sentences(sources: list[str]) -> Iterator[str]:
-    return (sentence for document in _documents(sources) for sentence in document)
 
 
 def _pieces(sentence: str) -> list[str]:

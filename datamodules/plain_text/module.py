@@ -1,6 +1,7 @@
 """Plain text, for pretraining."""
 
 import logging
+import os
 from collections.abc import Iterable
 
 import numpy as np
@@ -27,6 +28,7 @@ class PlainText(TextDataModule):
             sentences, but no more than 5,000.
         batch_size: Sentences in a training batch of one process.
         split_seed: Seeds that choice alone, so that runs with different seeds are validated alike.
+        encoding: That of the files, such as cp1252, where it can't be told from their bytes.
     """
 
     def __init__(
@@ -35,16 +37,17 @@ class PlainText(TextDataModule):
         val: list[str] | str | None = None,
         batch_size: int = 64,
         split_seed: int = 0,
+        encoding: str | None = None,
     ) -> None:
         super().__init__(batch_size)
-        self.train = train
-        self.val = val
+        self.train, self.val = _as_paths(train), _as_paths(val)
         self.split_seed = split_seed
+        self.encoding = encoding
 
     def read(self) -> None:
         if not self.train:
-            raise InputError("There is no text to train on. Name a file or folder of it with --data.train.")
-        self._corpus = Corpus.build(_as_list(self.train), _as_list(self.val), self.split_seed)
+            raise InputError("There is no text to train on. Name a file or folder of it as `data.train`.")
+        self._corpus = Corpus.build(self.train, self.val, self.split_seed, self.encoding)
         self.fingerprint = self._corpus.fingerprints["train"]
         log.info("Sentences: %s.", ", ".join(f"{size:,} {name}" for name, size in self._corpus.sizes.items()))
 
@@ -69,10 +72,10 @@ class PlainText(TextDataModule):
         return self.training_loader(len(items.lengths), lambda _: items)
 
     def val_dataloader(self) -> DataLoader[TextBatch]:
-        return self.evaluation_loader(self._items("val"), "val")
+        return self.evaluation_loader(self._items("val"))
 
     def test_dataloader(self) -> DataLoader[TextBatch]:
-        raise InputError("Plain text has no test split. Use `mgcnn validate`, with the text in --data.val.")
+        raise InputError("Plain text has no test split. Use `mgcnn validate`, with the text in `data.val`.")
 
     def _items(self, split: str) -> Items[TextBatch]:
         self.ensure_tokens()
@@ -84,5 +87,10 @@ class PlainText(TextDataModule):
         return Items(store.lengths, collate)
 
 
-def _as_list(sources: list[str] | str | None) -> list[str]:
-    return [sources] if isinstance(sources, str) else list(sources or ())
+def _as_paths(sources: list[str] | str | None) -> list[str]:
+    paths = [] if sources is None else sources if isinstance(sources, list | tuple) else [sources]
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise InputError(
+            "plain text can't come from memory. Give a path, or for pairs a config such as rank."
+        )
+    return list(map(os.fspath, paths))

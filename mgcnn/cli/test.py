@@ -5,6 +5,6 @@ from mgcnn.cli.trainer.imports import lasting_imports
 
 def run(argv: list[str]) -> None:
     with lasting_imports():
-        from mgcnn.cli.trainer.commands import measure
+        from mgcnn.cli.trainer.measuring import measure
 
     measure("test", argv)

@@ -1,7 +1,10 @@
-"""The Lightning layer. Its modules wrap the plain networks of `mgcnn.nn`."""
+"""The Lightning layer. Its modules wrap the plain networks of `mgcnn.nn`, and `fitting.py` runs a fit."""
+
+from lightning.pytorch.strategies import DDPStrategy
 
 from mgcnn.training.matching import MatchingModule
 from mgcnn.training.pretraining.module import PretrainingModule
-from mgcnn.training.strategy import SharedMemoryDDPStrategy
 
-__all__ = ["MatchingModule", "PretrainingModule", "SharedMemoryDDPStrategy"]
+__all__ = ["MatchingModule", "PretrainingModule"]
+
+SharedMemoryDDPStrategy = DDPStrategy  # stored configs and checkpoints name it

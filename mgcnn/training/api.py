@@ -1,20 +1,23 @@
-"""`mgcnn.fit`: the fit of the command line, from Python."""
+"""`mgcnn.fit`."""
 
 import inspect
-import json
 import logging
 import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from jsonargparse import Namespace
+
 from mgcnn import datamodules
 from mgcnn.configs import read_yaml, resolve_config
 from mgcnn.errors import InputError
 from mgcnn.inference.matcher import Matcher
+from mgcnn.training import fitting
+from mgcnn.training.checkpoints import saved_config
+from mgcnn.training.config import FitConfig
 from mgcnn.training.config.devices import launches_others
-from mgcnn.training.config.errors import as_mistakes
-from mgcnn.training.config.parsing import TrainerConfig
-from mgcnn.training.fitting import Fit
+from mgcnn.training.config.errors import as_input_errors
+from mgcnn.training.config.parsing import build_config, new_parser
 from mgcnn.training.interrupts import Interrupted
 from mgcnn.training.isolation import isolated
 from mgcnn.training.matching import MatchingModule
@@ -44,74 +47,68 @@ def fit(
         settings: By the command line's names, such as `{"trainer.max_epochs": 5}`.
 
     Returns:
-        The saved model, with its figures in `metrics`. Pretraining makes no matcher and returns None, as do
-        all processes of a `torchrun` but the first.
+        The saved model, with its `metrics`. Pretraining makes no matcher and returns None, as do all
+        processes of a `torchrun` but the first.
     """
     configs = [os.fspath(name) for name in ([config] if isinstance(config, str | os.PathLike) else config)]
-    given = {
-        name: data for name, data in {"train": train, "val": val, "test": test}.items() if data is not None
-    }
-    in_memory = {name: data for name, data in given.items() if not isinstance(data, str | os.PathLike)}
-    chosen = {name.removeprefix("--"): value for name, value in (settings or {}).items()}
-    chosen |= {f"data.{name}": path for name, path in given.items() if name not in in_memory}
-    chosen |= {} if output is None else {"output": output}
-
-    with isolated(), as_mistakes("fit"):
-        options, objects = _options(chosen)
-        own_data = _in_place_of_corpus(configs) if train is not None else []
-        argv = [*(f"--config={name}" for name in configs), *own_data, *options]
-        parsed = TrainerConfig("fit", argv, objects)
-        _give(parsed.datamodule, in_memory)
-        if launches_others(parsed.trainer):
+    given = {"data.train": train, "data.val": val, "data.test": test, "output": output}
+    settings = {name.removeprefix("--"): value for name, value in (settings or {}).items()}
+    settings |= {name: value for name, value in given.items() if value is not None}
+    with isolated(), as_input_errors():
+        job = read_config(configs, settings)
+        if launches_others(job.trainer):
             raise InputError(
                 "mgcnn.fit starts no other processes. For several devices, use the `mgcnn fit` command, or "
                 "start this script with torchrun."
             )
-        job = Fit(parsed)
         try:
-            outcome = job.run()
+            outcome = fitting.fit(job)
         except Interrupted as stop:
-            if job.latest_checkpoint:
-                log.warning(
-                    "To go on, add the setting %s.", json.dumps({"ckpt_path": str(job.latest_checkpoint)})
-                )
+            if stop.checkpoint:
+                log.warning("To go on, add the setting %s.", {"ckpt_path": stop.checkpoint})
             raise stop.as_builtin() from None
-        if not (parsed.trainer.is_global_zero and isinstance(parsed.model, MatchingModule)):
+        if not (job.trainer.is_global_zero and isinstance(job.model, MatchingModule)):
             return None
-        return Matcher.load(outcome.folder, trust_code=True) if outcome else parsed.model.to_matcher()
+        return Matcher.load(outcome.folder, trust_code=True) if outcome else job.model.to_matcher()
 
 
-def _options(settings: Mapping[str, Any]) -> tuple[list[str], dict[str, Any]]:
-    """The settings as arguments, and those of the trainer that only Python can give, such as a callback."""
-    plain, objects = described(settings), {}
-    for name in settings.keys() - plain.keys():
+def read_config(configs: Sequence[str], settings: Mapping[str, Any]) -> FitConfig:
+    """A checkpoint's own config, then `configs`, then `settings`. Later ones win."""
+    parser = new_parser()
+    parsed = parser.get_defaults()
+
+    def add(layer: Mapping[str, Any]) -> Namespace:
+        return parser.parse_object(dict(layer), parsed, defaults=False, _skip_validation=True)
+
+    parsed = add(saved_config(settings["ckpt_path"]) if settings.get("ckpt_path") else {})
+    for name in configs:
+        parsed = add(read_yaml(resolve_config(name)) or {})
+    corpus = getattr(datamodules, parsed.get("data.class_path", "").removeprefix("mgcnn.datamodules."), None)
+    if corpus and "data.train" in settings and "train" not in inspect.signature(corpus).parameters:
+        parsed = add({"data": {"class_path": "PairFiles", "init_args": {"task": corpus().kind}}})
+
+    plain = described(settings)
+    objects: dict[str, dict[str, Any]] = {"data": {}, "trainer": {}}
+    for name, value in settings.items():
         group, _, argument = name.removesuffix("+").partition(".")
-        if group != "trainer" or "." in argument:
+        is_rows = name in ("data.train", "data.val", "data.test") and not _are_paths(plain.get(name, value))
+        owner, _, leaf = name.replace(".init_args", "").rpartition(".")
+        listed = owner and (parsed.get(owner) or parsed.get(owner.replace(".", ".init_args.")))
+        if (
+            name in plain and listed and isinstance(listed, list)
+        ):  # a setting of the latest callback or channel
+            listed[-1][f"init_args.{leaf}"] = plain[name]
+        elif name in plain and not is_rows:
+            parsed = add({name: plain[name]})
+        elif is_rows or (group == "trainer" and "." not in argument):
+            parsed = add({name: None}) if is_rows else parsed  # the record must not name some other file
+            objects[group][argument] = value
+            plain.pop(name, None)
+        else:
             raise InputError(f"the setting {name} must be made of strings, numbers, lists and dicts.")
-        objects[argument] = settings[name]
-    return [
-        f"--{name}={value if isinstance(value, str) else json.dumps(value)}" for name, value in plain.items()
-    ], objects
+    choices = [*(("config", name) for name in configs), *plain.items()]
+    return build_config(parser, parser.parse_object(parsed), choices, objects)
 
 
-def _in_place_of_corpus(configs: list[str]) -> list[str]:
-    """Arguments that put the caller's pairs where a config names a bundled corpus, and keep its task."""
-    contents = [read_yaml(resolve_config(name)) for name in configs]
-    sections = [content.get("data") for content in contents if isinstance(content, dict)]
-    paths = [
-        section["class_path"] for section in sections if isinstance(section, dict) and "class_path" in section
-    ]
-    corpus = getattr(datamodules, paths[-1].removeprefix("mgcnn.datamodules."), None) if paths else None
-    if corpus is None or "train" in inspect.signature(corpus).parameters:
-        return []
-    return ["--data=mgcnn.datamodules.PairFiles", f"--data.task={corpus().kind}"]
-
-
-def _give(data: datamodules.TextDataModule, in_memory: dict[str, Any]) -> None:
-    if isinstance(data, datamodules.PairFiles):
-        data.sources.update(in_memory)
-    elif in_memory:
-        raise InputError(
-            f"{type(data).__name__} takes no `{next(iter(in_memory))}` from memory. Give a path, or a config "
-            "for your own pairs, such as paraphrase."
-        )
+def _are_paths(value: Any) -> bool:
+    return all(isinstance(item, str | None) for item in (value if isinstance(value, list) else [value]))

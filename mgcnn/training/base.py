@@ -1,33 +1,33 @@
-"""What matching and pretraining share: the settings, the network's origin, and the checkpoint."""
+"""What matching and pretraining share: their settings, and the hooks around their steps."""
 
 import inspect
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Literal, Self
 
-import numpy as np
 import torch
+from lightning.pytorch import LightningModule
+from lightning.pytorch.utilities.parsing import collect_init_args
 from torch import Tensor
 
-from mgcnn.datamodules.base import TextDataModule
+from mgcnn.datamodules import PairDataModule, TextDataModule
+from mgcnn.datamodules.batching.loader import Split
 from mgcnn.errors import InputError
 from mgcnn.inference.assembly import new_text_encoder
-from mgcnn.inference.folder import SavedModel, load_model
 from mgcnn.nn import Encoder
-from mgcnn.nn.network import TextEncoder
+from mgcnn.nn.network import Network, TextEncoder
+from mgcnn.task import Task
 from mgcnn.training import checkpoints, compat, optimiser
 from mgcnn.training.averaging import WeightAverage
 from mgcnn.training.checkpoints import Checkpoint
-from mgcnn.training.loops import LoopModule
+from mgcnn.training.interrupts import Diverged
+from mgcnn.training.ranks import freeze_unused, gather, in_row_order
 from mgcnn.training.settings import as_part, at_least, described
-from mgcnn.training.transfer import suited_to_texts, text_encoder_of
-from mgcnn.vocabulary.building import Vocabulary, build_vocabulary
-from mgcnn.vocabulary.subwords import load_tokenizer
-
-__all__ = ["TextModule", "at_least"]
+from mgcnn.training.start import Start, prepare_start
+from mgcnn.training.transfer import text_encoder_of
 
 
-class TextModule(LoopModule):
-    """Trains a plain network, which is built once the data is known.
+class TextModule(LightningModule, ABC):
+    """Trains a plain network, whose size is known once there is a tokenizer.
 
     Args:
         encoder: Turns the word vectors of a text into phrase vectors.
@@ -46,7 +46,12 @@ class TextModule(LoopModule):
         trust_code: Let that folder name classes from outside mgcnn.
     """
 
-    unit: ClassVar[str]  # what `count` counts
+    takes_pairs: ClassVar[bool]  # or else plain text
+    hparams: Any
+    network: Network | TextEncoder
+    task: Task | None = None
+    metrics: dict[str, float]  # of the latest validation or test, the same on every rank
+    outputs: Tensor  # what they were measured from, in row order
 
     def __init__(
         self,
@@ -67,133 +72,67 @@ class TextModule(LoopModule):
         trust_code: bool = False,
     ) -> None:
         super().__init__()
-        self.save_hyperparameters(described(compat.constructor_arguments(inspect.currentframe())))
+        # Lightning would keep the parts themselves, and a checkpoint would then need pickle.
+        calls = collect_init_args(inspect.currentframe(), [], classes=(LightningModule,))  # type: ignore[arg-type]
+        self.save_hyperparameters(described({name: value for call in calls for name, value in call.items()}))
         at_least(1, dim=dim, vocab_size=vocab_size, max_tokens=max_tokens)
         at_least(0, lr=lr, embedding_lr=embedding_lr or 0, weight_decay=weight_decay, average=average)
         if not 0 <= dropout < 1:
-            raise InputError(f"--model.dropout must be at least 0 and below 1, not {dropout}.")
-        # In a dict, or torch would register the encoder here as well as in the network.
-        self._text_settings: dict[str, Any] = {"encoder": as_part(encoder), "dim": dim, "dropout": dropout}
-        self.dim = dim
-        self.vocab_size = vocab_size
-        self.borrow_vocabulary = borrow_vocabulary
-        self.max_tokens = max_tokens
-        self.embedding_lr = embedding_lr
-        self.weight_decay = weight_decay
-        self.schedule = schedule
-        self.average = average
-        self.vectors = vectors
-        self.init = init
-        self.trust_code = trust_code
-        self.coverage: float | None = None
-
-    @property
-    def lr(self) -> float:
-        """Kept in `hparams`, because Lightning's recipes for its finder set it in either place."""
-        return self.hparams["lr"]
-
-    @lr.setter
-    def lr(self, value: float) -> None:
-        self.hparams["lr"] = value
-
-    @property
-    def default_monitor(self) -> str:
-        return "val_loss"
-
-    def monitors(self) -> list[str]:
-        """The figures that can pick the best epoch."""
-        return ["val_loss"]
+            raise InputError(f"`model.dropout` must be at least 0 and below 1, not {dropout}.")
+        self.parts = {"encoder": as_part(encoder)}  # in a dict, so that only the network registers them
+        self._seed = torch.initial_seed()
+        self._average: WeightAverage | None = None
+        self._position = (0, 0)  # the epoch and batch at which the next fit starts
 
     @abstractmethod
-    def build(self, text: TextEncoder, counts: np.ndarray) -> None:
-        """Set `network` around `text`. `counts` are those of the tokens in the training text."""
+    def build(self, start: Start) -> None:
+        """Set `network`, around `text_encoder(start)`."""
 
     @abstractmethod
-    def start_from(self, start: SavedModel, data: TextDataModule) -> None:
-        """Take the weights of `start` into the network that was built."""
+    def evaluate_batch(self, batch: Any) -> Tensor:
+        """[rows, values]"""
 
     @abstractmethod
-    def adopt_init(self, data: TextDataModule) -> None:
-        """In place of `prepare`: take the model in `init` just as it is, to measure it."""
+    def measure(self, pairs: Any, rows: Tensor, values: Tensor) -> dict[str, float]:
+        """Metrics, `loss` among them, from the values of all ranks in row order."""
 
-    def forward(self, batch: Any) -> Tensor:
-        """Each text's chunk vector, [texts, dim]."""
-        return self.network(batch.texts).chunk
-
-    def prepare(self, data: TextDataModule, checkpoint: Checkpoint | None = None) -> None:
-        """Build the network, unless that is done, and give `data` its tokenizer.
-
-        The network is built to take a checkpoint's weights, or from `init`, or afresh for `data`.
-        """
-        if not isinstance(data, TextDataModule):
-            raise InputError(
-                f"{type(data).__name__} is not one of mgcnn's datamodules. For your own pairs, use "
-                "mgcnn.datamodules.PairFiles, or subclass PairDataModule and write `read_splits`."
-            )
-        data.setup()
-        self.read(data)
-        if checkpoint:
-            self._build_for(checkpoint)
-            self.check_fits(checkpoint)
-        elif not hasattr(self, "network"):
-            self._build_anew(data)
-        data.tokenizer = self.tokenizer
-
-    def _build_anew(self, data: TextDataModule) -> None:
-        if self.init:
-            start = suited_to_texts(self.load_init(), data.training_texts, self.vocab_size)
-            text = text_encoder_of(start.network)
-            self._build_around(self._known(start.tokenizer.proto, text.tuned_rows, text.transformer))
-            self.start_from(start, data)
-        else:
-            self._build_around(self.new_vocabulary(data))
-
-    def new_vocabulary(self, data: TextDataModule, fitted: bool = False) -> Vocabulary:
-        return build_vocabulary(
-            data.training_texts,
-            data.fingerprint,
-            size=self.vocab_size,
-            max_tokens=self.max_tokens,
-            vectors=self.vectors,
-            dim=self.dim,
-            borrow=self.borrow_vocabulary,
-            fitted=fitted,
+    def text_encoder(self, start: Start) -> TextEncoder:
+        self.tokenizer, settings = start.vocabulary.tokenizer, self.hparams
+        text = new_text_encoder(
+            start.vocabulary, dim=settings.dim, encoder=self.parts["encoder"], dropout=settings.dropout
         )
+        if settings.embedding_lr == 0:
+            text.embedding.requires_grad_(False)
+        return text
 
-    def _build_for(self, checkpoint: Checkpoint) -> None:
-        saved = checkpoint[checkpoints.KEY]
-        proto = checkpoints.tokenizer(checkpoint)
-        self._build_around(self._known(proto, saved["tuned_rows"], saved.get("transformer")))
+    def check_data(self, data: object) -> None:
+        if not isinstance(data, TextDataModule) or isinstance(data, PairDataModule) != self.takes_pairs:
+            wanted = "PairFiles or another PairDataModule" if self.takes_pairs else "PlainText"
+            raise InputError(
+                f"{type(self).__name__} takes its data from {wanted}, not {type(data).__name__}."
+            )
 
-    def _known(self, proto: bytes, tuned_rows: int, transformer: dict[str, Any] | None) -> Vocabulary:
-        """The vocabulary of a network whose weights will be loaded."""
-        limit = min(self.max_tokens, transformer["max_tokens"]) if transformer else self.max_tokens
-        tokenizer = load_tokenizer(proto, limit)
-        counts = np.zeros(tokenizer.vocab_size, dtype=np.int64)
-        return Vocabulary(tokenizer, None, tuned_rows, counts, coverage=None, transformer=transformer)
-
-    def _build_around(self, vocabulary: Vocabulary) -> None:
-        self.tokenizer, self.coverage = vocabulary.tokenizer, vocabulary.coverage
-        self.build(new_text_encoder(vocabulary, **self._text_settings), vocabulary.counts)
-        if self.embedding_lr == 0:
-            text_encoder_of(self.network).embedding.requires_grad_(False)
-
-    def load_init(self) -> SavedModel:
-        return load_model(str(self.init), trust_code=self.trust_code)
-
-    def check_fits(self, checkpoint: Checkpoint) -> None:
-        checkpoints.check_shapes(checkpoint, self.state_dict())
+    def prepare(self, data: TextDataModule) -> None:
+        """Under a user's own trainer: build the network if there is none, and give `data` its tokenizer."""
+        self.check_data(data)
+        data.setup()
+        if not hasattr(self, "network"):
+            self.build(prepare_start(self.hparams, data))
+        data.tokenizer = self.tokenizer
 
     def setup(self, stage: str) -> None:
         if (data := self.trainer.datamodule) is not None:  # type: ignore[attr-defined]
             self.prepare(data)
+            checkpoints.check_task(self.task, data, fitting=stage == "fit")
         elif not hasattr(self, "network"):
             raise InputError(
                 "the module has no network yet. Give the trainer a PairDataModule as `datamodule=data`, "
                 "or first call `module.prepare(data)`."
             )
         if stage == "fit":
-            self.choose_trained()
+            self._trained = {name: weight for name, weight in self.named_parameters() if weight.requires_grad}
+            if self.trainer.world_size > 1:
+                freeze_unused(self.network, self.tokenizer.vocab_size)
 
     def configure_model(self) -> None:
         """For callbacks, such as `WeightAveraging`, that need the network before `setup` has run."""
@@ -201,67 +140,159 @@ class TextModule(LoopModule):
             self.setup("fit")
 
     def configure_optimizers(self) -> Any:
-        adamw = torch.optim.AdamW(self._parameter_groups(), fused=optimiser.can_fuse(self.trainer))
-        return optimiser.with_schedule(adamw, linear=self.schedule == "linear")
+        return optimiser.adamw(self._parameter_groups(), self.hparams.schedule)
 
     def _parameter_groups(self) -> list[optimiser.Group]:
-        return optimiser.parameter_groups(
-            self._trained.values(),
-            text_encoder_of(self.network).embedding,
-            lr=self.lr,
-            embedding_lr=self.lr if self.embedding_lr is None else self.embedding_lr,
-            weight_decay=self.weight_decay,
-            fused=optimiser.can_fuse(self.trainer),
-        )
+        return optimiser.parameter_groups(self._trained, self.hparams, self.trainer)
 
     def on_train_start(self) -> None:
         # Only now are the rates settled: a finder may have changed `lr`, or the length of an epoch.
-        optimiser.aim_schedule(self.trainer, self._parameter_groups(), linear=self.schedule == "linear")
-        super().on_train_start()
+        optimiser.restart_schedule(self.trainer, self._parameter_groups(), self.hparams.schedule)
+        self.on_train_epoch_start()  # Lightning doesn't start a resumed epoch again
+        self.trainer.train_dataloader.sampler.seek(*self._position)  # type: ignore[union-attr]
+        self._position = (0, 0)
+        self._losses: dict[str, tuple[Tensor | float, int]] = {}  # the sum and count since each was logged
+        if self.hparams.average:
+            self._average = self._average or WeightAverage(self._trained)
+        self._use_average(False)
+
+    def on_train_epoch_start(self) -> None:
+        loader: Any = self.trainer.train_dataloader  # the trainer may have asked for a new one
+        self._split_of(loader)
+        loader.sampler.repeat_first_epoch = bool(self.trainer.overfit_batches)  # type: ignore[attr-defined]
+
+    def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
+        # With randomness a function of the step, a resumed run repeats it and no two ranks share it.
+        seed = hash((self._seed, self.current_epoch, batch_idx, self.global_rank)) % 2**63
+        on_cpu = self.device.type == "cpu"
+        (torch.default_generator if on_cpu else torch.get_device_module(self.device)).manual_seed(seed)
+
+    def optimizer_step(self, *args: Any, **kwargs: Any) -> None:
+        super().optimizer_step(*args, **kwargs)
+        if self._average:
+            steps = self.hparams.average * self.trainer.num_training_batches
+            self._average.update(horizon=steps / self.trainer.accumulate_grad_batches)
+
+    def on_train_batch_end(self, outputs: Any, batch: Any, batch_idx: int) -> None:
+        trainer: Any = self.trainer
+        for name in ("train_loss", "train_loss_step"):
+            total, count = self._losses.get(name, (0.0, 0))
+            self._losses[name] = total + outputs["loss"], count + 1
+        has_stepped = (batch_idx + 1) % trainer.accumulate_grad_batches == 0 or trainer.is_last_batch
+        if has_stepped and trainer.global_step % (trainer.log_every_n_steps or 50) == 0:
+            self._log_loss("train_loss_step")
+
+    def on_train_epoch_end(self) -> None:
+        self._log_loss("train_loss")
+
+    def on_train_end(self) -> None:
+        self._use_average(True)
+
+    def _log_loss(self, name: str) -> None:
+        if name in self._losses:
+            total, count = self._losses.pop(name)
+            # Lightning has divided each batch's loss by the number that it accumulates.
+            self.log(name, total / count * self.trainer.accumulate_grad_batches, sync_dist=True, batch_size=1)
+
+    def on_validation_epoch_start(self) -> None:
+        self._batches: list[tuple[Tensor, Tensor]] = []
+        self._use_average(True)
+
+    def validation_step(self, batch: Any) -> None:
+        self._batches.append((batch.rows, self.evaluate_batch(batch)))
+
+    def on_validation_epoch_end(self) -> None:
+        if self.trainer.state.fn == "fit" and not self.trainer.sanity_checking:
+            self._log_loss("train_loss")
+            self._use_average(False)
+        self._log_metrics("val", self.trainer.val_dataloaders)
+
+    on_test_epoch_start, test_step = on_validation_epoch_start, validation_step
+
+    def on_test_epoch_end(self) -> None:
+        self._log_metrics("test", self.trainer.test_dataloaders)
+
+    def _log_metrics(self, prefix: str, loader: Any) -> None:
+        rows, self.outputs = in_row_order(gather(self.trainer, in_row_order(self._batches)))
+        if not self.outputs.isfinite().all():
+            raise Diverged(f"the model's outputs on the {prefix} data are no longer finite")
+        metrics = self.measure(self._split_of(loader).pairs, rows, self.outputs)
+        self.metrics = {f"{prefix}_{name}": value for name, value in metrics.items()}
+        for name, value in self.metrics.items():
+            self.log(name, float(value), prog_bar=name == f"{prefix}_loss", sync_dist=True)
+
+    def on_predict_epoch_start(self) -> None:
+        loaders = self.trainer.predict_dataloaders
+        for loader in loaders if isinstance(loaders, list | tuple) else [loaders]:
+            self._split_of(loader)
+        self._use_average(True)
+
+    def _split_of(self, loader: Any) -> Split:
+        if isinstance(loader, list | tuple) and len(loader) == 1:
+            (loader,) = loader
+        if not isinstance(split := getattr(loader, "dataset", None), Split):
+            raise InputError(f"{type(self).__name__} takes one loader, from a PairDataModule or PlainText.")
+        if split.tokenizer.proto != self.tokenizer.proto:
+            raise InputError(
+                "the loader's texts were cut up by another module's tokenizer. Give the trainer "
+                "`datamodule=data`, or call `module.prepare(data)` before you ask for the loader."
+            )
+        return split
+
+    def _use_average(self, applied: bool) -> None:
+        if self._average:
+            self._average.apply(applied)
+
+    def snapshot(self) -> dict[str, Tensor]:
+        """The network's weights as validation sees them. Fixed word vectors are shared, not copied."""
+        means = self._average.means if self._average else {}
+        weights = {}
+        for name, weight in self.network.state_dict(keep_vars=True).items():
+            fixed = "embedding." in name and not weight.requires_grad
+            seen = means.get(f"network.{name}", weight).detach()
+            weights[name] = seen if fixed else seen.to("cpu", copy=True)
+        return weights
 
     def on_save_checkpoint(self, checkpoint: Checkpoint) -> None:
-        average = None
-        if self._average:  # the weights that were validated go where every reader looks
-            checkpoint["state_dict"].update(self._average.means)
-            average = {"trained": self._average.trained, "updates": self._average.updates}
+        text, average = text_encoder_of(self.network), self._average
         checkpoint.setdefault(checkpoints.KEY, {}).update(
             format_version=checkpoints.FORMAT_VERSION,
             tokenizer=torch.frombuffer(bytearray(self.tokenizer.proto), dtype=torch.uint8),
-            tuned_rows=text_encoder_of(self.network).tuned_rows,
-            transformer=text_encoder_of(self.network).transformer,
-            position=checkpoints.position(self.trainer),
-            average=average,
+            tuned_rows=text.tuned_rows,
+            transformer=text.transformer,
+            position=compat.position(self.trainer),
+            average=average and {"trained": average.trained, "updates": average.updates},
         )
+        if self.task:
+            built_in = {name: getattr(self.network, name) for name in ("prior", "copies_match")}
+            checkpoint[checkpoints.KEY].update(task=self.task.to_dict(), built_in=built_in)
+        if average:  # the weights that were validated go where every reader looks
+            checkpoint["state_dict"].update(average.means)
 
     def on_load_checkpoint(self, checkpoint: Checkpoint) -> None:
         checkpoints.upgrade(checkpoint)
-        trainer = compat.attached_trainer(self)
-        fitting = trainer is not None and trainer.state.fn == "fit"
-        if not hasattr(self, "network") or self.tokenizer.proto != checkpoints.tokenizer(checkpoint):
-            self._build_for(checkpoint)
+        trainer, start = compat.attached_trainer(self), checkpoints.start_of(checkpoint, self.hparams)
+        proto = self.tokenizer.proto if hasattr(self, "network") else None
+        if (proto, self.task) != (start.vocabulary.tokenizer.proto, start.task):
+            self.build(start)
             if trainer:
-                self.setup("fit" if fitting else "validate")
-        self.check_fits(checkpoint)
+                self.setup("fit" if trainer.state.fn == "fit" else "validate")
+        checkpoints.check_shapes(checkpoint, self.state_dict())
         self._average = None
-        if fitting:
-            self._resume(checkpoint)
-
-    def _resume(self, checkpoint: Checkpoint) -> None:
-        for state in checkpoint.get("optimizer_states", []):
-            optimiser.override_saved(state["param_groups"], self._parameter_groups())
-        if saved := checkpoint[checkpoints.KEY]["average"]:
-            if self.average:
+        if trainer and trainer.state.fn == "fit":
+            optimiser.override_saved(checkpoint, self._parameter_groups())
+            self._position = compat.rewind(checkpoint, checkpoint[checkpoints.KEY]["position"], trainer)
+            if (saved := checkpoint[checkpoints.KEY]["average"]) and self.hparams.average:
                 self._average = WeightAverage(self._trained)
                 self._average.restore(**saved)
-            else:
+            elif saved:
                 checkpoint["state_dict"].update(saved["trained"])
-        self._position = checkpoints.rewind(checkpoint, self.trainer)
 
     @classmethod
     def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:
         """The path alone is enough. The module has the weights that validation saw."""
         saved = checkpoints.read_checkpoint(checkpoint_path)
-        if (matches := "task" in saved[checkpoints.KEY]) != (cls.unit == "pairs"):
+        if (matches := "task" in saved[checkpoints.KEY]) != cls.takes_pairs:
             raise InputError(f"load {checkpoint_path} with {'Matching' if matches else 'Pretraining'}Module.")
         if cls.CHECKPOINT_HYPER_PARAMS_KEY not in saved:  # format 1 has its settings only in a fit's config
             kwargs = saved[checkpoints.KEY].get("config", {}).get("model", {}).get("init_args", {}) | kwargs

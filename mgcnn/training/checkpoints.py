@@ -1,29 +1,30 @@
-"""Lightning's checkpoints, made whole, safe to read, and exact about where training stood."""
+"""Lightning's checkpoints, written whole and safe to read."""
 
-import logging
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import torch
-from lightning.pytorch import Trainer
 from lightning.pytorch.plugins import TorchCheckpointIO
 from torch import Tensor
 
 from mgcnn.errors import InputError
-from mgcnn.training import compat
-
-log = logging.getLogger(__name__)
+from mgcnn.task import Task
+from mgcnn.training.start import Start, known_vocabulary
 
 Checkpoint = dict[str, Any]
 
 FORMAT_VERSION = 2
 KEY = "mgcnn"  # our section of a checkpoint; it holds only tensors and plain values
+_OTHER_MODEL = (
+    "the checkpoint holds a different model from the one configured (see {}). "
+    "Give `ckpt_path` alone to go on with its own settings."
+)
 
 
 def read_checkpoint(path: str | Path) -> Checkpoint:
     if Path(path).is_dir():
-        raise InputError(f"{path} is a folder, not a checkpoint. To start from a saved model, use --init.")
+        raise InputError(f"{path} is a folder, not a checkpoint. To start from a saved model, use `init`.")
     try:
         checkpoint = TorchCheckpointIO().load_checkpoint(path, weights_only=True)
         checkpoint[KEY]["format_version"]
@@ -51,8 +52,28 @@ def upgrade(checkpoint: Checkpoint, name: str = "the checkpoint") -> None:
     ours["format_version"] = FORMAT_VERSION
 
 
-def tokenizer(checkpoint: Checkpoint) -> bytes:
-    return checkpoint[KEY]["tokenizer"].cpu().numpy().tobytes()
+def saved_config(path: str | Path) -> dict[str, Any]:
+    """That of the fit that wrote a checkpoint. A user's own trainer saves none."""
+    return read_checkpoint(path)[KEY].get("config", {})
+
+
+def start_of(checkpoint: Checkpoint, settings: Any) -> Start:
+    ours = checkpoint[KEY]
+    if ("task" in ours) != ("head" in settings):
+        raise InputError(_OTHER_MODEL.format("its task"))
+    proto = ours["tokenizer"].cpu().numpy().tobytes()
+    vocabulary = known_vocabulary(proto, ours["tuned_rows"], ours.get("transformer"), settings.max_tokens)
+    task = Task.from_dict(ours["task"]) if "task" in ours else None
+    return Start(vocabulary, task, **ours.get("built_in", {}))
+
+
+def check_task(trained: Task | None, data: Any, fitting: bool) -> None:
+    """Training needs the very same labels, and measuring only the same kind."""
+    if trained and (trained != data.task if fitting else trained.kind != data.task.kind):
+        raise InputError(
+            f"the model was trained for {trained}, but the data is {data.task}. "
+            "To adapt it to other data, give its folder as `init`."
+        )
 
 
 def check_shapes(checkpoint: Checkpoint, weights: dict[str, Tensor]) -> None:
@@ -61,11 +82,7 @@ def check_shapes(checkpoint: Checkpoint, weights: dict[str, Tensor]) -> None:
         for state in (checkpoint["state_dict"], weights)
     )
     if saved != ours:
-        part = min(name for name, _ in saved.items() ^ ours.items())
-        raise InputError(
-            f"the checkpoint holds a different model from the one configured (see {part}). "
-            "Give --ckpt_path alone to go on with its own settings."
-        )
+        raise InputError(_OTHER_MODEL.format(min(name for name, _ in saved.items() ^ ours.items())))
 
 
 class AtomicCheckpointIO(TorchCheckpointIO):
@@ -89,30 +106,3 @@ class AtomicCheckpointIO(TorchCheckpointIO):
         finally:
             with suppress(OSError):
                 draft.unlink()
-
-
-def position(trainer: Trainer) -> dict[str, int] | None:
-    """The next batch to train on, whichever hook asks. None before training has begun."""
-    begun, batch = compat.progress(trainer)
-    if not begun or trainer.train_dataloader is None:
-        return None
-    epoch, batch = (begun, 0) if batch >= trainer.num_training_batches else (begun - 1, batch)
-    return {"epoch": epoch, "batch": batch, "batches": len(trainer.train_dataloader)}
-
-
-def rewind(checkpoint: Checkpoint, trainer: Trainer) -> tuple[int, int]:
-    """Make the checkpoint go on just before its next batch, and return that epoch and batch."""
-    saved = checkpoint[KEY]["position"]
-    if saved is None:
-        return 0, 0
-    epoch, batch = saved["epoch"], saved["batch"]
-    if batch and (batches := len(compat.training_loader(trainer))) != saved["batches"]:
-        log.warning(
-            "An epoch had %d steps and now has %d, so epoch %d starts again.",
-            saved["batches"],
-            batches,
-            epoch + 1,
-        )
-        batch = 0
-    compat.set_progress(checkpoint, epoch, batch)
-    return epoch, batch

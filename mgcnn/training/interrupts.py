@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from types import FrameType
+from dataclasses import dataclass
 
 from lightning.pytorch import Trainer
 
@@ -14,6 +14,8 @@ from mgcnn.training import compat
 
 class Interrupted(BaseException):
     """Not a KeyboardInterrupt, which Lightning answers by killing the other ranks."""
+
+    checkpoint: str | None = None  # to go on from
 
     def __init__(self, number: int) -> None:
         super().__init__(signal.Signals(number).name)
@@ -25,31 +27,35 @@ class Interrupted(BaseException):
 
 
 class Diverged(Exception):
-    """The loss or the weights are no longer finite. Every rank raises it at the same step."""
+    """The weights or the outputs are no longer finite. Every rank raises it at the same step."""
+
+    checkpoint: str | None = None
 
 
+@dataclass
 class Interrupts:
     """While `deferred`, a signal only sets `pending`, for training to stop where it can be resumed."""
 
-    def __init__(self) -> None:
-        self.deferred = False
-        self.pending = 0
-        self._since = 0.0
+    checkpoint: str | None = None  # the latest good one
+    deferred: bool = False
+    pending: int = 0
 
     @contextmanager
-    def handled(self, trainer: Trainer) -> Iterator[None]:
+    def handled(self, trainer: Trainer) -> Iterator["Interrupts"]:
         compat.leave_signals_alone(trainer)
-        numbers = (
-            (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-        )
+        is_main = threading.current_thread() is threading.main_thread()
+        numbers = (signal.SIGINT, signal.SIGTERM) if is_main else ()
         previous = {number: signal.signal(number, self._receive) for number in numbers}
         try:
-            yield
+            yield self
+        except (Interrupted, Diverged) as stop:
+            stop.checkpoint = self.checkpoint
+            raise
         finally:
             for number, handler in previous.items():
                 signal.signal(number, handler)
 
-    def _receive(self, number: int, frame: FrameType | None) -> None:
+    def _receive(self, number: int, _frame: object) -> None:
         if not self.pending:
             self.pending, self._since = number, time.monotonic()
             if not self.deferred:

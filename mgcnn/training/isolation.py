@@ -1,11 +1,11 @@
-"""Leaving the process as a run found it."""
+"""Leaving the process as a fit found it."""
 
 import logging
 import os
-import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from unittest import mock
 
 import torch
 from lightning.pytorch.utilities import rank_zero_only
@@ -13,39 +13,28 @@ from lightning.pytorch.utilities.seed import isolate_rng
 from lightning.pytorch.utilities.warnings import PossibleUserWarning
 from torch import distributed
 
-_LEVELS = {
-    # Lightning's tips are for those who write the training loop.
-    "lightning.pytorch": logging.WARNING,
-    "lightning.fabric": logging.WARNING,
-    # These speak only when the user has asked for them.
-    "lightning.pytorch.callbacks": logging.INFO,
-    "lightning.pytorch.profilers": logging.INFO,
-    "lightning.pytorch.tuner": logging.INFO,
-}
+# Lightning's tips are for those who write the training loop. The second row speaks only when asked to.
+_LEVELS = dict.fromkeys(["lightning.pytorch", "lightning.fabric"], logging.WARNING) | dict.fromkeys(
+    ["lightning.pytorch.callbacks", "lightning.pytorch.profilers", "lightning.pytorch.tuner"], logging.INFO
+)
 
 
 @contextmanager
 def isolated() -> Iterator[None]:
     """Undoes what seeding and Lightning do to the whole process, and quietens Lightning meanwhile."""
-    with ExitStack() as undo:
-        undo.callback(_restore_environment, dict(os.environ))
+    with mock.patch.dict(os.environ), torch.enable_grad(), warnings.catch_warnings(), ExitStack() as undo:
         generators = ExitStack()  # closed apart, because `isolate_rng` restores nothing after an exception
         generators.enter_context(isolate_rng())
         undo.callback(generators.close)
-        undo.enter_context(torch.enable_grad())
-        undo.callback(_restore_torch, *_torch_settings())
-        if not _in_process_group():
-            undo.callback(_leave_process_group)
-        undo.enter_context(_quiet())
-        yield
+        undo.callback(torch.set_num_threads, torch.get_num_threads())
+        undo.callback(setattr, torch.backends.cudnn, "benchmark", torch.backends.cudnn.benchmark)
+        undo.callback(torch.set_deterministic_debug_mode, torch.get_deterministic_debug_mode())
+        if distributed.is_available() and not distributed.is_initialized():
+            undo.callback(lambda: distributed.is_initialized() and distributed.destroy_process_group())
 
-
-@contextmanager
-def _quiet() -> Iterator[None]:
-    ours, levels = logging.getLogger("mgcnn"), dict(_LEVELS)
-    with ExitStack() as undo, warnings.catch_warnings():
+        ours, levels = logging.getLogger("mgcnn"), dict(_LEVELS)
         if not ours.hasHandlers():  # the caller has not set logging up, and still wants to see progress
-            ours.addHandler(handler := logging.StreamHandler(sys.stderr))
+            ours.addHandler(handler := logging.StreamHandler())
             undo.callback(ours.removeHandler, handler)
             levels["mgcnn"] = ours.level or logging.INFO
         if rank_zero_only.rank != 0:  # type: ignore[attr-defined]  # one rank's account is enough
@@ -60,34 +49,3 @@ def _quiet() -> Iterator[None]:
         # DDP minds even the stride of a dimension of size one, such as a convolution's only input channel.
         warnings.filterwarnings("ignore", "Grad strides do not match bucket view strides")
         yield
-
-
-def _restore_environment(before: dict[str, str]) -> None:
-    for name in os.environ.keys() - before.keys():
-        del os.environ[name]
-    os.environ.update({name: value for name, value in before.items() if os.environ.get(name) != value})
-
-
-def _torch_settings() -> tuple[int, bool, bool, bool]:
-    return (
-        torch.get_num_threads(),
-        torch.backends.cudnn.benchmark,
-        torch.are_deterministic_algorithms_enabled(),
-        torch.is_deterministic_algorithms_warn_only_enabled(),
-    )
-
-
-def _restore_torch(threads: int, benchmark: bool, deterministic: bool, warn_only: bool) -> None:
-    if (threads, benchmark, deterministic, warn_only) != _torch_settings():
-        torch.set_num_threads(threads)
-        torch.backends.cudnn.benchmark = benchmark
-        torch.use_deterministic_algorithms(deterministic, warn_only=warn_only)
-
-
-def _in_process_group() -> bool:
-    return distributed.is_available() and distributed.is_initialized()
-
-
-def _leave_process_group() -> None:
-    if _in_process_group():
-        distributed.destroy_process_group()

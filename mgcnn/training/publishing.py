@@ -1,78 +1,95 @@
-"""From trained weights to a model folder and its figures."""
+"""From trained weights to a calibrated model folder and its metrics."""
 
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from mgcnn.data.pairs import Pairs
+from mgcnn.datamodules import PairDataModule
 from mgcnn.evaluation.baselines import baselines, unbeaten
 from mgcnn.evaluation.calibration import calibrate
 from mgcnn.evaluation.metrics import evaluate, measure
 from mgcnn.evaluation.uncertainty import headline_interval
 from mgcnn.inference.folder import SavedModel, save_model
 from mgcnn.inference.matcher import Matcher
-from mgcnn.task import Task
 from mgcnn.tracking.logger import RunLogger
 from mgcnn.tracking.pyfunc import write_mlflow_model
-from mgcnn.training.cross_validation import CrossValidated
+from mgcnn.tracking.store import runs_folder
+from mgcnn.training.callbacks.best import KeepBest
+from mgcnn.training.config import FitConfig
+from mgcnn.training.cross_validation import Folds
 
 log = logging.getLogger(__name__)
 
 
-def publish_matcher(
-    model: SavedModel,
-    splits: dict[str, Pairs],
-    folder: Path,
-    logger: RunLogger,
-    crossed: CrossValidated | None,
+@dataclass
+class Outcome:
+    run_id: str
+    folder: Path
+    metrics: dict[str, float]
+    headline: str
+
+
+def publish(
+    config: FitConfig, best: KeepBest, metrics: dict[str, float], folds: Folds | None, logger: RunLogger
+) -> Outcome:
+    """The model is on disk before anything that it doesn't need is tried."""
+    module: Any = config.model
+    run_id = logger.run_id or ""
+    folder = Path(config.output).expanduser() if config.output else runs_folder() / "models" / run_id
+    if best.weights is None:
+        log.warning("Nothing was validated, so the model has the last weights.")
+    else:
+        module.network.load_state_dict(best.weights)
+        metrics["best_epoch"] = best.epoch
+    model = SavedModel(module.network.float().cpu().eval(), module.tokenizer, module.task, metrics=metrics)
+    if isinstance(config.data, PairDataModule):
+        splits = config.data.splits
+        if folds:
+            logits = module.out_of_fold[: best.epoch][-1].numpy()
+        else:
+            logits = Matcher(model).logits(zip(splits["val"].text_a, splits["val"].text_b, strict=True))
+        model.calibration = calibrate(module.task, logits, module.task.targets(splits["val"]))
+        save_model(model, folder)
+        metrics |= _measure(folder, splits, logits, folds)
+        save_model(model, folder, _optional("MLflow's model files")(write_mlflow_model))
+        logger.log_reports(module.task, model.calibration, logits, splits["val"])
+    else:
+        save_model(model, folder)
+    logger.log_model(folder, metrics)
+    return Outcome(run_id, folder, metrics, best.headline)
+
+
+def _measure(
+    folder: Path, splits: dict[str, Pairs], logits: np.ndarray, folds: Folds | None
 ) -> dict[str, float]:
-    """Calibrate, save and measure. The model is on disk before anything that it doesn't need is tried."""
-    task, val = model.task, crossed.pairs if crossed else splits["val"]
-    assert task is not None
-    logits = crossed.logits if crossed else Matcher(model).logits(zip(val.text_a, val.text_b, strict=True))
-    model = replace(model, calibration=calibrate(task, logits, task.targets(val)))
-    save_model(model, folder)
-
-    figures = dict(model.metrics)
-    # The saved folder, read as `mgcnn evaluate` reads it. Its classes are the ones that were just trained.
-    matcher = Matcher.load(folder, trust_code=True)
-    for split, pairs in (splits | {"val": val}).items():
-        if split != "train":
-            held_out = crossed and split == "val"
-            measured = _measure(model, logits, val) if held_out else evaluate(matcher, pairs)
-            measured |= headline_interval(task, pairs, measured)
-            figures |= {f"{split}_{name}": value for name, value in measured.items()}
+    """The saved folder, read as `mgcnn evaluate` reads it, and its baselines. `logits` are validation's."""
+    matcher = Matcher.load(folder, trust_code=True)  # its classes are the ones that were just trained
+    task, val = matcher.task, splits["val"]
+    metrics: dict[str, float] = {}
+    measured = {"val": measure(task, matcher.calibration, logits, task.targets(val), val.group_ids())}
+    measured["val"] |= ({"threshold": matcher.threshold} if task.kind == "binary" else {}) | {
+        "pairs": len(val)
+    }
+    if "test" in splits:
+        measured["test"] = evaluate(matcher, splits["test"])
+    for split, own in measured.items():
+        own |= headline_interval(task, splits[split], own)
+        metrics |= {f"{split}_{name}": value for name, value in own.items()}
     with _optional("The baselines"):
-        figures |= _crossed_baselines(task, splits, crossed) if crossed else baselines(task, splits)
-        for warning in unbeaten(task, figures):
+        if folds:  # like the model, they are validated fold by fold, and learn from all pairs for the test
+            by_fold = [baselines(task, part.splits) for part in folds.parts]
+            metrics |= {name: float(np.mean([fold[name] for fold in by_fold])) for name in by_fold[0]}
+            splits = {name: pairs for name, pairs in splits.items() if name != "val"}
+        metrics |= baselines(task, splits)
+        for warning in unbeaten(task, metrics):
             log.warning(warning)
-    save_model(replace(model, metrics=figures), folder, _add_mlflow_files)
-
-    logger.log_reports(task, model.calibration, logits, val)
-    return figures
-
-
-def _measure(model: SavedModel, logits: np.ndarray, pairs: Pairs) -> dict[str, float]:
-    assert model.task is not None
-    figures = measure(model.task, model.calibration, logits, model.task.targets(pairs), pairs.group_ids())
-    return figures | {"pairs": len(pairs)}
-
-
-def _crossed_baselines(task: Task, splits: dict[str, Pairs], crossed: CrossValidated) -> dict[str, float]:
-    """Like the model, they are validated fold by fold, and learn from all the pairs for the test."""
-    by_fold = [baselines(task, fold) for fold in crossed.splits]
-    means = {name: float(np.mean([figures[name] for figures in by_fold])) for name in by_fold[0]}
-    tested = {name: pairs for name, pairs in splits.items() if name == "test"}
-    return means | baselines(task, {"train": crossed.pairs, **tested})
-
-
-def _add_mlflow_files(draft: Path) -> None:
-    with _optional("MLflow's model files"):
-        write_mlflow_model(draft)
+    return metrics
 
 
 @contextmanager

@@ -7,6 +7,10 @@ import torch
 from lightning.pytorch import Trainer
 from torch import Tensor, distributed
 
+from mgcnn import acceleration
+from mgcnn.nn.batch import Texts
+from mgcnn.nn.network import Network, TextEncoder
+
 T = TypeVar("T")
 
 
@@ -26,9 +30,12 @@ def in_row_order(outputs: Sequence[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tens
     return rows[order], values[order]
 
 
-def freeze_unused(network: torch.nn.Module, output: Tensor) -> None:
+def freeze_unused(network: Network | TextEncoder, vocab_size: int) -> None:
     """DDP raises on weights that get no gradient, such as a phrase projection under a Siamese head."""
+    texts = Texts(torch.arange(1, 25).view(2, 12) % vocab_size, torch.tensor([12, 7]))
     weights = [weight for weight in network.parameters() if weight.requires_grad]
-    gradients = torch.autograd.grad(output.sum(), weights, allow_unused=True)
+    with acceleration.disabled():  # a kernel may give zeros where a GPU would give no gradient
+        output = network(texts, texts) if isinstance(network, Network) else network(texts).chunk
+        gradients = torch.autograd.grad(output.sum(), weights, allow_unused=True)
     for weight, gradient in zip(weights, gradients, strict=True):
         weight.requires_grad_(gradient is not None)

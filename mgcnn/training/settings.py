@@ -1,9 +1,13 @@
 """A module's settings as plain values, which is how `hparams`, loggers and checkpoints hold them."""
 
+import json
 import math
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
+
+import numpy as np
 
 from mgcnn.errors import InputError
 from mgcnn.inference.assembly import assemble_part, describe_part
@@ -14,10 +18,8 @@ def described(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Parts become a `class_path` and `init_args`. Other objects would need pickle, and are left out."""
     plain = {}
     for name, value in settings.items():
-        try:
-            plain[name] = _plain(value)
-        except TypeError:
-            continue
+        with suppress(TypeError):
+            plain[name] = json.loads(json.dumps(value, default=_plain))
     return plain
 
 
@@ -29,20 +31,11 @@ def as_part(value: Any) -> Any:
 def at_least(least: float, **settings: float) -> None:
     for name, value in settings.items():
         if not least <= value < math.inf:
-            raise InputError(f"--model.{name} must be at least {least}, not {value}.")
+            raise InputError(f"`model.{name}` must be at least {least}, not {value}.")
 
 
 def _plain(value: Any) -> Any:
+    """Paths and NumPy's numbers too. `os.fspath` raises `TypeError` for anything else."""
     if isinstance(value, Part):
-        return _plain(describe_part(value))
-    if isinstance(value, Mapping):
-        return {name: _plain(item) for name, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if hasattr(value, "item") and getattr(value, "ndim", None) == 0:  # NumPy's numbers
-        return value.item()
-    if value is None or type(value) in (bool, int, float, str):
-        return value
-    raise TypeError(value)
+        return describe_part(value)
+    return value.item() if isinstance(value, np.generic) else os.fspath(value)

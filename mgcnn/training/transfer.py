@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from sentencepiece.sentencepiece_model_pb2 import ModelProto
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -16,7 +15,7 @@ from mgcnn.inference.assembly import describe
 from mgcnn.inference.folder import SavedModel
 from mgcnn.nn.network import Network, TextEncoder
 from mgcnn.vocabulary.building import count_tokens
-from mgcnn.vocabulary.pieces import RESERVED, scored_pieces, with_pieces
+from mgcnn.vocabulary.pieces import RESERVED, ModelProto, scored_pieces, with_pieces
 from mgcnn.vocabulary.tokenizer import Tokenizer
 from mgcnn.vocabulary.vectors import LENGTH
 
@@ -59,9 +58,9 @@ def copy_weights(
     theirs, ours = _encoder_summary(source), _encoder_summary(target)
     if theirs != ours:
         raise InputError(
-            f"--init {folder} holds {theirs}, but this config asks for {ours}. Give both fits the same "
-            "--model.encoder and --model.dim, for instance with the same encoder overlay. To pretrain for "
-            "the recommended configs, use --config pretrain-recommended."
+            f"`init` {folder} holds {theirs}, but this config asks for {ours}. Give both fits the same "
+            "`model.encoder` and `model.dim`, for instance with the same encoder overlay. To pretrain for "
+            "the recommended configs, use the config pretrain-recommended."
         )
     if isinstance(source, TextEncoder) and isinstance(target, Network):
         _copy_rescaled(source, target.text)

@@ -1,5 +1,6 @@
 import pytest
 
+from mgcnn.cli.trainer.commands import parse_arguments
 from mgcnn.datamodules import PairFiles
 from mgcnn.errors import InputError
 from support.data import batch_rows, ready, varied_rows, write_csv
@@ -46,16 +47,16 @@ def test_the_summary_records_splits_and_leaks_and_only_training_text_is_learned_
 def test_files_are_read_once(tmp_path):
     data = ready(PairFiles(write_csv(tmp_path / "pairs.csv", varied_rows(20))))
     (tmp_path / "pairs.csv").unlink()
-    data.setup("test")
+    data.setup()
     assert len(data.splits["train"]) == 18
 
 
-def test_missing_splits_name_their_flags(tmp_path):
-    with pytest.raises(InputError, match=r"--data\.train"):
+def test_missing_splits_name_their_settings(tmp_path):
+    with pytest.raises(InputError, match=r"data\.train"):
         PairFiles().setup()
     data = ready(PairFiles(write_csv(tmp_path / "pairs.csv", varied_rows(20))))
     assert "test" not in data.splits
-    with pytest.raises(InputError, match=r"--data\.test"):
+    with pytest.raises(InputError, match=r"data\.test"):
         data.test_dataloader()
 
 
@@ -79,5 +80,21 @@ def test_an_unknown_test_label_is_refused_before_training(tmp_path):
     ],
 )
 def test_a_setting_out_of_range_is_named(name, value):
-    with pytest.raises(InputError, match=f"--data.{name}"):
+    with pytest.raises(InputError, match=f"data.{name}"):
         PairFiles("pairs.csv", **{name: value})
+
+
+def test_an_encoding_and_a_label_for_unlabelled_rows_can_be_named(tmp_path):
+    rows = [(f"привет {a}", b, label) for a, b, label in varied_rows(30, [-1, 0, 1])]
+    path = tmp_path / "pairs.csv"
+    path.write_text("\n".join(["text_a,text_b,label", *(",".join(map(str, row)) for row in rows)]), "koi8-r")
+    arguments = [
+        "--config=paraphrase",
+        f"--data.train={path}",
+        "--data.encoding",
+        "koi8-r",
+        "--data.no_label",
+        "-1",
+    ]
+    pairs = parse_arguments("fit", arguments).data.read_splits()["train"]
+    assert pairs.text_a == [a for a, _, label in rows if label != -1]

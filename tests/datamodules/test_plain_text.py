@@ -94,12 +94,19 @@ def test_another_token_limit_gets_its_own_tokens_and_counts_the_cut(text):
     assert {batch.texts.ids.shape[1] for batch in data.train_dataloader()} == {4}
 
 
-@pytest.mark.parametrize(("count", "message"), [(0, "holds no text"), (1, r"--data\.val")])
+@pytest.mark.parametrize(("count", "message"), [(0, "holds no text"), (1, r"data\.val")])
 def test_too_little_text_is_explained(tmp_path, count, message):
     with pytest.raises(InputError, match=message):
         ready(write_documents(tmp_path / "text", DOCUMENTS[:count]))
 
 
 def test_no_source_is_explained():
-    with pytest.raises(InputError, match=r"--data\.train"):
+    with pytest.raises(InputError, match=r"data\.train"):
         ready()
+
+
+def test_each_encoding_gets_its_own_sentences(tmp_path):
+    path = tmp_path / "text.txt"
+    path.write_text("Привет мир.", "koi8-r")
+    for encoding in ("koi8-r", "cp1251"):
+        assert list(ready(path, path, encoding=encoding).training_texts()) == [path.read_text(encoding)]

@@ -128,6 +128,11 @@ def runs(name):
     return client.search_runs([experiment], f"run_name = '{name}'", order_by=["start_time ASC"])
 
 
+def curve(run, name):
+    history = open_client().get_metric_history(run.info.run_id, f"curves/{name}")
+    return [point.value for point in sorted(history, key=lambda point: point.step)]
+
+
 def callback(kind, **settings):
     spec = {"class_path": f"{__name__}.{kind.__name__}", "init_args": settings}
     return f"--trainer.callbacks+={json.dumps(spec)}"
@@ -172,28 +177,6 @@ class SaveGradients(Callback):
     def on_after_backward(self, trainer, module):
         if trainer.global_step == 0 and trainer.is_global_zero:
             torch.save({name: weight.grad for name, weight in module.named_parameters()}, self.path)
-
-
-class RecordStrategy(Callback):
-    """Writes whether this rank averages through shared memory."""
-
-    def on_train_start(self, trainer, module):
-        Path(f"shared-{trainer.global_rank}").write_text(
-            str(bool(getattr(trainer.strategy, "_memory", None)))
-        )
-
-
-class FreezeWordsAfterAnEpoch(Callback):
-    """Saves how far the word vectors then move."""
-
-    def on_train_epoch_start(self, trainer, module):
-        if trainer.current_epoch == 1:
-            self.frozen = module.network.text.embedding.delta.requires_grad_(False).clone()
-
-    def on_train_epoch_end(self, trainer, module):
-        if trainer.current_epoch == 1:
-            moved = (module.network.text.embedding.delta - self.frozen).abs().max()
-            Path(f"moved-{trainer.global_rank}").write_text(str(float(moved)))
 
 
 class KillWhileSaving(Callback):
@@ -247,14 +230,10 @@ def run_processes(commands):
 
 
 def on_two_ranks(command, *arguments):
-    return on_ranks(2, command, *arguments)
-
-
-def on_ranks(count, command, *arguments, overlay="ddp"):
     """Processes on loopback, in the environment that Lightning's launcher would give them."""
     group = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port()), "NODE_RANK": "0"}
-    arguments = [command, *arguments, "--config", overlay, "--trainer.devices", count]
-    ranks = [{**group, "WORLD_SIZE": str(count), "LOCAL_RANK": str(rank)} for rank in range(count)]
+    arguments = [command, *arguments, "--config=ddp", "--trainer.devices=2"]
+    ranks = [{**group, "WORLD_SIZE": "2", "LOCAL_RANK": str(rank)} for rank in range(2)]
     return run_processes([(arguments, rank) for rank in ranks])
 
 

@@ -23,15 +23,3 @@ def empty_folder(tmp_path, monkeypatch, store):
 def config(tmp_path_factory):
     """config(task) is the path of a tiny config."""
     return functools.cache(functools.partial(write_config, tmp_path_factory.mktemp("configs")))
-
-
-@pytest.fixture
-def reports():
-    """Ask for this to have a fit draw its reports."""
-
-
-@pytest.fixture(autouse=True)
-def no_reports(request, monkeypatch):
-    """They take a third of a tiny fit's time."""
-    if "reports" not in request.fixturenames:
-        monkeypatch.setattr("mgcnn.tracking.logger.write_reports", lambda *_: None)

@@ -1,5 +1,6 @@
 """`mgcnn.fit`."""
 
+import json
 import logging
 import os
 import random
@@ -17,6 +18,8 @@ import torch
 from lightning.pytorch.callbacks import EarlyStopping
 
 import mgcnn
+from mgcnn.cli.trainer.commands import parse_arguments
+from mgcnn.training.api import read_config
 from support.training import SignalAt, assert_same_weights, checkpoint_here, figures, fit, runs
 
 
@@ -52,6 +55,34 @@ def test_every_form_of_data_gives_the_commands_model_and_changes_nothing_else(co
         assert matcher.metrics == figures("python")
         assert matcher.metrics["test_overlap_accuracy"] == expected["test_overlap_accuracy"]
     assert [run.info.status for run in runs("python")] == ["FINISHED"] * 4
+
+
+@pytest.mark.parametrize(
+    ("configs", "settings"),
+    [
+        (["msrp-paper", "siamese", "encoder-tcn", "ddp"], {"model.head.dropout": 0.2, "vectors": None}),
+        (
+            ["msrp-paper"],
+            {"model.encoder": "CNN", "model.lr": "3e-3", "model.init_args.dim": 8, "patience": "null"},
+        ),
+        (["paraphrase"], {"data": "mgcnn.datamodules.MSRP", "data.root": "007", "run_name": "1"}),
+        (["pretrain"], {"data.train": ["a.txt", "b/"], "model.encoder.blocks": 3, "init": "folder"}),
+        (["rank"], {"model.channels+": "Association", "model.channels.size": 3}),
+        (["rank"], {"trainer.callbacks+": "EarlyStopping", "trainer.callbacks.monitor": "val_mrr"}),
+    ],
+)
+def test_python_and_the_command_describe_the_same_fit(configs, settings):
+    spelled = {
+        name: value if isinstance(value, str) else json.dumps(value) for name, value in settings.items()
+    }
+    arguments = [f"--config={name}" for name in configs] + [f"--{name}={spelled[name]}" for name in spelled]
+    assert read_config(configs, settings).resolved == parse_arguments("fit", arguments).resolved
+
+
+def test_rows_in_memory_are_not_recorded_as_the_configs_file(config, frame):
+    job = read_config([config("binary")], {"data.train": frame})
+    assert job.data.sources["train"] is frame
+    assert job.resolved["data"]["init_args"]["train"] is None
 
 
 def test_own_pairs_replace_a_bundled_corpus_and_objects_reach_the_trainer(frame, capsys, monkeypatch):

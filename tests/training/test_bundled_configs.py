@@ -1,9 +1,9 @@
 import pytest
 import yaml
 
+from mgcnn.cli.trainer.commands import parse_arguments
 from mgcnn.configs import bundled_configs
 from mgcnn.nn import TCN
-from mgcnn.training.config.parsing import TrainerConfig
 
 CONFIGS = {name: yaml.safe_load(path.read_text()) for name, path in bundled_configs().items()}
 BASES = [name for name, config in CONFIGS.items() if "data" in config]
@@ -12,7 +12,7 @@ OVERLAYS = [name for name in CONFIGS if name not in BASES]
 
 def parsed(*names):
     arguments = [f"--config={name}" for name in names]
-    return TrainerConfig("fit", [*arguments, "--trainer.accelerator=cpu"]).resolved()
+    return parse_arguments("fit", [*arguments, "--trainer.accelerator=cpu"]).resolved
 
 
 @pytest.mark.parametrize("name", CONFIGS)

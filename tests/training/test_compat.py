@@ -1,16 +1,15 @@
 """If one of these fails, Lightning has changed its insides: mend mgcnn/training/compat.py."""
 
-import inspect
 import re
 import signal
-from datetime import timedelta
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import torch
-from lightning.pytorch import LightningModule, Trainer
+from lightning.pytorch import Callback, Trainer
 from lightning.pytorch.demos.boring_classes import BoringModel
-from lightning.pytorch.strategies import DDPStrategy
+from lightning.pytorch.loops import training_epoch_loop
 
 import mgcnn
 from mgcnn.training import compat
@@ -27,43 +26,60 @@ def trainer(**settings):
     )
 
 
-class Watcher(compat.LeanCallback):
+class Watcher(Callback):
     def __init__(self):
-        self.progress, self.handlers = [], set()
+        self.positions, self.handlers, self.validations = [], set(), 0
 
     def on_train_batch_start(self, trainer, *_):
-        self.progress.append(compat.progress(trainer))
+        self.positions.append(tuple(compat.position(trainer).values()))
         self.handlers.add(signal.getsignal(signal.SIGTERM))
         if trainer.global_step == 6:
             trainer.save_checkpoint("six.ckpt")
 
+    def on_validation_end(self, *_):
+        self.validations += 1
 
-def test_hooks_that_are_not_callable_are_skipped_and_the_counters_say_where_training_is():
+
+def test_the_counters_say_where_training_is():
     trainer(callbacks=[watcher := Watcher()]).fit(BoringModel())
-    assert Watcher.on_after_backward is None
-    assert watcher.progress == [(epoch, batch) for epoch in (1, 2) for batch in range(4)]
+    assert watcher.positions == [(epoch, batch, 64) for epoch in (0, 1) for batch in range(4)]
 
 
-def test_a_checkpoints_counters_can_be_set():
+@pytest.mark.parametrize(("batches", "first"), [(64, 1), (32, 0)])
+def test_a_checkpoint_is_rewound_to_any_batch_unless_the_epochs_length_has_changed(batches, first):
+    class Module(BoringModel):
+        def on_load_checkpoint(self, checkpoint):
+            saved = {"epoch": 1, "batch": 1, "batches": batches}
+            assert compat.rewind(checkpoint, saved, compat.attached_trainer(self)) == (1, first)
+
     trainer(callbacks=[Watcher()]).fit(BoringModel())
-    checkpoint = torch.load("six.ckpt")
-    assert checkpoint["loops"]["fit_loop"]["epoch_loop.state_dict"] == {"_batches_that_stepped": 6}
-    compat.set_progress(checkpoint, epoch=1, batch=1)
-    torch.save(checkpoint, "set.ckpt")
-    trainer(callbacks=[watcher := Watcher()]).fit(BoringModel(), ckpt_path="set.ckpt")
-    assert watcher.progress == [(2, 1), (2, 2), (2, 3)]
+    assert torch.load("six.ckpt")["loops"]["fit_loop"]["epoch_loop.state_dict"] == {
+        "_batches_that_stepped": 6
+    }
+    module = Module()
+    assert compat.attached_trainer(module) is None
+    trainer(callbacks=[watcher := Watcher()]).fit(module, ckpt_path="six.ckpt")
+    assert (watcher.positions, watcher.validations) == ([(1, batch, 64) for batch in range(first, 4)], 1)
 
 
-def test_lightnings_signal_handling_can_be_turned_off():
-    fitting = trainer(callbacks=[watcher := Watcher()])
-    assert "_broadcast_sigterm_tensor()" in inspect.getsource(type(fitting.fit_loop.epoch_loop).advance)
-    compat.leave_signals_alone(fitting)
+@pytest.mark.parametrize("left_alone", [False, True])
+def test_lightnings_signal_handling_can_be_turned_off(left_alone, monkeypatch):
+    """Left on, it takes over SIGTERM, and under DDP it broadcasts in every step."""
+    fitting, broadcasts = trainer(callbacks=[watcher := Watcher()]), []
+    monkeypatch.setattr(Trainer, "world_size", 2)
+    distributed = SimpleNamespace(
+        is_available=lambda: True,
+        is_initialized=lambda: True,
+        broadcast=lambda *_, **__: broadcasts.append(1),
+    )
+    monkeypatch.setattr(
+        training_epoch_loop, "torch", SimpleNamespace(distributed=distributed, tensor=torch.tensor)
+    )
+    if left_alone:
+        compat.leave_signals_alone(fitting)
     fitting.fit(BoringModel())
-    assert watcher.handlers == {signal.getsignal(signal.SIGTERM)}
-
-
-def test_lightning_still_notes_the_running_hook_in_a_plain_attribute():
-    assert "_current_fx_name" in vars(compat.LeanModule())
+    assert (watcher.handlers == {signal.getsignal(signal.SIGTERM)}) == left_alone
+    assert len(broadcasts) == (0 if left_alone else 8)
 
 
 def test_launchers_can_be_told_apart():
@@ -71,39 +87,8 @@ def test_launchers_can_be_told_apart():
     assert [compat.spawns_or_forks(trainer(strategy=name)) for name in names] == [False, False, True]
 
 
-def test_a_module_reaches_its_trainer_its_loader_and_its_predictions():
-    class Module(BoringModel):
-        def setup(self, stage):
-            self.batches = len(compat.training_loader(compat.attached_trainer(self)))
-
-        def on_predict_epoch_end(self):
-            compat.predictions(self.trainer)[0][:] = ["replaced"]
-
-    module = Module()
-    assert compat.attached_trainer(module) is None
-    assert trainer(limit_predict_batches=1).predict(module) == ["replaced"]
-    assert module.batches == len(module.train_dataloader())
-
-
-def test_the_arguments_of_every_constructor_are_found():
-    class Base(LightningModule):
-        def __init__(self, first=1, second=2):
-            super().__init__()
-            self.given = compat.constructor_arguments(inspect.currentframe())
-
-    class Derived(Base):
-        def __init__(self, third=3, **kwargs):
-            super().__init__(**kwargs)
-
-    assert Derived(second=5).given == {"first": 1, "second": 5, "third": 3}
-
-
 def test_no_other_file_uses_a_private_name_of_lightnings():
     private = re.compile(r"(?:trainer|strategy|_loop)\._\w|\.fit_loop\b|from lightning\S* import .*\b_\w")
     package = Path(mgcnn.__file__).parent
     files = [*package.rglob("*.py"), *(package / "datamodules").glob("**/*.py")]
     assert {path.name for path in files if private.search(path.read_text(encoding="utf-8"))} == {"compat.py"}
-
-
-def test_a_strategy_keeps_its_timeout():
-    assert compat.collective_timeout(DDPStrategy(timeout=timedelta(seconds=7))) == timedelta(seconds=7)

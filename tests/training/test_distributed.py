@@ -90,7 +90,7 @@ def test_a_signal_to_one_rank_stops_both_and_resuming_is_exact(config, tmp_path,
 
 def test_divergence_on_one_rank_stops_both(config):
     assert on_two_ranks("fit", "--config", config("binary"), callback(PoisonAt, step=3, rank=1)) == [1, 0]
-    assert "the loss became nan" in Path("0.err").read_text()
+    assert "no longer finite" in Path("0.err").read_text()
 
 
 def test_a_frozen_encoder_leaves_ddp_no_unused_weights(config):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 import yaml
+from lightning.pytorch import Trainer
 
 from mgcnn import nn
 from mgcnn.data.holdout import folds
@@ -16,7 +17,18 @@ from mgcnn.task import Task
 from mgcnn.training import MatchingModule, cross_validation
 from mgcnn.vocabulary.vectors.fitted import fitted_table
 from support.bert import write_tiny_bert
-from support.training import assert_same_weights, checkpoint_here, fit, mgcnn
+from support.training import (
+    SignalAt,
+    assert_same_weights,
+    callback,
+    checkpoint_here,
+    curve,
+    figures,
+    fit,
+    mgcnn,
+    runs,
+    weights,
+)
 
 
 @pytest.fixture(scope="module")
@@ -66,15 +78,16 @@ def test_folds_are_even_and_keep_groups_whole(config):
 
 @pytest.mark.parametrize("task", ["binary", "ranking"])
 def test_every_label_is_validated_once_and_trained_on(config, task, monkeypatch, capsys):
-    train, trained_on = cross_validation._train, []
+    train, trained_on = Trainer.fit, []
 
-    def watched(like, module, data, *arguments, **more):
-        trained_on.append({name: set(pairs.lines) for name, pairs in data.splits.items()})
-        return train(like, module, data, *arguments, **more)
+    def watched(trainer, module, datamodule, **more):
+        trained_on.append({name: set(pairs.lines) for name, pairs in datamodule.splits.items()})
+        train(trainer, module, datamodule=datamodule, **more)
 
-    monkeypatch.setattr(cross_validation, "_train", watched)
+    monkeypatch.setattr(Trainer, "fit", watched)
     saved = fit(config(task), "model", "--data.val=null", "--model.few_labels=100", "--trainer.max_epochs=3")
     *by_fold, final = trained_on
+    assert len(by_fold) == 5
     assert len(final["train"]) == saved["val_pairs"] == 96
     assert sorted(line for fold in by_fold for line in fold["val"]) == sorted(final["train"])
     assert all(fold["train"] == final["train"] - fold["val"] for fold in by_fold)
@@ -89,13 +102,40 @@ def test_a_validation_file_is_used_as_it_is(config):
     assert fit(config("binary"), "model", "--model.few_labels=100")["val_pairs"] == 27
 
 
-def test_a_resumed_fit_cross_validates_to_the_same_model_and_validate_warns_of_it(config, capsys):
-    few = ["--data.val=null", "--model.few_labels=100", "--model.prior=8", "--trainer.max_epochs=2"]
-    fit(config("similarity"), "whole", *few)
-    assert mgcnn("fit", "--ckpt_path", checkpoint_here(), "--output", "resumed") == 0
-    assert_same_weights("resumed", "whole")
-    assert mgcnn("validate", "--config", config("similarity"), *few, "--init=whole") == 0
-    assert "flatters it" in capsys.readouterr().err
+FEW = ["--data.val=null", "--model.few_labels=100", "--trainer.max_epochs=3", "--model.dropout=0.2"]
+
+
+def test_the_runs_curves_and_checkpoint_are_those_of_the_saved_model(config, tmp_path, capsys):
+    saved = fit(config("binary"), "model", *FEW, "--model.average=1", "--run_name", tmp_path.name)
+    (run,) = runs(tmp_path.name)
+    assert len(curve(run, "train_loss")) == len(curve(run, "val_loss")) == saved["best_epoch"]
+    for name in ("val_loss", "val_accuracy", "val_log_loss"):
+        assert curve(run, name)[-1] == pytest.approx(saved[name])
+    assert run.data.params["dataset.train_pairs"] == "96"
+    checkpointed = MatchingModule.load_from_checkpoint(checkpoint_here()).network.state_dict()
+    torch.testing.assert_close(checkpointed, weights("model"), rtol=0, atol=0)
+
+    for source in (["--init=model"], ["--ckpt_path", checkpoint_here()]):
+        capsys.readouterr()
+        assert mgcnn("validate", "--config", config("binary"), *FEW, *source) == 0
+        assert "flatters it" in capsys.readouterr().err
+
+
+def test_callbacks_that_only_watch_change_nothing_and_a_stopped_fit_resumes(config):
+    def metrics(folder):
+        return {name: value for name, value in figures(folder).items() if name.startswith(("val", "test"))}
+
+    fit(config("similarity"), "plain", *FEW)
+    checkpoint_here().unlink()
+    watching = ["--trainer.callbacks+=lightning.pytorch.Callback", "--trainer.callbacks+=ModelCheckpoint"]
+    watching += ["--trainer.callbacks.monitor=val_loss", "--trainer.callbacks.dirpath=best"]
+    stop = callback(SignalAt, step=4, name="SIGTERM")
+    assert mgcnn("fit", "--config", config("similarity"), *FEW, *watching, stop) == 143
+    assert mgcnn("fit", "--ckpt_path", checkpoint_here(), "--output=watched") == 0
+    assert_same_weights("plain", "watched")
+    assert metrics("plain") == metrics("watched")
+    assert metrics("watched")["val_pairs"] == 96
+    assert len(list(Path("best").iterdir())) == 1
 
 
 def test_a_trial_of_one_batch_is_not_cross_validated(config):

@@ -1,26 +1,23 @@
 import json
+import shlex
 from pathlib import Path
 
+import pandas as pd
 import pytest
 import torch
 import yaml
 
 from mgcnn.inference.folder import load_model
-from mgcnn.tracking.store import open_client
 from support.training import (
     assert_evaluate_agrees,
     assert_same_weights,
     checkpoint_here,
+    curve,
     fit,
     mgcnn,
     runs,
     weights,
 )
-
-
-def curve(run, name):
-    history = open_client().get_metric_history(run.info.run_id, f"curves/{name}")
-    return [point.value for point in sorted(history, key=lambda point: point.step)]
 
 
 def printed(capsys, *arguments):
@@ -46,7 +43,7 @@ def test_each_task_learns_and_reports_what_evaluate_reports(config, capsys, task
     assert measured[f"test_{headline}"] == pytest.approx(figures[f"test_{headline}"])
 
 
-def test_a_run_is_recorded_whole_and_leaves_nothing_else(config, capsys, monkeypatch, reports):
+def test_a_run_is_recorded_whole_and_leaves_nothing_else(config, capsys, monkeypatch):
     monkeypatch.delenv("MLFLOW_TRACKING_URI")
     figures = fit(config("binary"), "model", "--run_name", "whole", "--seed_everything", 7)
     out, err = capsys.readouterr()
@@ -60,6 +57,9 @@ def test_a_run_is_recorded_whole_and_leaves_nothing_else(config, capsys, monkeyp
     assert run.info.status == "FINISHED"
     assert {name: run.data.metrics[name] for name in figures} == figures
     assert figures.keys() >= {"train_pairs_per_second", "peak_memory_mb", "val_overlap_accuracy"}
+    for name in ("val_accuracy", "val_f1", "val_log_loss"):  # one epoch has one value of each
+        assert curve(run, name)[figures["best_epoch"] - 1] == pytest.approx(figures[name], abs=1e-5)
+    assert run.data.metrics["epoch"] == 2  # counted from 1, as `best_epoch` is
     assert len(curve(run, "val_f1")) == len(curve(run, "train_loss")) == 2  # one point a validation
     expected = {
         "seed_everything": "7",
@@ -71,7 +71,9 @@ def test_a_run_is_recorded_whole_and_leaves_nothing_else(config, capsys, monkeyp
     assert run.data.params.keys() >= {"version.torch", "dataset.train_fingerprint", "device"}
     (artifacts,) = Path("mlruns/artifacts").glob("*/artifacts")
     assert Path("model/MLmodel").is_file()
-    assert any((artifacts / "reports").iterdir())
+    assert (artifacts / "reports/confusion_matrix.png").read_bytes().startswith(b"\x89PNG")
+    errors = pd.read_csv(artifacts / "reports/worst_errors.csv")
+    assert len(errors) == round(27 * (1 - figures["val_accuracy"]))
 
     fit(artifacts / "config.yaml", "again")
     assert_same_weights("model", "again")
@@ -137,10 +139,14 @@ def test_pretraining_beats_the_unigram_model_and_starts_a_matcher(config, capsys
 
 
 @pytest.mark.parametrize("encoder", ["lstm", "bilstm", "cnn", "tcn"])
-def test_every_encoder_is_pretrained(config, encoder):
+def test_every_encoder_is_pretrained_and_the_hint_starts_a_matcher_from_it(config, encoder, capsys):
     arguments = ["--config", f"encoder-{encoder}", "--model.hide_target", "true", "--trainer.max_epochs", 3]
     figures = fit(config("pretraining"), "encoder", *arguments)
     assert figures["val_loss"] < figures["val_unigram_loss"]
+    pairs = str(config("ranking").with_name("ranking-train.jsonl"))
+    _, _, *hint = shlex.split(capsys.readouterr().out.splitlines()[-1].replace("YOUR_PAIRS.csv", pairs))
+    assert mgcnn(*hint, "--trainer.fast_dev_run=true") == 0
+    assert "Starting from the tokenizer, word vectors and encoder of encoder." in capsys.readouterr().err
 
 
 def test_init_takes_a_whole_matcher_or_names_what_it_cannot(config, capsys):
@@ -167,7 +173,7 @@ def test_init_takes_a_whole_matcher_or_names_what_it_cannot(config, capsys):
         ("--model.lr -1", "--model.lr must be at least 0"),
         ("--seed_everything -1", "-1 is not in bounds"),
         ("--monitor accuracy", "val_accuracy"),
-        ("--trainer.strategy ddp_spawn", "--trainer.strategy ddp"),
+        ("--trainer.strategy ddp_spawn", "--trainer.strategy to ddp"),
         ("--data.train missing.csv", "missing.csv"),
         ("--data.train unlabelled.csv --data.task classes", "label"),
         ("--ckpt_path missing.ckpt", "no checkpoint at missing.ckpt"),

@@ -1,21 +1,22 @@
 """Lightning's options, callbacks and clusters, from the command line."""
 
+import gc
 import os
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 import torch
 from lightning.pytorch.accelerators import MPSAccelerator
+from lightning.pytorch.strategies import SingleDeviceStrategy
 
 from mgcnn import InputError
-from mgcnn.training.callbacks.checkpointing import Checkpointer
+from mgcnn.cli.trainer.commands import parse_arguments
+from mgcnn.cli.trainer.imports import lasting_imports
+from mgcnn.datamodules import pairs as pair_modules
+from mgcnn.training import start
 from mgcnn.training.checkpoints import read_checkpoint
 from mgcnn.training.config.devices import launches_others
-from mgcnn.training.config.parsing import TrainerConfig
-from mgcnn.training.interrupts import Interrupts
-from mgcnn.training.running_loss import RunningLoss
 from support.training import checkpoint_here, fit, mgcnn, runs
 
 SLURM = {"SLURM_JOB_NAME": "job", "SLURM_PROCID": "0", "SLURM_LOCALID": "0", "SLURM_NODEID": "0"}
@@ -97,31 +98,17 @@ def test_a_terminal_gets_a_bar_that_stays_off_standard_output(config, capsys, mo
     assert (out, "epoch 1: 100%" in err, "epoch  1  train_loss" in err) == ("", True, True)
 
 
-def test_before_any_step_the_ranks_compare_notes_on_their_device():
-    """The sanity check comes first, and NCCL takes no tensor from the CPU."""
-    gathered = []
-    strategy = SimpleNamespace(
-        root_device=torch.device("meta"),
-        all_gather=lambda notes: gathered.append(notes) or torch.zeros(notes.shape),
-    )
-    module = torch.nn.Linear(1, 1)
-    module.running_loss = RunningLoss()
-    trainer = SimpleNamespace(strategy=strategy, lightning_module=module)
-    Checkpointer(Path("last.ckpt"), 1, {}, Interrupts()).on_validation_start(trainer, module)
-    assert [notes.device.type for notes in gathered] == ["meta"]
-
-
 def test_a_mac_trains_on_its_cpu(config, monkeypatch):
     monkeypatch.setattr(MPSAccelerator, "is_available", staticmethod(lambda: True))
     monkeypatch.setattr("lightning.fabric.accelerators.mps.MPSAccelerator.is_available", lambda: True)
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
-    parsed = TrainerConfig("fit", [f"--config={config('binary')}", "--trainer.accelerator=auto"])
+    parsed = parse_arguments("fit", [f"--config={config('binary')}", "--trainer.accelerator=auto"])
     assert parsed.trainer.strategy.root_device.type == "cpu"
 
 
 def test_one_slurm_task_starts_the_other_processes_itself(config):
     os.environ.update(SLURM, SLURM_NTASKS="1")
-    trainer = TrainerConfig(
+    trainer = parse_arguments(
         "fit", [f"--config={config('binary')}", "--config=ddp", "--trainer.devices=2"]
     ).trainer
     assert launches_others(trainer)
@@ -131,9 +118,53 @@ def test_one_slurm_task_starts_the_other_processes_itself(config):
 def test_more_slurm_tasks_than_processes_are_refused(config, per_node):
     os.environ.update(SLURM | per_node, SLURM_NTASKS="2")
     with pytest.raises(InputError, match="--ntasks-per-node"):
-        TrainerConfig("fit", [f"--config={config('binary')}"])
+        parse_arguments("fit", [f"--config={config('binary')}"])
 
 
-def test_a_teacher_needs_pairs(config):
-    with pytest.raises(InputError, match="--teacher labels pairs"):
-        TrainerConfig("fit", [f"--config={config('pretraining')}", "--teacher=big"])
+def test_a_teacher_needs_pairs(config, capsys):
+    assert mgcnn("fit", "--config", config("pretraining"), "--teacher=big") == 2
+    assert "--teacher labels pairs" in capsys.readouterr().err
+
+
+def test_a_card_without_kernels_is_a_short_error(config, monkeypatch):
+    def no_kernel(*_, **__):
+        raise RuntimeError("CUDA error: no kernel image is available for execution on the device")
+
+    monkeypatch.setattr(SingleDeviceStrategy, "root_device", torch.device("cuda:0"))
+    for name in ("ones", "zeros"):
+        monkeypatch.setattr(torch, name, no_kernel)
+    with pytest.raises(InputError, match="no kernel image"):
+        parse_arguments("fit", [f"--config={config('binary')}"])
+
+
+@pytest.mark.parametrize("rank", [0, 1])
+def test_each_ranks_device_reaches_mining_the_teacher_and_the_fitted_table(config, monkeypatch, rank):
+    devices = {}
+
+    def watch(module, name, result=None):
+        def watched(*arguments, device, **settings):
+            devices[name] = device
+            return arguments[result] if result else real(*arguments, **settings)
+
+        real = getattr(module, name)
+        monkeypatch.setattr(module, name, watched)
+
+    watch(pair_modules, "complete_splits")
+    watch(pair_modules, "distil", result=2)
+    watch(start, "build_vocabulary")
+    monkeypatch.setenv("LOCAL_RANK", str(rank))
+    job = parse_arguments("fit", [f"--config={config('binary')}", "--config=ddp", "--trainer.devices=2"])
+    job.trainer.strategy.parallel_devices = [torch.device("cuda", index) for index in range(2)]
+    job.read_data(teacher="big")
+    start.prepare_start(job.model.hparams, job.data)
+    assert devices == dict.fromkeys(["complete_splits", "distil", "build_vocabulary"], f"cuda:{rank}")
+
+
+def test_the_commands_imports_are_frozen_once_and_collection_goes_on(monkeypatch):
+    frozen = []
+    monkeypatch.setattr(gc, "freeze", lambda: frozen.append(gc.isenabled()))
+    monkeypatch.setattr(gc, "get_freeze_count", lambda: len(frozen))
+    for _ in range(2):
+        with pytest.raises(ImportError), lasting_imports():
+            raise ImportError
+        assert (frozen, gc.isenabled()) == ([False], True)

@@ -93,7 +93,7 @@ def test_the_best_checkpoint_holds_the_weights_that_earned_its_score(make, task,
     module, data = make(task, average=1.0)
     best = ModelCheckpoint("best", monitor="val_loss", save_weights_only=weights_only)
     trainer(callbacks=[best]).fit(module, data)
-    assert val_loss(module, datamodule=data) == pytest.approx(module.figures["val_loss"])
+    assert val_loss(module, datamodule=data) == pytest.approx(module.metrics["val_loss"])
 
     loaded = type(module).load_from_checkpoint(best.best_model_path)
     assert loaded.hparams == module.hparams
@@ -106,7 +106,7 @@ def test_a_checkpoint_brings_its_own_tokenizer_to_other_data(make):
     (fitting := trainer(max_epochs=1)).fit(module, data)
     fitting.save_checkpoint("last.ckpt")
     other = PairFiles(data.sources["test"], data.sources["val"])
-    assert val_loss(make()[0], datamodule=other, ckpt_path="last.ckpt") == module.figures["val_loss"]
+    assert val_loss(make()[0], datamodule=other, ckpt_path="last.ckpt") == module.metrics["val_loss"]
     with pytest.raises(InputError, match="another module's tokenizer"):
         stranger = make()[0]
         stranger.prepare(other)
@@ -142,7 +142,7 @@ def test_a_loader_is_measured_against_its_own_split(make):
     module, data = make()
     module.prepare(data)
     trainer(max_epochs=1).fit(module, data.train_dataloader(), data.val_dataloader())
-    expected = module.figures["val_loss"]
+    expected = module.metrics["val_loss"]
     assert trainer().test(module, data.val_dataloader(), verbose=False)[0]["test_loss"] == expected
 
 
@@ -185,8 +185,6 @@ def test_the_tuner_finds_values_that_training_uses(make):
     assert set(steps.rates) == {found.suggestion()} == {module.hparams.lr}
     assert [len(rows) for rows in steps.rows] == [size] * (5 * 96 // size)
     assert size == 32
-    module.hparams.lr = 0.5  # as Lightning's own recipe sets it
-    assert module.lr == 0.5
 
 
 @pytest.mark.filterwarnings("ignore:You're using the WeightAveraging callback")
@@ -195,7 +193,7 @@ def test_lightnings_own_averaging_sees_the_network(make):
     trainer(max_epochs=1).fit(*plain)
     seed_everything(0, verbose=False)
     trainer(max_epochs=1, callbacks=[EMAWeightAveraging(decay=0.9)]).fit(*averaged)
-    assert averaged[0].figures["val_loss"] != pytest.approx(plain[0].figures["val_loss"])
+    assert averaged[0].metrics["val_loss"] != pytest.approx(plain[0].metrics["val_loss"])
 
 
 def test_a_subclass_with_its_own_settings_and_data_loads_from_the_path(make):

@@ -1,6 +1,7 @@
 import random
 from math import exp, log, sqrt
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,11 +14,13 @@ from mgcnn.errors import InputError
 from mgcnn.inference.folder import load_model
 from mgcnn.nn import CNN, GPCNN, LSTM, TCN, BiLSTM, PhraseSums
 from mgcnn.nn.batch import TextBatch, Texts
-from mgcnn.nn.network import TextEncoder
+from mgcnn.nn.embedding import KINDS
 from mgcnn.tracking.store import open_client
 from mgcnn.training import PretrainingModule
 from mgcnn.training.pretraining.cooccurrence import SCALE, THINNED_ABOVE, halves
 from mgcnn.training.pretraining.nce import NoiseContrast
+from mgcnn.training.start import Start
+from mgcnn.vocabulary.building import Vocabulary
 from support.models import shaken
 from support.training import fit, runs
 
@@ -31,7 +34,8 @@ COUNTS = np.arange(13) ** 6  # from rare to thinned
 def pretraining(encoder=GPCNN, **settings):
     torch.manual_seed(0)
     module = PretrainingModule(encoder=encoder(), dim=4, **settings)
-    module.build(TextEncoder(vocab_size=13, tuned_rows=13, dim=4, encoder=encoder()), COUNTS)
+    tokenizer = SimpleNamespace(vocab_size=13, kinds=lambda: np.zeros((13, KINDS)))
+    module.build(Start(Vocabulary(tokenizer, None, 13, COUNTS, None)))
     return shaken(module)
 
 
@@ -60,7 +64,7 @@ def test_noise_is_the_unigram_distribution():
 def test_the_papers_config_adds_nothing_to_the_modules_defaults():
     settings = yaml.safe_load(bundled_configs()["pretrain-paper"].read_text())["model"]["init_args"]
     assert settings.keys() == {"dim", "vocab_size", "encoder", "context", "noise_words", "lr"}
-    default = pretraining()
+    default = pretraining().hparams
     assert (settings["context"], settings["noise_words"]) == ("window", 10)
     assert (default.context, default.noise_words, default.hide_target) == ("window", 10, False)
 
@@ -146,13 +150,6 @@ def test_settings_that_cannot_apply_are_named(caplog):
         pretraining(context="clause")
     pretraining(context="sentence", hide_target=True)
     assert "pretrain-paper" in caplog.text
-
-
-def test_a_transformer_is_not_pretrained():
-    module = pretraining(init="model")
-    module.network.transformer = {"config": {}}
-    with pytest.raises(InputError, match="--init model takes its word vectors from a transformer"):
-        module.build(module.network, COUNTS)
 
 
 SUBJECTS = [

@@ -14,7 +14,6 @@ from mgcnn.training.checkpoints import AtomicCheckpointIO, read_checkpoint
 from support.training import (
     KillWhileSaving,
     PoisonAt,
-    SaveGradients,
     SignalAt,
     assert_same_weights,
     callback,
@@ -94,7 +93,7 @@ def test_a_run_out_of_patience_says_how_to_train_on(config, capsys):
     resume = ["fit", "--ckpt_path", checkpoint_here(), "--trainer.max_epochs", 3]
     capsys.readouterr()
     assert mgcnn(*resume) == 0
-    assert "raise --patience above 1" in capsys.readouterr().err
+    assert "raise `patience` above 1" in capsys.readouterr().err
     assert mgcnn(*resume, "--patience", 2) == 0
     assert "epoch  3" in capsys.readouterr().err
 
@@ -154,10 +153,12 @@ def test_a_checkpoint_from_a_later_release_is_refused(capsys):
     assert "newer mgcnn" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize(("step", "message"), [(8, "the loss became nan"), (11, "no longer finite")])
+@pytest.mark.parametrize(
+    ("step", "message"), [(8, "the weights were no longer finite"), (11, "outputs on the val data")]
+)
 def test_divergence_stops_the_run_and_keeps_the_last_good_checkpoint(config, capsys, tmp_path, step, message):
     arguments = ["--config", config("binary"), callback(PoisonAt, step=step), "--run_name", tmp_path.name]
-    assert mgcnn("fit", *arguments, "--output", "model") == 1
+    assert mgcnn("fit", *arguments, "--trainer.log_every_n_steps=2", "--output", "model") == 1
     stderr = capsys.readouterr().err
     assert message in stderr
     checkpoint = read_checkpoint(resume_command(stderr)[-1])
@@ -175,12 +176,25 @@ def test_a_gradient_scalers_overflows_are_not_divergence(config):
     assert checkpoint["state_dict"]["network.text.embedding.delta"].abs().sum() > 0
 
 
+def test_short_epochs_share_a_checkpoint_but_the_last_has_its_own(config, monkeypatch):
+    saved, save = [], AtomicCheckpointIO.save_checkpoint
+
+    def watched(self, checkpoint, *rest, **options):
+        saved.append(checkpoint["global_step"])
+        save(self, checkpoint, *rest, **options)
+
+    monkeypatch.setattr(checkpointing, "_LEAST_STEPS", 15)
+    monkeypatch.setattr(AtomicCheckpointIO, "save_checkpoint", watched)
+    fit(config("binary"), "model", "--patience=null", "--trainer.max_epochs=5")
+    assert saved == [6, 24, 30]
+
+
 def test_after_kill_9_the_latest_checkpoint_resumes(config):
     fit(config("binary"), "unbroken", *STATEFUL)
     known = {checkpoint_here()}
     for kill, saved_step in [
         (callback(SignalAt, step=5, name="SIGKILL"), 4),
-        (callback(SignalAt, step=7, name="SIGKILL"), 6),
+        (callback(SignalAt, step=9, name="SIGKILL"), 8),
         (callback(KillWhileSaving, step=11), 8),
     ]:
         arguments = ["fit", "--config", config("binary"), *STATEFUL, "--checkpoint_every_n_steps=4", kill]
@@ -190,35 +204,3 @@ def test_after_kill_9_the_latest_checkpoint_resumes(config):
         assert mgcnn("fit", "--ckpt_path", latest, "--trainer.callbacks=null", "--output", "resumed") == 0
         assert_same_weights("unbroken", "resumed")
         known = set(Path("mlruns/checkpoints").glob("*/last.ckpt"))
-
-
-@pytest.mark.parametrize(
-    ("large_bytes", "recent_seconds", "more", "epochs"),
-    [
-        (0, 10**6, [], [1, 3]),
-        (10**9, 10**6, [], [1, 2, 3]),
-        (0, 0, [], [1, 2, 3]),
-        (0, 10**6, [callback(SaveGradients, path="gradients.pt")], [1, 2, 3]),
-    ],
-)
-def test_a_large_checkpoint_is_left_alone_while_it_is_recent(
-    config, monkeypatch, large_bytes, recent_seconds, more, epochs
-):
-    base, saved, save = (
-        ["--model.average=1", "--patience=null", *more],
-        [],
-        AtomicCheckpointIO.save_checkpoint,
-    )
-
-    def watched(self, checkpoint, *rest, **options):
-        saved.append(checkpoint["mgcnn"]["position"]["epoch"])
-        save(self, checkpoint, *rest, **options)
-
-    monkeypatch.setattr(checkpointing, "_LARGE_BYTES", large_bytes)
-    monkeypatch.setattr(checkpointing, "_RECENT_SECONDS", recent_seconds)
-    monkeypatch.setattr(AtomicCheckpointIO, "save_checkpoint", watched)
-    fit(config("binary"), "shorter", *base, "--trainer.max_epochs=3")
-    assert saved == epochs
-    assert mgcnn("fit", "--ckpt_path", checkpoint_here(), "--trainer.max_epochs=5", "--output=resumed") == 0
-    fit(config("binary"), "unbroken", *base, "--trainer.max_epochs=5")
-    assert_same_weights("unbroken", "resumed")

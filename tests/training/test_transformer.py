@@ -17,7 +17,7 @@ from mgcnn.inference.assembly import new_text_encoder
 from mgcnn.nn import transformer
 from mgcnn.nn.batch import Texts
 from mgcnn.training import MatchingModule
-from mgcnn.training.knowledge import transformer_vocabulary
+from mgcnn.vocabulary.building import transformer_vocabulary
 from mgcnn.vocabulary.transformer import load_pretrained
 from support.bert import write_tiny_bert
 from support.training import (
@@ -85,7 +85,7 @@ def test_unknown_words_differ_and_long_texts_are_cut_to_the_models_positions(ber
     )
 
 
-def test_the_folder_scores_explains_and_serves_without_the_original(bert, config):
+def test_the_folder_scores_explains_and_serves_without_the_original(bert, config, capsys):
     shutil.copytree(bert, "bert")
     saved = fit(config("binary"), "model", "--config=encoder-transformer", "--vectors=bert", *RECOMMENDED)
     original = load_file("bert/model.safetensors")
@@ -102,6 +102,10 @@ def test_the_folder_scores_explains_and_serves_without_the_original(bert, config
     assert pickle.loads(pickle.dumps(matcher)).score(pairs) == pytest.approx(scores, abs=1e-3)
     module = MatchingModule.load_from_checkpoint(checkpoint_here())
     assert module.network.prior == 8 and module.to_matcher().score(pairs).argmax() == 0
+
+    for task, cure in [("pretraining", "cannot be pretrained"), ("binary", "Add the overlay")]:
+        assert mgcnn("fit", "--config", config(task), "--init=model") == 2
+        assert cure in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -1,84 +1,91 @@
-"""What `fit`, `validate` and `test` do with a config, and what they print."""
+"""From a command line to a `FitConfig`, and from a mistake or a stop to a message."""
 
 import json
 import logging
 import os
+import re
 import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from lightning.pytorch import Trainer
 from lightning.pytorch.plugins.environments import TorchElasticEnvironment
 
 from mgcnn.cli.trainer.summary import summary
+from mgcnn.configs import parse_options, read_yaml, resolve_config
 from mgcnn.errors import InputError
-from mgcnn.training.checkpoints import read_checkpoint
-from mgcnn.training.config.errors import as_mistakes
-from mgcnn.training.config.parsing import TrainerConfig
-from mgcnn.training.fitting import Fit
-from mgcnn.training.interrupts import Diverged, Interrupted, Interrupts
+from mgcnn.training import fitting
+from mgcnn.training.checkpoints import saved_config
+from mgcnn.training.config import FitConfig
+from mgcnn.training.config.errors import as_input_errors
+from mgcnn.training.config.parsing import build_config, new_parser
+from mgcnn.training.interrupts import Diverged, Interrupted
 from mgcnn.training.isolation import isolated
 
 log = logging.getLogger(__name__)
 
+# The library's messages name a setting as `model.lr`, which suits Python and YAML too.
+_SETTING = re.compile(rf"`((?:{'|'.join(FitConfig.__annotations__)})(?:\.\w+)*)`")
+
 
 def fit(argv: list[str]) -> None:
-    with isolated(), as_mistakes("fit"):
-        config = TrainerConfig("fit", argv)
-        job = Fit(config)
-        with _exit_on_stop(config.trainer, job):
-            outcome = job.run()
-    if outcome:
-        print(summary(outcome))
-
-
-def measure(command: str, argv: list[str]) -> None:
-    with isolated(), as_mistakes(command):
-        config = TrainerConfig(command, argv)
-        trainer, module, data = config.trainer, config.model, config.datamodule
-        ckpt_path = config.config.ckpt_path
-        if not (ckpt_path or module.init):
-            raise InputError(
-                "name what to measure: a model folder with --init, or a checkpoint with --ckpt_path."
-            )
-        with _exit_on_stop(trainer), Interrupts().handled(trainer):
-            data.setup()
-            if ckpt_path:
-                checkpoint = read_checkpoint(ckpt_path)
-                module.prepare(data, checkpoint)
-                module.load_state_dict(checkpoint["state_dict"])
-            else:
-                module.adopt_init(data)
-            getattr(trainer, command)(module, datamodule=data, verbose=False)
-    if trainer.is_global_zero:
-        print(json.dumps(module.figures))
+    with command_config("fit", argv) as config:
+        if outcome := fitting.fit(config):
+            print(summary(outcome, config))
 
 
 @contextmanager
-def _exit_on_stop(trainer: Trainer, job: Fit | None = None) -> Iterator[None]:
-    """Turns a stop on which all ranks agree into a message and an exit status."""
+def command_config(command: str, argv: list[str]) -> Iterator[FitConfig]:
     try:
-        yield
-    except (Interrupted, Diverged) as stop:
-        if trainer.is_global_zero:
-            log.error(_explain(stop, job))
-        # A node's first process carries the status. If another failed, the launcher would kill that one.
-        status = stop.status if isinstance(stop, Interrupted) else 1
-        sys.exit(status if trainer.local_rank == 0 else 0)
+        with isolated(), as_input_errors():
+            config = parse_arguments(command, argv)
+            try:
+                yield config
+            except (Interrupted, Diverged) as stop:  # all ranks agree on it
+                if config.trainer.is_global_zero:
+                    log.error(_explain(stop))
+                # A node's first process carries the status. If another failed, the launcher would kill it.
+                status = stop.status if isinstance(stop, Interrupted) else 1
+                sys.exit(status if config.trainer.local_rank == 0 else 0)
+    except InputError as error:
+        raise InputError(_SETTING.sub(r"--\1", str(error))) from error
 
 
-def _explain(stop: Interrupted | Diverged, job: Fit | None) -> str:
-    if isinstance(stop, Interrupted):
-        message = f"Stopped by {stop}."
-    else:
-        message = f"mgcnn: error: {stop}."
-        if job:
-            message += " Lower --model.lr or set --trainer.gradient_clip_val; in fp16, try bf16."
-    if job is None:
-        return message
-    if job.latest_checkpoint is None:
-        return f"{message} There is no checkpoint yet."
+def parse_arguments(command: str, argv: list[str]) -> FitConfig:
+    """A checkpoint's own config goes first, so that everything on the command line wins over it."""
+    parser = new_parser(
+        prog=f"mgcnn {command}",
+        usage="%(prog)s --config NAME_OR_FILE [--config OVERLAY ...] [--KEY VALUE ...]",
+        description="`mgcnn configs` lists the bundled configs. Later arguments win.",
+    )
+    choices, arguments = list(parse_options(argv)), list(_with_config_paths(argv))
+    if (path := dict(choices).get("ckpt_path", "null")) != "null":
+        saved = saved_config(path)
+        if command != "fit":  # measuring needn't use the devices that trained
+            saved.pop("trainer", None)
+        arguments.insert(0, f"--config={json.dumps(saved)}")
+    return build_config(parser, parser.parse_args(arguments), choices)
+
+
+def _with_config_paths(argv: list[str]) -> Iterator[str]:
+    """Bundled configs are named without a path."""
+    arguments = iter(argv)
+    for argument in arguments:
+        flag, equals, name = argument.partition("=")
+        if flag in ("-c", "--config"):
+            if not (name := name if equals else next(arguments, "")):
+                raise InputError(f"{flag} needs a file or a name. `mgcnn configs` lists the names.")
+            if (path := resolve_config(name)).is_file():  # a pipe can be read only once
+                read_yaml(path)  # the parser would not name a broken file, and would drop a repeated key
+            argument = f"--config={path}"
+        yield argument
+
+
+def _explain(stop: Interrupted | Diverged) -> str:
+    cure = "Lower --model.lr or set --trainer.gradient_clip_val; in fp16, try bf16."
+    message = f"Stopped by {stop}." if isinstance(stop, Interrupted) else f"mgcnn: error: {stop}. {cure}"
+    if stop.checkpoint is None:
+        return f"{message} No checkpoint was written."
     program = "torchrun ... -m mgcnn" if TorchElasticEnvironment.detect() else "mgcnn"
-    path = shlex.quote(os.path.relpath(job.latest_checkpoint))
+    path = shlex.quote(os.path.relpath(stop.checkpoint))
     return f"{message} To go on from the last good checkpoint:\n  {program} fit --ckpt_path {path}"

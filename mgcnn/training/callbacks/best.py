@@ -1,82 +1,77 @@
 """Choosing the best epoch on validation data, and stopping when no better one comes."""
 
 import logging
-from typing import Any, cast
+import sys
+from dataclasses import dataclass, field
+from typing import Any
 
-from lightning.pytorch import LightningModule, Trainer
+from lightning.pytorch import Callback, Trainer
 from torch import Tensor
-
-from mgcnn.training.base import TextModule
-from mgcnn.training.compat import LeanCallback
+from tqdm import tqdm
 
 log = logging.getLogger(__name__)
 
 _LOWER_IS_BETTER = ("loss", "error", "rmse")
-_STATE = ("weights", "figures", "epoch", "waited")
 
 
-def cost(figures: dict[str, float], monitor: str) -> tuple[float, float]:
+def cost(metrics: dict[str, float], monitor: str) -> tuple[float, float]:
     """Lowest for the best validation. The loss breaks ties, which are common on a small split."""
     sign = 1 if monitor.endswith(_LOWER_IS_BETTER) else -1
-    return sign * figures[monitor], figures["val_loss"]
+    return sign * metrics[monitor], metrics["val_loss"]
 
 
-class KeepBest(LeanCallback):
+@dataclass(eq=False)
+class KeepBest(Callback):
     """Holds the best weights itself, so that one checkpoint is all that a resumed run needs."""
 
-    def __init__(self, monitor: str, patience: int | None, fingerprint: object) -> None:
-        self.monitor = monitor
-        self.patience = patience
-        self._fingerprint = fingerprint  # of the validation data
-        self.weights: dict[str, Tensor] | None = None
-        self.figures: dict[str, float] = {}
-        self.epoch = 0  # counted from 1
-        self.waited = 0
+    monitor: str
+    patience: int | None
+    fingerprint: object = None  # of the validation data
+    headline: str = "loss"  # the task's main metric, for each epoch's line
+    chosen_epoch: int | None = None  # if cross-validation has already found the best
 
-    def on_fit_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self._stop_if_stale(trainer)
+    weights: dict[str, Tensor] | None = None
+    metrics: dict[str, float] = field(default_factory=dict)
+    epoch: int = 0  # counted from 1
+    waited: int = 0
 
-    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+    def on_fit_start(self, trainer: Trainer, module: Any) -> None:
+        trainer.should_stop |= self._is_done
+
+    def on_validation_end(self, trainer: Trainer, module: Any) -> None:
         if trainer.sanity_checking:
             return
-        module = cast(TextModule, pl_module)
-        if self._improves(module.figures):
-            self.weights = module.snapshot()
-            self.figures = module.figures
-            self.epoch = trainer.current_epoch + 1
-            self.waited = 0
-        else:
-            self.waited += 1
-            self._stop_if_stale(trainer)
+        self.waited += 1
+        is_better = not self.metrics or cost(module.metrics, self.monitor) < cost(self.metrics, self.monitor)
+        if is_better or self.chosen_epoch:
+            self.weights, self.metrics = module.snapshot(), module.metrics
+            self.epoch, self.waited = trainer.current_epoch + 1, 0
+        trainer.should_stop |= self._is_done  # every rank has the same metrics, so all stop together
 
-    def on_fit_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if self._is_stale:
-            log.info(
-                "Stopped early: %s was best in epoch %d. To train on, raise --patience above %d.",
-                self.monitor,
-                self.epoch,
-                self.waited,
-            )
+        metrics = {**trainer.callback_metrics, **module.metrics}
+        names = dict.fromkeys(["train_loss", "val_loss", f"val_{self.headline}", self.monitor])
+        shown = "  ".join(f"{name} {metrics[name]:.4f}" for name in names if name in metrics)
+        with tqdm.external_write_mode(sys.stderr):
+            log.info("epoch %2d  %s%s", trainer.current_epoch + 1, shown, "  best so far" * is_better)
+
+    def on_fit_end(self, trainer: Trainer, module: Any) -> None:
+        if self._is_done and not self.chosen_epoch:
+            message = "Stopped early: %s was best in epoch %d. To train on, raise `patience` above %d."
+            log.info(message, self.monitor, self.epoch, self.waited)
 
     def state_dict(self) -> dict[str, Any]:
-        return {"fingerprint": self._fingerprint} | {name: getattr(self, name) for name in _STATE}
+        kept = {"weights": self.weights, "figures": self.metrics, "epoch": self.epoch, "waited": self.waited}
+        return {"fingerprint": self.fingerprint, **kept}
 
-    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        if state_dict.get("fingerprint") == self._fingerprint:
-            vars(self).update({name: state_dict[name] for name in _STATE})
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        if state.get("fingerprint") == self.fingerprint:
+            self.weights, self.metrics = state["weights"], state["figures"]
+            self.epoch, self.waited = state["epoch"], state["waited"]
         else:
             log.warning("The validation data has changed, so the best epoch is chosen afresh from here on.")
 
     @property
-    def _is_stale(self) -> bool:
+    def _is_done(self) -> bool:
+        if self.chosen_epoch:
+            return self.epoch >= self.chosen_epoch
         return self.patience is not None and self.waited >= self.patience
-
-    def _improves(self, figures: dict[str, float]) -> bool:
-        if self.weights is None:
-            return True
-        return cost(figures, self.monitor) < cost(self.figures, self.monitor)
-
-    def _stop_if_stale(self, trainer: Trainer) -> None:
-        # Every rank has the same figures, so all of them stop together.
-        if self._is_stale:
-            trainer.should_stop = True

@@ -2,55 +2,44 @@
 
 import sys
 import time
-from typing import Any, cast
+from typing import Any
 
 import torch
-from lightning.pytorch import LightningModule, Trainer
-from torch import Tensor
+from lightning.pytorch import Callback, Trainer
 
-from mgcnn.training.base import TextModule
-from mgcnn.training.compat import LeanCallback
 from mgcnn.training.ranks import gather
 
 
-class Throughput(LeanCallback):
+class Throughput(Callback):
     """The clock runs through whole epochs, with loading, logging and checkpoints, but not validation.
 
     It starts after the first step, which loads or even compiles the kernels.
     """
 
     def __init__(self) -> None:
-        self.figures: dict[str, float] = {}
-        self._items: Tensor | int = 0
+        self.metrics: dict[str, float] = {}
+        self._items: torch.Tensor | int = 0
         self._started: float | None = None
-        self._paused = 0.0
 
-    def on_train_batch_end(
-        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, batch_idx: int
-    ) -> None:
+    def on_train_batch_end(self, trainer: Trainer, module: Any, outputs: Any, batch: Any, index: int) -> None:
         if self._started is None:
             self._started = time.perf_counter()
         else:
-            self._items += cast(TextModule, pl_module).count(batch)
+            self._items += len(batch.rows) if module.takes_pairs else batch.texts.lengths.sum()
 
-    def on_validation_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+    def on_validation_start(self, trainer: Trainer, module: Any) -> None:
         self._paused = time.perf_counter()
 
-    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+    def on_validation_end(self, trainer: Trainer, module: Any) -> None:
         if self._started is not None:
             self._started += time.perf_counter() - self._paused
 
-    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if self._started is None:
-            return
-        ranks = gather(trainer, (int(self._items), _peak_memory(pl_module.device)))
-        seconds = time.perf_counter() - self._started
-        self.figures = {
-            f"train_{cast(TextModule, pl_module).unit}_per_second": sum(items for items, _ in ranks)
-            / seconds,
-            "train_seconds": seconds,
-            **{name: max(peaks[name] for _, peaks in ranks) for name in ranks[0][1]},
-        }
+    def on_train_end(self, trainer: Trainer, module: Any) -> None:
+        if self._started is not None:
+            items, peaks = zip(*gather(trainer, (int(self._items), _peak_memory(module.device))), strict=True)
+            seconds, unit = time.perf_counter() - self._started, "pairs" if module.takes_pairs else "tokens"
+            self.metrics = {f"train_{unit}_per_second": sum(items) / seconds, "train_seconds": seconds}
+            self.metrics |= {name: max(peak[name] for peak in peaks) for name in peaks[0]}
 
 
 def _peak_memory(device: torch.device) -> dict[str, float]:

@@ -12,13 +12,13 @@ from mgcnn.errors import InputError
 
 
 @contextmanager
-def as_mistakes(command: str) -> Iterator[None]:
+def as_input_errors() -> Iterator[None]:
     try:
         yield
     except InputError:
         raise
     except ArgumentError as error:
-        raise InputError(_brief(str(error), command)) from error
+        raise InputError(_brief(str(error))) from error
     except (MisconfigurationException, ValueError) as error:
         cause = error.__cause__
         while cause and not isinstance(cause, InputError):  # jsonargparse wraps what a constructor raises
@@ -29,10 +29,10 @@ def as_mistakes(command: str) -> Iterator[None]:
         raise
 
 
-def _brief(report: str, command: str) -> str:
+def _brief(report: str) -> str:
     """jsonargparse nests a report for each level of the key and each type that it tried."""
     if re.search("are required: (data|model)|Not a valid subclass of Text", report):
-        return "name a config first, as in `--config quickstart`, and any overlays after it."
+        return "name a config first, such as quickstart, and any overlays after it."
     lines = [line.lstrip("- ") for line in report.splitlines()]
     key = ".".join(re.findall(r'Parser key "(.+?)"', report))
     classes = re.findall(r"Problem with given class_path '(.+?)'", report)
@@ -43,5 +43,5 @@ def _brief(report: str, command: str) -> str:
     elif unknown := re.match(r"Expected a dot import path string: (.*)", problem):
         problem = f"there is no class {unknown[1]} of the kind that goes here"
     problem = re.sub(r"a <class '(.+?)'>", r"\1", problem).replace("a typing.Literal", "one of ")
-    usage = f"`mgcnn {command} --config NAME --print_config` shows every setting."
-    return f"{f'--{key}: ' if key else ''}{problem.rstrip('.')}.\n{usage}"
+    usage = "`mgcnn fit --config NAME --print_config` shows every setting."
+    return f"{f'`{key}`: ' if key else ''}{problem.rstrip('.')}.\n{usage}"

@@ -1,26 +1,21 @@
 """Pretraining the text encoder on plain text."""
 
 import logging
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from mgcnn.errors import InputError
-from mgcnn.inference.folder import SavedModel
-from mgcnn.nn.batch import TextBatch, Texts
+from mgcnn.nn.batch import TextBatch
 from mgcnn.nn.network import TextEncoder
 from mgcnn.training.base import TextModule
 from mgcnn.training.pretraining.cooccurrence import Cooccurrence
 from mgcnn.training.pretraining.nearest import log_nearest_words
 from mgcnn.training.pretraining.window import WindowPrediction
 from mgcnn.training.settings import at_least
-from mgcnn.training.transfer import copy_weights
-from mgcnn.vocabulary.building import count_tokens
-
-if TYPE_CHECKING:
-    from mgcnn.datamodules import TextDataModule
+from mgcnn.training.start import Start
 
 log = logging.getLogger(__name__)
 
@@ -39,8 +34,7 @@ class PretrainingModule(TextModule):
         hide_target: With `window`, blank those words in the encoder's input, so that it can't copy them.
     """
 
-    unit = "tokens"
-    headline = "loss"
+    takes_pairs = False
     network: TextEncoder
     nce: WindowPrediction | Cooccurrence
 
@@ -56,56 +50,37 @@ class PretrainingModule(TextModule):
         super().__init__(**kwargs)
         at_least(1, noise_words=noise_words)
         if context not in ("window", "sentence"):
-            raise InputError(f"--model.context must be window or sentence, not {context!r}.")
+            raise InputError(f"`model.context` must be window or sentence, not {context!r}.")
         if not 0 < target_fraction <= 1 or (hide_target and target_fraction == 1):
             raise InputError(
-                "--model.target_fraction must be above 0 and at most 1, or below 1 with hide_target, "
+                "`model.target_fraction` must be above 0 and at most 1, or below 1 with hide_target, "
                 f"not {target_fraction}."
             )
         if context == "sentence" and (hide_target or target_fraction != _TARGET_FRACTION):
             log.warning(
                 "With the sentence as context, every word is a hidden target. target_fraction and "
-                "hide_target apply to --config pretrain-paper."
+                "hide_target apply to the config pretrain-paper."
             )
-        self.context = context
-        self.noise_words = noise_words
-        self.target_fraction = target_fraction
-        self.hide_target = hide_target
 
-    def read(self, data: "TextDataModule") -> None:
-        if hasattr(data, "splits"):
-            raise InputError(f"pretraining needs plain text, and {type(data).__name__} holds pairs.")
-
-    def build(self, text: TextEncoder, counts: np.ndarray) -> None:
-        if text.transformer:
-            raise InputError(
-                f"--init {self.init} takes its word vectors from a transformer, which NCE can't pretrain. "
-                "Leave out --init."
+    def build(self, start: Start) -> None:
+        settings, counts = self.hparams, start.vocabulary.counts
+        self.network = self.text_encoder(start)
+        if settings.context == "window":
+            self.nce = WindowPrediction(
+                counts, settings.dim, settings.noise_words, settings.target_fraction, settings.hide_target
             )
-        self.network = text
-        self.nce = self._objective(counts)
-        if self.context == "sentence" and not self.vectors and self.embedding_lr != 0:
-            text.embedding.start *= _RANDOM_START
+        else:
+            self.nce = Cooccurrence(counts, settings.noise_words)
+            if not settings.vectors and settings.embedding_lr != 0:
+                self.network.embedding.start *= _RANDOM_START
+        start.initialise(self.network, settings.init)
 
-    def _objective(self, counts: np.ndarray) -> WindowPrediction | Cooccurrence:
-        if self.context == "sentence":
-            return Cooccurrence(counts, self.noise_words)
-        return WindowPrediction(counts, self.dim, self.noise_words, self.target_fraction, self.hide_target)
+    def forward(self, batch: TextBatch) -> Tensor:
+        """Each text's chunk vector, [texts, dim]."""
+        return self.network(batch.texts).chunk
 
-    def start_from(self, start: SavedModel, data: "TextDataModule") -> None:
-        copy_weights(start.network, self.network, str(self.init), same_task=False)
-        self.nce = self._objective(count_tokens(self.tokenizer, data.training_texts()))
-
-    def adopt_init(self, data: "TextDataModule") -> None:
-        raise InputError(
-            "a model folder lacks NCE's own weights, so it has no loss. Use --ckpt_path instead."
-        )
-
-    def count(self, batch: TextBatch) -> Tensor:
-        return batch.texts.lengths.sum()
-
-    def probe(self, texts: Texts) -> Tensor:
-        return self.network(texts).chunk
+    def predict_step(self, batch: TextBatch) -> Tensor:
+        return self(batch)[batch.rows >= 0]  # without an idle rank's filler
 
     def training_step(self, batch: TextBatch) -> Tensor:
         count, tokens = batch.texts.ids.shape
@@ -120,7 +95,7 @@ class PretrainingModule(TextModule):
         )
         return self.nce.text_losses(self.network, batch.texts, torch.from_numpy(draws).to(self.device))
 
-    def measure(self, split: str, rows: Tensor, values: Tensor) -> dict[str, float]:
+    def measure(self, pairs: None, rows: Tensor, values: Tensor) -> dict[str, float]:
         loss, unigram_loss = values.double().mean(0).tolist()
         return {"loss": loss, "unigram_loss": unigram_loss}
 
