@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from typing import Literal
+
+from mgcnn.data.labels import number
 
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|GETTING_DATA|NAME\?|(DIV/0|VALUE|REF|NUM|NULL|SPILL|CALC)!)")
 _SENTENCE_ENDS = tuple(".?!。？！")
@@ -21,6 +24,15 @@ def is_name(cell: str) -> bool:
     cell = cell.strip()
     is_short = len(cell) <= 40 and len(cell.split()) <= 3
     return is_short and bool(_NAME.fullmatch(cell)) and not cell.endswith(_SENTENCE_ENDS)
+
+
+def kind_of(cell: str) -> Literal["number", "code", "sentence", "words"]:
+    """A code has digits, as an id, a date or a price does."""
+    if number(cell) is not None:
+        return "number"
+    if _is_sentence(cell):
+        return "sentence"
+    return "code" if any(map(str.isdigit, cell)) and not is_name(cell) else "words"
 
 
 def is_prose(column: Sequence[str]) -> bool:

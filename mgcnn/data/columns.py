@@ -21,12 +21,13 @@ _CLASS_NAMES = frozenset(
 _SCORE_NAMES = frozenset(
     {"score", "similarity", "similarityscore", "relatedness", "relatednessscore", "relevance", "rating"}
 )
-_POSITIVE_NAMES = frozenset(stem + noun for stem in ("positive", "pos") for noun in ("", "text", "passage"))
-_NEGATIVE_NAME = re.compile(r"(hard)?neg(ative)?s?(text|passage)?\d*")
+POSITIVE_NAMES = frozenset(stem + noun for stem in ("positive", "pos") for noun in ("", "text", "passage"))
+NEGATIVE_NAME = re.compile(r"(hard)?neg(ative)?s?(text|passage)?\d*")
 _TEXT_NAME = re.compile(
     r"(text|sentence|question|answer|quer(y|ie)|title|name|description|content|body|document|passage"
     r"|utterance|message|comment|phrase|entr(y|ie))s?[ab12]?"
 )
+_FIELD_NAMES = "id sku product brand price company customer email phone address city date subject type"
 # How `search` and `dedupe --pairs` name the columns of each side.
 SIDE_PREFIXES = {"text_a": ("query_", "a_"), "text_b": ("entry_", "b_")}
 
@@ -48,7 +49,7 @@ _USUAL: dict[Role, tuple[frozenset[str], ...]] = {
         frozenset({"textb"}),
         _numbered("2", "b", "second") | {"hypothesis", "textright"},
         frozenset({"candidate", "answer", "passage", "document", "response", "sentence"}),
-        _POSITIVE_NAMES,
+        POSITIVE_NAMES,
     ),
     "label": (frozenset({"label", "labels"}), _CLASS_NAMES | _SCORE_NAMES),
     "group": (frozenset({"group"}), frozenset({"groupid", "queryid", "questionid", "qid"})),
@@ -59,29 +60,17 @@ def is_label_name(name: str) -> bool:
     return any(plain_name(name) in names for names in _USUAL["label"])
 
 
-def is_text_name(name: str) -> bool:
-    return bool(_TEXT_NAME.fullmatch(plain_name(name)))
-
-
 def is_usual_name(name: str) -> bool:
     """Whether mgcnn knows this as the name of a column."""
     if not is_name(name):
         return False
     plain = plain_name(re.sub(r"^(query|entry)_(?=.)", "", name.strip()))
     usual = any(plain in names for tiers in _USUAL.values() for names in tiers)
-    return usual or plain == "id" or is_text_name(plain)
+    return usual or plain in _FIELD_NAMES.split() or bool(_TEXT_NAME.fullmatch(plain))
 
 
 def is_id_name(name: str) -> bool:
     return bool(re.search(r"(?i:(^|[\W_])(id|idx|index|key|uuid)\d*$)|[a-z]I[Dd]$|^q?id\d*$", name.strip()))
-
-
-def is_positive_name(name: str) -> bool:
-    return plain_name(name) in _POSITIVE_NAMES
-
-
-def is_negative_name(name: str) -> bool:
-    return bool(_NEGATIVE_NAME.fullmatch(plain_name(name)))
 
 
 def likely_texts(names: list[str], rows: list[list[str]]) -> list[int]:
@@ -91,7 +80,7 @@ def likely_texts(names: list[str], rows: list[list[str]]) -> list[int]:
     possible = [i for i in indices if not (is_id_name(names[i]) or is_label_name(names[i]))]
     return (
         [i for i in indices if plain_name(names[i]) == "text" or len(names) == 1]
-        or [i for i in possible if is_text_name(names[i]) or is_prose(cells[i])]
+        or [i for i in possible if _TEXT_NAME.fullmatch(plain_name(names[i])) or is_prose(cells[i])]
         or [i for i in possible if not all(map(is_value, cells[i]))]
     )
 

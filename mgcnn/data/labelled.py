@@ -4,12 +4,12 @@ import logging
 from collections.abc import Iterator
 
 from mgcnn.data.cells import is_prose
-from mgcnn.data.columns import ROLES, Columns, is_id_name, is_negative_name, is_positive_name, shown_columns
+from mgcnn.data.columns import NEGATIVE_NAME, POSITIVE_NAMES, ROLES, Columns, is_id_name, shown_columns
 from mgcnn.data.labels import TaskKind, is_value
 from mgcnn.data.pair_table import PairTable
 from mgcnn.errors import InputError
 from mgcnn.files.display import quoted
-from mgcnn.files.tables.records import peek, usable
+from mgcnn.files.tables.records import peek, plain_name, usable
 
 logger = logging.getLogger(__name__)
 
@@ -36,12 +36,13 @@ def labelled_rows(
         if index not in table.columns
     }
     names = table.names()
-    negatives = [i for i in others if is_negative_name(names[i]) and not all(map(is_value, others[i]))]
-    says_positive = is_positive_name(names[table.text_b])
+    named = [index for index in others if NEGATIVE_NAME.fullmatch(plain_name(names[index]))]
+    negatives = [index for index in named if not all(map(is_value, others[index]))]
+    says_positive = plain_name(names[table.text_b]) in POSITIVE_NAMES
     if negatives and columns.label is None and (says_positive or table.label_column(columns, kind) is None):
         return _triplets(table, negatives)
 
-    group = table.group_column(columns)
+    group = columns.find("group", table.header, table.width, table.where)
     if positives and columns.label == NO_LABEL and NO_LABEL not in names:
         label = None
     elif (label := table.label_column(columns, kind)) is None:

@@ -38,20 +38,13 @@ class PairTable(Table):
         if index is None and self.header is None and self.width == 3:
             (index,) = {0, 1, 2} - {self.text_a, self.text_b}
             logger.info("%s: took the labels from column %d.", self.where, index + 1)
-        if index is None:
-            return None
         if index in self.columns:
-            raise InputError(
-                f"{self.where}: the label column is also one of the texts. "
-                f"Choose another with {columns.setting('label')} NAME."
-            )
-        if self.header and columns.label is None and sum(map(is_label_name, self.header)) > 1:
+            cure = f"Choose another with {columns.setting('label')} NAME."
+            raise InputError(f"{self.where}: the label column is also one of the texts. {cure}")
+        if index is not None and columns.label is None and sum(map(is_label_name, self.names())) > 1:
             message = "%s: took the labels from %s. For another column, set %s NAME."
-            logger.info(message, self.where, quoted(self.header[index]), columns.setting("label"))
+            logger.info(message, self.where, quoted(self.names()[index]), columns.setting("label"))
         return index
-
-    def group_column(self, columns: Columns) -> int | None:
-        return columns.find("group", self.header, self.width, self.where)
 
 
 @contextmanager
@@ -91,7 +84,7 @@ def _unnamed_texts(table: Table, columns: Columns) -> list[int]:
             "the header text_a, text_b, label above them, or give their positions (from 1) with "
             f"{columns.setting('text_a')} and {columns.setting('text_b')}."
         )
-    logger.info("%s: no header; the texts are columns %d and %d.", table.where, texts[0] + 1, texts[1] + 1)
+    logger.info("%s: the texts are columns %d and %d.", table.where, texts[0] + 1, texts[1] + 1)
     return texts
 
 
@@ -105,9 +98,8 @@ def _named_texts(table: Table, columns: Columns) -> list[int]:
             f"Choose with {' and '.join(settings)}."
         )
     if texts[0] == texts[1]:
-        raise InputError(
-            f"{table.where}: both texts are the same column. Choose another with {columns.setting('text_b')}."
-        )
+        cure = f"Choose another with {columns.setting('text_b')}."
+        raise InputError(f"{table.where}: both texts are the same column. {cure}")
     return [index for index in texts if index is not None]
 
 

@@ -18,7 +18,7 @@ from mgcnn.data.pair_table import PairTable, open_pairs, pair_table
 from mgcnn.errors import InputError
 from mgcnn.files.display import counted, listed, quoted
 from mgcnn.files.tables.objects import read_objects
-from mgcnn.files.tables.records import cell_text
+from mgcnn.files.tables.records import cell_text, peek
 
 __all__ = ["Columns", "Pairs", "read_pairs"]
 
@@ -96,8 +96,11 @@ def read_pairs(
     if isinstance(source, Pairs):
         return source
     if not isinstance(source, str | os.PathLike):
-        table = pair_table([read_objects(source, name, tuple_names)], columns)
-        return _collect(table, columns, kind, positives)
+        grid = read_objects(source, name)
+        if grid.names is None:
+            sample, grid.records = peek(grid.records)
+            grid.names = tuple_names([cells for _, cells in sample])
+        return _collect(pair_table([grid], columns), columns, kind, positives)
     with open_pairs(os.fspath(source), columns) as table:
         return _collect(table, columns, kind, positives)
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import dropwhile
 from statistics import median_low
 
-from mgcnn.data.columns import is_usual_name
-from mgcnn.data.header import Wanted, extent, find_header, naming_row
+from mgcnn.data.columns import is_label_name, is_usual_name
+from mgcnn.data.header import Wanted, find_header
 from mgcnn.errors import InputError
 from mgcnn.files.display import listed, quoted
 from mgcnn.files.tables.records import CountedWarning, Grid, Record, is_blank, peek, plain_name, usable
@@ -36,7 +36,7 @@ class Table:
         source, width, most = self.source, self.width, self.most_cells
         short = CountedWarning(source, "{} had too few fields, starting here. Took the last ones as blank.")
         for line, cells in self.rows:
-            if len(cells) > width and (extent(cells) > width or len(cells) > (most or len(cells))):
+            if len(cells) > width and (_extent(cells) > width or len(cells) > (most or len(cells))):
                 cure = (
                     'Put quotes ("...") around a cell that holds the delimiter, or name' if most else "Name"
                 )
@@ -64,15 +64,17 @@ def lay_out(grids: list[Grid], wanted: Wanted) -> Table:
     where, below = f"{source}, line {line}", [row for _, row in sample[0 if top is None else top + 1 :]]
     if top:
         logger.info("%s: this is the header. Skipped the title, from %s.", where, listed(sample[0][1], 3))
-    elif top is None and len(below) > len(first) == 1 and is_usual_name(first[0]):
-        logger.warning("%s: took %s as a text. If it is a header, write text there.", where, listed(first))
+    elif top is None and (len(first) > 1 or (len(below) > 1 and is_usual_name(first[0]))):
+        logger.info("%s: took %s as data, and not as a header.", where, listed(first, 3))
+    elif top == 0 and not wanted.is_named_in(first) and not any(map(is_usual_name, first)):
+        logger.info("%s: took %s as the header.", where, listed(first))
     usual = median_low(map(len, below or [first]))
     if not grid.delimiter or (top is None and grid.delimiter == "\t" and wanted.positions):
-        width = max(map(extent, [first, *below]))
+        width = max(map(_extent, [first, *below]))
     elif top is None:
-        width = max(min(2, usual), *(extent(cells[:usual]) for cells in below))
+        width = max(min(2, usual), *(_extent(cells[:usual]) for cells in below))
     else:
-        width = max(extent(first), min(usual, len(first)))
+        width = max(_extent(first), min(usual, len(first)))
     header = None if top is None else [name.strip() for name in _resized(first, width)]
     rows = dropwhile(lambda record: record[0] < line + (top is not None), records)
     body = _without_headers(rows, header, source) if header and width > 1 else rows
@@ -86,7 +88,7 @@ def _chosen_sheet(grids: list[Grid], wanted: Wanted) -> Grid:
     for place, grid in enumerate(grids):
         sample, grid.records = peek(grid.records)
         if rows := [cells for _, cells in sample]:
-            is_headed = naming_row(rows, wanted) is not None or plain_name(rows[0][0]) == "text"
+            is_headed = any(sum(map(is_usual_name, cells)) > 1 for cells in rows) or is_usual_name(rows[0][0])
             ranks[place] = any(map(wanted.is_named_in, rows)), is_headed
     chosen = grids[max(ranks, key=ranks.__getitem__, default=0)]
     if others := [grids[place].sheet for place in ranks if grids[place] is not chosen]:
@@ -111,15 +113,17 @@ def _without_headers(rows: Iterator[Record], header: list[str], source: str) -> 
             if names == own and any(names):
                 repeated.add(line)
                 continue
-            if (
-                len(own) > 2
-                and any(names)
-                and (sorted(names) == sorted(own) or all(map(is_usual_name, cells)))
-            ):
+            is_other = all(map(is_usual_name, cells)) and any(map(is_label_name, cells))
+            if len(own) > 2 and any(names) and (sorted(names) == sorted(own) or is_other):
                 cure = "Give the joined files the same columns in the same order, and remove this line."
                 raise InputError(f"{source}, line {line}: a second header, {listed(cells)}, differs. {cure}")
         yield line, cells
     repeated.report()
+
+
+def _extent(cells: list[str]) -> int:
+    """The number of cells up to the last that is filled."""
+    return max((place for place, cell in enumerate(cells, 1) if cell.strip()), default=0)
 
 
 def _resized(cells: list[str], width: int) -> list[str]:

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from mgcnn.data.cells import cell_content, is_name
+from mgcnn.data.cells import cell_content
 from mgcnn.data.columns import Columns, find_column, likely_texts, shown_columns
-from mgcnn.data.header import Wanted, naming_row
+from mgcnn.data.header import Wanted, is_header, naming_row
 from mgcnn.data.table import Table, lay_out
 from mgcnn.errors import InputError
 from mgcnn.files.tables import open_grids
-from mgcnn.files.tables.records import CountedWarning, Grid, Record, plain_name
+from mgcnn.files.tables.records import Grid, Record, plain_name
 
 logger = logging.getLogger(__name__)
 
@@ -54,8 +54,10 @@ def open_texts(
     wanted = Wanted(columns, setting)
     with open_grids(source, encoding) as grids:
         if grids[0].whole_lines and not _is_table(grids[0], wanted):
-            is_lone_query = optional and len(grids[0].rough_rows) == 1
-            grids, wanted = [grids[0].whole_lines], Wanted((), setting) if is_lone_query else wanted
+            rows = grids[0].rough_rows
+            if optional and not (len(rows) > 1 and wanted.is_named_in(rows[0])):
+                wanted = Wanted((), setting)  # the query "name" is no header
+            grids = [grids[0].whole_lines]
         table = lay_out(grids, wanted)
         names = table.header or [""] * max(table.width, 1)
         is_clear = table.width < 2 or "text" in map(plain_name, names)
@@ -63,8 +65,8 @@ def open_texts(
             wanted = Wanted((), setting)
         chosen = _text_columns(table, wanted, pairs) if table.width else [0]
         made_up = ["text" if [index] == chosen else f"column_{index + 1}" for index in range(len(names))]
-        rows = _noting_gaps(table, chosen)
-        yield TextTable(table.source, table.header or made_up, chosen, rows, bool(wanted.columns))
+        body = table.whole_rows(*chosen)
+        yield TextTable(table.source, table.header or made_up, chosen, body, bool(wanted.columns))
 
 
 def _is_table(grid: Grid, wanted: Wanted) -> bool:
@@ -72,14 +74,15 @@ def _is_table(grid: Grid, wanted: Wanted) -> bool:
     rows = grid.rough_rows
     if not rows or [cell.strip().casefold() for cell in rows[0]] == ["text"]:
         return False
-    top = naming_row(rows, wanted)
-    if top is None and grid.is_table_file and len(rows[0]) > 1 and all(map(is_name, rows[0])):
-        top = 0
-    cuts = [len(cells) > 1 if top is not None else _is_cut(cells, grid) for cells in rows]
-    start = top if top is not None else cuts.index(True) if any(cuts) else 0
-    # Below other lines, which may be a title, it takes more rows to make a table.
-    fewest = 3 if start else 1 if top is not None or grid.delimiter == "\t" else 2
-    return cuts[start] and 2 * sum(cuts[start:]) > len(rows) - start >= fewest
+    is_headed = grid.is_table_file and len(rows[0]) > 1 and is_header(rows, wanted, surely=True)
+    for top in (None, 0 if is_headed else naming_row(rows, wanted)):
+        cuts = [_is_cut(cells, grid) if top is None else len(cells) > 1 for cells in rows]
+        start = top if top is not None else cuts.index(True) if any(cuts) else 0
+        # Below other lines, which may be a title, it takes more rows to make a table.
+        fewest = 3 if start else 1 if is_headed or grid.delimiter == "\t" else 2
+        if cuts[start] and 2 * sum(cuts[start:]) > len(rows) - start >= fewest:
+            return True
+    return False
 
 
 def _is_cut(cells: list[str], grid: Grid) -> bool:
@@ -92,19 +95,6 @@ def _is_cut(cells: list[str], grid: Grid) -> bool:
         for left, right in pairwise(cells)
         if not right.startswith(" ") or left.strip().isdecimal()
     )
-
-
-def _noting_gaps(table: Table, columns: list[int]) -> Iterator[Record]:
-    """In a single column, an empty text is a blank line. It is no row, which shifts later indices."""
-    gaps = CountedWarning(table.source, "skipped {} among the texts, starting here.", noun="blank line")
-    expected = None
-    for line, cells in table.whole_rows(*columns):
-        if table.width == 1:
-            for blank in range(expected or line, line):
-                gaps.add(blank)
-            expected = line + 1 + cells[0].count("\n")
-        yield line, cells
-    gaps.report()
 
 
 def _text_columns(table: Table, wanted: Wanted, pairs: bool) -> list[int]:

@@ -67,7 +67,8 @@ def _detected(block: bytes, source: str) -> str:
     import chardet
 
     sample = block if b"\0" in block else _ASCII_LINES.sub(b"", block)
-    possible = (_ALL if re.search(rb"[\x80-\xff]{2}", sample) else _LATIN).split()  # other scripts make runs
+    has_runs = bool(re.search(rb"[\x80-\xff]{2}", sample))  # as other scripts than Latin do
+    possible = (_ALL if has_runs else _LATIN).split()
     found = chardet.detect_all(
         sample, ignore_threshold=True, include_encodings=possible, compat_names=False, no_match_encoding=None
     )
@@ -79,6 +80,6 @@ def _detected(block: bytes, source: str) -> str:
     confidence = found[0]["confidence"]
     # A few accents fit many code pages about as well, and the Western one is by far the commonest.
     western = max((other["confidence"] for other in found if other["encoding"] == "cp1252"), default=-1)
-    if western >= max(confidence - 0.02, confidence / 4, 0.0005):
+    if western >= max(confidence - 0.02, confidence / 4, 0.0005 * has_runs):
         return "utf-8" if _UTF8_ACCENT.search(sample) else "cp1252"  # it would garble damaged UTF-8
     return best if confidence >= 0.1 else "utf-8"

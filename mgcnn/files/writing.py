@@ -13,11 +13,18 @@ from mgcnn.files.tables.records import plain_name
 _BLANKS, _SIGN = r"[\s\0-\x20]*+", "[-+@＋－＠]"
 # After a sign, these make a formula of what would be an amount, a phone number or an item of a list:
 # a function's call, or a link to a program or a sheet.
-_CALL = r"""(?:[a-z]\d*+\(|[a-z]\s++\(\s*+(?:"|[a-z]{1,3}\d)|[a-z'"]\s*+\||![\w'$])"""
+_CALL = (
+    r"""(?:[a-z]\d*+\((?!e?s\))|(?-i:[A-Z])\s++\(\d++[,;]|[a-z]\s++\(\s*+(?:"|\$?[a-z]{1,3}\$?\d)"""
+    r"""|[a-z'"]\s*+\|(?!\s++\w)|![\w'$])"""
+)
+_ADDRESS = r"[\d.()/*+$-]*+[a-z]{1,3}\$?\d++(?![.,]\d|\w)"
 # At a cell's start, so do a name (though not a currency's), a string and a sum.
-_OPERAND = r"""(?:(?![a-z]{3} \d|[a-z]{1,2}\$ ?\d)(?:[^\W\d]|")|[\s\d.,()%-]++[+*^&=<>]\s*+[\w(])"""
-_STARTS_FORMULA = re.compile(rf"(?is){_BLANKS}(?:[=＝].|{_SIGN}++(?:{_OPERAND}|.*?{_CALL}))")
-_INNER_FORMULA = rf"(?i:[=＝](?={_BLANKS}[^\s=>])|{_SIGN}(?=[^,;|\t\r\n]*?{_CALL}))"
+_OPERAND = r"""(?![a-z]{2,3} ?\d++[.,]|[a-z]{2,3} \d|[a-z]{1,2}\$ ?\d)(?:[^\W\d]|")"""
+_SUM = r"[\s\d.,()%-]++[+*^&=<>]\s*+[\w(]"
+_STARTS_FORMULA = re.compile(
+    rf"(?is){_BLANKS}(?:[=＝].|{_SIGN}++(?:{_ADDRESS}|{_OPERAND}|{_SUM}|.*?{_CALL}))"
+)
+_INNER_FORMULA = rf"(?i:[=＝]++(?={_BLANKS}[^\s>])|{_SIGN}(?={_ADDRESS}|[^,;|\t\r\n]*?{_CALL}))"
 
 
 def json_line(values: object) -> str:
@@ -36,9 +43,9 @@ def unused_name(name: str, header: list[str]) -> str:
 def distinct_names(header: Iterable[str]) -> list[str]:
     """A header may repeat a name, which a dict, a JSON object or a Parquet file can't."""
     names: dict[str, None] = {}
-    for name in header:
+    for place, name in enumerate(header, 1):
         while name in names:
-            name += "_"
+            name += f"_{place}"
         names[name] = None
     return list(names)
 

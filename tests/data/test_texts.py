@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from mgcnn.data.texts import open_texts
 from mgcnn.errors import InputError
-from support.tables import delimited, json_lines, logged, parquet, unquoted, write, xlsx
+from support.tables import delimited, json_lines, parquet, unquoted, write, xlsx
 
 TEXTS = ["Hello, where is my card?", 'It says "declined", twice.', "I paid 1,200 euros; why?", "Café fees"]
 NUMBERED = [[str(index + 7), text] for index, text in enumerate(TEXTS)]
@@ -187,6 +187,59 @@ def test_a_csv_file_with_spaces_after_its_commas_is_a_table(tmp_path):
     assert read(tmp_path, content, name="list.csv") == ["Red cotton shirt", "Blue denim jeans"]
 
 
+PRODUCTS = ["Red cotton shirt large", "Plain gold wedding ring", "Blue denim jeans for men"]
+
+
+@pytest.mark.parametrize("name", ["list.txt", "list.csv"])
+@pytest.mark.parametrize(
+    ("top", "others"),
+    [
+        ("Product,Colour", ["Red", "Gold", "Blue"]),
+        ("Artikel,Farbe", ["Red", "Target", "Question"]),
+        ("Artikel,Art.-Nr.", ["A1", "A2", "A3"]),
+        ("Product,Rate us from 1 to 5", ["1", "5", "NA"]),
+        ("Name,Opted in?", ["yes", "no", "no"]),
+        ("Customer list,,Jan 2024\n,,\nName,City,Phone", ["Oslo,1", "Rome,2", "Bonn,3"]),
+        ("", ["Red", "Gold", "Blue"]),
+        ("", ["", "7", "8"]),
+    ],
+)
+def test_odd_names_and_odd_cells_move_no_header(top, others, name, tmp_path):
+    content = "\n".join([top, *map(",".join, zip(PRODUCTS, others, strict=True))])
+    assert read(tmp_path, content, name=name) == read(tmp_path, content, 1, name=name) == PRODUCTS
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Product,2023,2024\nRed cotton shirt,5,6\nBlue denim jeans,7,8",
+        "Red cotton shirt large,free\nBlue denim jeans men,5\nGreen wool hat small,6",
+        "Red cotton shirt large,\nHat,check\nBlue denim jeans men,ask\nGreen wool hat small,ok",
+        "IBM,Armonk\nBank of New York Mellon,New York\nApple,Cupertino",
+    ],
+)
+def test_a_row_that_could_be_a_header_or_data_stops_the_command(content, tmp_path):
+    with pytest.raises(InputError, match="could be a header or data"):
+        read(tmp_path, content)
+
+
+@pytest.mark.parametrize(
+    ("name", "lines"),
+    [
+        ("list.txt", ["Gold, Sarah", "Smith, John", "Doe, Jane"]),
+        ("list.txt", ["name, address"]),
+        ("list.csv", ["Shirt, red", "Blue denim jeans, long", "Green wool hat, small"]),
+        ("list.csv", ["Home | Acme", "Blue jeans for men | Acme Store"]),
+    ],
+)
+def test_a_list_with_commas_stays_whole(name, lines, tmp_path):
+    assert read(tmp_path, "\n".join(lines), name=name) == lines
+
+
+def test_an_inch_mark_leaves_the_quoting_of_other_cells_alone(tmp_path):
+    assert read(tmp_path, 'text\n"a, b"\n5" nail\n', name="list.csv") == ["a, b", '5" nail']
+
+
 def test_a_spreadsheets_error_is_kept_but_is_no_text(tmp_path):
     with open_texts(
         write(tmp_path, xlsx(Sheet=[["id", "text"], [1, "#N/A"], [2, "#REF!"], [3, "#1"]]))
@@ -215,7 +268,5 @@ def test_unfamiliar_names_over_prose_are_a_header(last, tmp_path):
 
 
 @pytest.mark.parametrize("content", ['text\nalpha one\n""\nbeta two\n\n', "\nalpha one\n\nbeta two\n"])
-def test_a_blank_line_among_texts_is_counted(content, tmp_path):
-    with logged() as log:
-        assert read(tmp_path, content) == ["alpha one", "beta two"]
-    assert "line 3: skipped 1 blank line among" in log.getvalue()
+def test_a_blank_line_among_texts_is_no_row(content, tmp_path):
+    assert read(tmp_path, content) == ["alpha one", "beta two"]

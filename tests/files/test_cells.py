@@ -87,6 +87,13 @@ SHOWN = [
     (12345, "0.00E+00", "1.23E+04"),
     (1.5, "# ?/?", "1 1/2"),
     (0.25, "# ?/8", "2/8"),
+    (1.5, '# ?/?" in"', "1 1/2 in"),
+    (2.5, '# ?/8" in"', "2 4/8 in"),
+    (612345678, '0#" "##" "##" "##" "##', "06 12 34 56 78"),
+    (1234.5, openpyxl.styles.numbers.BUILTIN_FORMATS[44], "$1,234.50"),
+    ("abc", '"ID-"@', "ID-abc"),
+    (DAY, '[$-411]ggge"年"m"月"d"日"', "2024-01-05"),
+    (-dt.timedelta(hours=2, minutes=30), "[h]:mm", "-2:30"),
     (7, ";;;", "7"),
     (True, "General", "TRUE"),
     (DAY, "mm-dd-yy", "2024-01-05"),
@@ -117,6 +124,7 @@ def test_typed_columns_are_read_as_they_are_shown(tmp_path):
         "narrow": (pa.array([0.1], pa.float32()), "0.1"),
         "vector": (pa.array([[0.1]], pa.list_(pa.float32())), "[0.1]"),
         "id": (pa.array([1.25e16]), "12500000000000000"),
+        "zero": (pa.array([0], pa.decimal128(20, 8)), "0.00000000"),
         "day": (pa.array([DAY]), "2024-01-05"),
         "time": (pa.array([DAY.replace(hour=3)]), "2024-01-05 03:00:00"),
         "last": (last, "10000-01-01 08:00:00+0900"),
@@ -129,7 +137,7 @@ def test_typed_columns_are_read_as_they_are_shown(tmp_path):
 
 def test_a_frames_cells_are_read_as_they_are_shown():
     frame = pd.DataFrame({"narrow": np.float32([0.1, np.nan]), "day": [DAY, None], "count": [1, 2]})
-    rows = [cells for _, cells in read_objects(frame, "frame", list).records]
+    rows = [cells for _, cells in read_objects(frame, "frame").records]
     assert rows == [["0.1", "2024-01-05", "1"], ["", "", "2"]]
 
 
@@ -158,7 +166,7 @@ def test_a_workbook_holds_text_and_typed_results(tmp_path):
 def test_repeated_names_and_blank_results_keep_their_columns(tmp_path):
     for form in ("parquet", "jsonl", "csv"):
         write_file(Results(["a", "a", "rank"], [["1", "2", None]], {"rank": int}), tmp_path / f"out.{form}")
-    row = {"a": "1", "a_": "2", "rank": None}
+    row = {"a": "1", "a_2": "2", "rank": None}
     assert pq.read_table(tmp_path / "out.parquet").to_pylist() == [row]
     assert json.loads((tmp_path / "out.jsonl").read_text()) == row
     assert list(csv.reader((tmp_path / "out.csv").read_text().splitlines())) == [

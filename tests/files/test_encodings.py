@@ -16,6 +16,7 @@ WESTERN = [
     "20 °C",
     "Müller",
     "½ cup",
+    "25°C ±2 µm",
 ]
 OTHERS = {
     "cp1250": "Łódź|Dvořák|Győr|Kraków, Łukasz Wałęsa",
@@ -24,7 +25,7 @@ OTHERS = {
     "cp1254": "kırmızı halı",
     "cp932": "東京|エステリ",
     "gbk": "上海",
-    "big5": "吉伯特語",
+    "big5": "台北市",
 }
 
 

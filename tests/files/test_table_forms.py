@@ -29,6 +29,13 @@ FORMS = {
     "spaces after commas": lambda: unquoted(
         [HEADER, *([delimited([[cell]]).strip() for cell in row] for row in ROWS)], ", "
     ),
+    "a space ends each line": lambda: delimited(quoting=csv.QUOTE_ALL, lineterminator=" \n"),
+    "odd names beside usual ones": lambda: delimited(
+        [
+            ["No.", "sentence1", "sentence2", "label", "Notes from the reviewer"],
+            *(["x", *row, "It is fine."] for row in ROWS),
+        ]
+    ),
     "bom": lambda: CLEAN.encode("utf-8-sig"),
     "utf-16": lambda: unquoted().encode("utf-16"),
     "utf-16-be": lambda: ("\ufeff" + CLEAN).encode("utf-16-be"),

@@ -9,7 +9,18 @@ from mgcnn.files.output import Results, write_text
 from mgcnn.files.writing import DelimitedWriter
 from support.tables import logged
 
-FORMULAS = ["=1+1", "@SUM(A1)", "-2+3+cmd|' /C calc'!A0", '+HYPERLINK ("x")', "- sum(A1)", "＝A1"]
+FORMULAS = [
+    "=1+1",
+    "@SUM(A1)",
+    "-2+3+cmd|' /C calc'!A0",
+    '+HYPERLINK ("x")',
+    "- sum(A1)",
+    "＝A1",
+    "==1+1",
+    "+$A$1&$B$1",
+    "-(A1)",
+    "+1-A1",
+]
 
 
 def written(cells, delimiter=",", output=None):
@@ -44,7 +55,17 @@ def test_no_delimiter_finds_a_formula(delimiter, cells):
             "-",
             "--",
         ),
-        *("thanks; @anna", "a | -b", "x; => y", "red \x1b[31mtext"),
+        *(
+            "- item(s) missing",
+            "- Red | Blue",
+            "-USD5.00",
+            "-kr 5",
+            "a; =====",
+            "thanks; @anna",
+            "a | -b",
+            "x; => y",
+            "red \x1b[31mtext",
+        ),
     ],
 )
 def test_what_is_no_formula_goes_out_as_it_came(cell):

@@ -4,8 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 
 from mgcnn.errors import InputError
 from mgcnn.files.lines import MAX_LINE, Line
@@ -37,16 +36,15 @@ def read_delimited(lines: Iterator[Line], source: str) -> Grid:
     spaces = [cells[1].startswith(" ") for cells in rows if len(cells) > 1 and cells[1]]
     spaced = delimiter != "\t" and sum(spaces) > 0.9 * len(spaces)
     uncut = _records(lines, _NO_DELIMITER, source, expect_quotes=is_table_file)
-    whole_lines = Grid(source, uncut, is_table_file=is_table_file)
+    whole = Grid(source, uncut, is_table_file=is_table_file)
     records = _records(lines, delimiter, source, spaced=spaced)
-    return replace(
-        whole_lines, records=records, delimiter=delimiter, rough_rows=rows, whole_lines=whole_lines
-    )
+    return Grid(source, records, None, "", is_table_file, delimiter, rough_rows=rows, whole_lines=whole)
 
 
 def _enclosed(delimiters: str) -> re.Pattern[str]:
     ends = rf"{re.escape(delimiters)}\r\n"
-    return re.compile(rf'(?<![^{ends}]) *+"((?:[^"]++|"")*+)(?:"(?![^{ends}])|\Z)')  # a sample may end inside
+    # A sample or a line may end inside a cell.
+    return re.compile(rf'(?<![^{ends}]) *+"((?:[^"]++|"")*+)(?:" *+(?![^{ends}])|\Z)')
 
 
 def _without_breaks(cell: re.Match[str]) -> str:
@@ -62,13 +60,15 @@ def _uses_quotes(text: str, delimiter: str, expected: bool) -> bool:
     counts = {row.count(delimiter) for row in rows}
     if delimiter not in ("\t", _NO_DELIMITER):
         return bool(cells) or len(counts) > 1
-    if not cells or '"' in rest:
+    if not cells or re.search(r'(^|[\t\r\n])"', rest):
         return False
+    if expected or '"' in inner or '"' in rest:
+        return expected or '"' in inner
     # A program quotes every cell, or those that are empty or hold a quote, a comma or a break.
     if len(rows) > 1 and all(enclosed.search(row) for row in rows if row.count(delimiter) == max(counts)):
         return True
     has_break = len(counts) > 1 and bool(re.search(r"[\t\r\n]", inner))
-    return expected or has_break or "" in cells or '"' in inner or ("," in inner and "," not in rest)
+    return has_break or "" in cells or ("," in inner and "," not in rest)
 
 
 def _records(
@@ -90,8 +90,14 @@ def _records(
     if not _uses_quotes(above + "".join(text for _, text in sample), delimiter, expect_quotes):
         yield from ((number, split(text)) for number, text in lines)
         return
-    first, texts = number, (text for _, text in lines)
-    reader = csv.reader(texts, delimiter=delimiter, skipinitialspace=spaced, strict=True)
+    first, enclosed = number, _enclosed(delimiter)
+
+    def unpadded(line: int, text: str) -> str:
+        """Without the spaces that were typed after closing quotes, if the line starts a row."""
+        is_padded = line == number and '" ' in text
+        return enclosed.sub(lambda cell: cell[0].rstrip(" "), text) if is_padded else text
+
+    reader = csv.reader(starmap(unpadded, lines), delimiter=delimiter, skipinitialspace=spaced, strict=True)
     try:
         for cells in reader:
             yield number, cells

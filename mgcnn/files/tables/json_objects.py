@@ -59,10 +59,9 @@ def _records(objects: _Objects, columns: dict[str, int], width: int, source: str
         cells = [""] * width
         for key, value in values.items():
             if key not in columns or cells[columns[key]]:
-                raise InputError(
-                    f"{source}, line {number}: the key {quoted(key)} is not a column of the first rows. Give "
-                    "the first row every key, or name a file in place of a pipe."
-                )
+                problem = "stands twice, in another case" if key in columns else "is new, far down a pipe"
+                cure = "Give the first object every key, as the others spell it."
+                raise InputError(f"{source}, line {number}: the key {quoted(key)} {problem}. {cure}")
             cells[columns[key]] = _text(value)
         yield number, cells
 

@@ -1,13 +1,15 @@
 """A workbook stores 501 and shows 00501. This applies its number formats (ECMA-376, part 1, 18.8.31)."""
 
-import datetime
 import operator
 import re
+from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Decimal, localcontext
 from fractions import Fraction
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any
+
+from mgcnn.files.tables.records import cell_text
 
 _TOKEN = re.compile(
     r'"[^"]*"|[\\_*].|\[[^\]]*\]|General|AM/PM|A/P|E[+-]|y+|m+|d+|h+|s+|(?<=s)\.0+|.', re.IGNORECASE
@@ -17,16 +19,20 @@ _COMPARE = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operato
 _DIGITS = ("0", "#", "?")
 # These two follow the reader's own country, which the file doesn't record.
 _LOCAL_DATES = {"mm-dd-yy": "yyyy-mm-dd", "m/d/yy h:mm": "yyyy-mm-dd h:mm"}
-_MONTHS = "January February March April May June July August September October November December"
-_DAYS = "Monday Tuesday Wednesday Thursday Friday Saturday Sunday"
 
 
 def displayed(value: Any, code: str) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     sections = _sections(_LOCAL_DATES.get(code, code))
+    if isinstance(value, str):  # the last section may frame a text
+        frame = sections[-1] if "@" in sections[-1] else ["@"]
+        return "".join(value if token == "@" else _literal(token) for token in frame)
+    if isinstance(value, timedelta) and value.days < 0:
+        return "-" + displayed(-value, code)
     if not isinstance(value, int | float):
-        return (str(value) if code == "General" else _time(value, sections[0])).strip()
+        is_foreign = any(token.lower() in ("e", "g", "b", "general") for token in sections[0])  # as an era is
+        return cell_text(value) if is_foreign or type(value) is date else _time(value, sections[0]).strip()
     # The sections are for positive numbers, negative ones and zero, unless they state their conditions.
     usual = [">" if len(sections) > 2 else ">=", "<"]
     for place, tokens in enumerate(sections[:3]):
@@ -44,7 +50,10 @@ def displayed(value: Any, code: str) -> str:
 def _sections(code: str) -> list[list[str]]:
     sections: list[list[str]] = [[]]
     for token in _TOKEN.findall(code):
-        sections.append([]) if token == ";" else sections[-1].append(token)
+        if token == ";":
+            sections.append([])
+        else:
+            sections[-1].append(token)
     return sections
 
 
@@ -64,9 +73,11 @@ def _number(number: Decimal, tokens: list[str]) -> str:
         number, after = number / 1000, after[1:]
     number *= 100 ** tokens.count("%")
     pattern = "".join(body).upper()
-    if fraction := re.fullmatch(r"([#0]+\\? )?[?#]+/([?#]*)(\d*)", pattern + "".join(after)):
-        return _fraction(number, bool(fraction[1]), len(fraction[2]), fraction[3])
-    if scientific := re.fullmatch(r"[#0]+\.?([#0]*)E[+-]0+", pattern):
+    stated = "".join(takewhile(str.isdecimal, after[1:])) if after[:1] == ["/"] else ""
+    if fraction := re.fullmatch(r"([#0]+\\? )?[?#]+/([?#]*)(\d*)", pattern + f"/{stated}" * bool(stated)):
+        text = _fraction(number, bool(fraction[1]), len(fraction[2]), fraction[3])
+        after = after[bool(stated) + len(stated) :]
+    elif scientific := re.fullmatch(r"[#0]+\.?([#0]*)E[+-]0+", pattern):
         text = f"{float(number):.{len(scientific[1])}E}"
     else:
         text = _fixed(number, body)
@@ -85,7 +96,8 @@ def _fixed(number: Decimal, body: list[str]) -> str:
     with localcontext(rounding=ROUND_HALF_UP):
         whole, _, fraction = f"{number:.{len(decimals)}f}".partition(".")
     fraction = fraction.rstrip("0").ljust(decimals.count("0"), "0")
-    digits = list(whole.lstrip("0").zfill(before.count("0")))
+    least = len("".join(token for token in before if token in _DIGITS).lstrip("#?"))
+    digits = list(whole.lstrip("0").zfill(least))
     if "," in before:
         whole = re.sub(r"\B(?=(\d{3})+$)", ",", "".join(digits))
     else:  # digits fill their places from the right, between any dashes and brackets
@@ -95,19 +107,16 @@ def _fixed(number: Decimal, body: list[str]) -> str:
 
 
 def _time(value: Any, tokens: list[str]) -> str:
-    epoch = datetime.datetime(1899, 12, 30)
-    if isinstance(value, datetime.time):
-        value = datetime.datetime.combine(epoch, value)
-    elif isinstance(value, datetime.timedelta):
-        value = epoch + value
-    elif not isinstance(value, datetime.datetime):
-        value = datetime.datetime.combine(value, datetime.time())
+    epoch = datetime(1899, 12, 30)
+    if not isinstance(value, datetime):
+        value = datetime.combine(epoch, value) if isinstance(value, time) else epoch + value
     codes = [token.lower() for token in tokens]
     hour = (value.hour - 1) % 12 + 1 if {"am/pm", "a/p"} & set(codes) else value.hour
-    month, day = _MONTHS.split()[value.month - 1], _DAYS.split()[value.weekday()]
+    month, day = f"{value:%B}", f"{value:%A}"
     seconds, half = int((value - epoch).total_seconds()), "AP"[value.hour >= 12]
     names = {"mmm": month[:3], "mmmm": month, "mmmmm": month[0], "ddd": day[:3], "dddd": day}
     names |= {"yy": f"{value:%y}", "yyyy": str(value.year), "am/pm": half + "M", "a/p": half}
+    names |= {".000"[:size]: f".{value:%f}"[:size] for size in (2, 3, 4)}
     numbers = {"m": value.month, "d": value.day, "h": hour, "s": value.second}
     numbers |= {"[h": seconds // 3600, "[m": seconds // 60, "[s": seconds}
     units = [(index, code.strip("[")[0]) for index, code in enumerate(codes) if re.match(r"\[?[ymdhs]", code)]
@@ -118,10 +127,6 @@ def _time(value: Any, tokens: list[str]) -> str:
         if found := re.fullmatch(r"(\[?([mdhs]))(\2?)\]?", code):
             count = value.minute if index in minutes and found[1] == "m" else numbers.get(found[1], 0)
             return str(count).zfill(1 + len(found[3]))
-        return (
-            f".{value:%f}"[: len(code)]
-            if code.startswith(".0")
-            else names.get(code) or _literal(tokens[index])
-        )
+        return names.get(code) or _literal(tokens[index])
 
     return "".join(spelled(index, code) for index, code in enumerate(codes))

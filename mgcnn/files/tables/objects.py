@@ -1,6 +1,6 @@
 """Tables that are in memory: a pandas `DataFrame`, a `datasets.Dataset`, or a list of tuples or dicts."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from mgcnn.errors import InputError
@@ -10,8 +10,8 @@ from mgcnn.files.tables.records import Grid
 _CURE = "Give a path, a DataFrame, a Dataset, or a list of tuples or dicts."
 
 
-def read_objects(data: Any, source: str, tuple_names: Callable[[list[list[str]]], list[str]]) -> Grid:
-    """`tuple_names` names the columns of rows that have no names."""
+def read_objects(data: Any, source: str) -> Grid:
+    """A grid of tuples has no names, and no header among its rows."""
     if hasattr(data, "features") and hasattr(data, "num_rows"):
         return read_dataset(data, source)
     if hasattr(data, "itertuples"):
@@ -32,8 +32,5 @@ def read_objects(data: Any, source: str, tuple_names: Callable[[list[list[str]]]
         if isinstance(row, str | bytes | Mapping) or not hasattr(row, "__len__"):
             raise InputError(f"{source}, row {number}: expected a tuple, not a {type(row).__name__}. {_CURE}")
         if len(row) != len(rows[0]):
-            raise InputError(
-                f"{source}, row {number}: {len(row)} values, where the first row has {len(rows[0])}."
-            )
-    records = list(typed_records(rows))
-    return Grid(source, iter(records), tuple_names([cells for _, cells in records]))
+            raise InputError(f"{source}, row {number}: {len(row)} values, where row 1 has {len(rows[0])}.")
+    return Grid(source, typed_records(rows))

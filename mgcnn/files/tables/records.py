@@ -7,6 +7,7 @@ import math
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from decimal import Decimal
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -62,10 +63,11 @@ def cell_text(value: Any) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if isinstance(value, float) and 1e16 <= abs(value) < 1e30:  # a long id, which `str` gives an exponent
-        digits, exponent = repr(value).split("e")
-        return digits.replace(".", "").ljust(int(exponent) + 1 + (value < 0), "0")
+        value = Decimal(repr(value))
+    if isinstance(value, Decimal):
+        return f"{value:f}"
     if isinstance(value, bool):
-        return "true" if value else "false"
+        return str(value).lower()
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
     if isinstance(value, bytes):

@@ -78,6 +78,9 @@ def _records(book: Callable[..., Any], title: str, source: str) -> Iterator[Reco
 
 
 def _text(cell: Any) -> str:
-    if isinstance(cell.value, str):
-        return _ESCAPE.sub(lambda code: chr(int(code[1], 16)), cell.value)
-    return "" if cell.value is None else displayed(cell.value, cell.number_format)
+    if (value := cell.value) is None:
+        return ""
+    if isinstance(value, str):
+        value = _ESCAPE.sub(lambda code: chr(int(code[1], 16)), value)
+    # openpyxl's copy of the built-in accounting format lacks its semicolons.
+    return displayed(value, cell.number_format.replace("_)_(", "_);_(").replace("\\)_(", "\\);_("))
