@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -88,7 +89,8 @@ def test_the_requirements_are_pinned_libraries_and_no_path_or_mgcnn(tmp_path):
 
 
 @long_test
-def test_the_folder_brings_the_code_to_a_machine_without_mgcnn(tmp_path):
+def test_the_folder_brings_the_code_to_a_machine_without_mgcnn(tmp_path, monkeypatch):
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
     folder = saved(tmp_path / "model")
     (libraries := tmp_path / "libraries").mkdir()
     for path in Path(mlflow.__file__).parents[1].iterdir():
@@ -96,6 +98,7 @@ def test_the_folder_brings_the_code_to_a_machine_without_mgcnn(tmp_path):
             (libraries / path.name).symlink_to(path)
     file, scores = json.loads(subprocess.check_output([sys.executable, "-c", SERVER, libraries]))
     assert "bundled" in file
+    assert any(Path(os.environ["MGCNN_CACHE"], "mgcnn").iterdir())  # the compiled kernels outlast the process
     assert scores == pytest.approx(Matcher.load(folder).score([("a cat", "a dog")]), abs=1e-6)
 
 
