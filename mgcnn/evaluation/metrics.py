@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from scipy.stats import rankdata
+from scipy.stats import spearmanr
 from torch import Tensor
 from torch.nn import functional as F
-from torchmetrics.functional import classification, regression
+from torchmetrics.functional import classification
 
 from mgcnn.data.pairs import Pairs
 from mgcnn.evaluation.names import HEADLINES
@@ -63,17 +63,17 @@ def measure(
             raise ValueError("ranking metrics need each pair's group")
         return measure_ranking(scores(task, calibration, logits), targets, groups)
 
-    expected = torch.tensor(targets, dtype=torch.float64)
     if task.kind == "similarity":
-        predicted = torch.tensor(scores(task, calibration, logits), dtype=torch.float64)
-        metrics = _similarity(predicted, task.low + (task.high - task.low) * expected)
+        labels = task.low + (task.high - task.low) * targets.astype(np.float64)
+        return _similarity(scores(task, calibration, logits).astype(np.float64), labels)
+
+    expected = torch.tensor(targets, dtype=torch.float64)
+    chosen = torch.tensor(class_indices(task, calibration, logits), dtype=torch.int64)
+    scaled = calibration.scale * torch.tensor(logits, dtype=torch.float64)
+    if task.kind == "binary":
+        metrics = _binary(scaled[:, 0] + calibration.shift, chosen, expected)
     else:
-        chosen = torch.tensor(class_indices(task, calibration, logits), dtype=torch.int64)
-        scaled = calibration.scale * torch.tensor(logits, dtype=torch.float64)
-        if task.kind == "binary":
-            metrics = _binary(scaled[:, 0] + calibration.shift, chosen, expected)
-        else:
-            metrics = _classes(scaled, chosen, expected.long())
+        metrics = _classes(scaled, chosen, expected.long())
     return {name: float(value) for name, value in metrics.items()}
 
 
@@ -111,21 +111,14 @@ def _classes(logits: Tensor, chosen: Tensor, truth: Tensor) -> dict[str, Tensor 
     }
 
 
-def _similarity(predicted: Tensor, expected: Tensor) -> dict[str, Tensor | float]:
-    # torchmetrics' own Spearman sums tied ranks in int32, which overflows from about 100,000 pairs.
-    ranked = [torch.from_numpy(rankdata(values.numpy())) for values in (predicted, expected)]
+def _similarity(predicted: np.ndarray, labels: np.ndarray) -> dict[str, float]:
+    """Not by torchmetrics, whose Spearman overflows from about 100,000 tied pairs."""
+    varied = np.ptp(predicted) > 0 and np.ptp(labels) > 0
     return {
-        "spearman": _correlation(*ranked),
-        "pearson": _correlation(predicted, expected),
-        "rmse": regression.mean_squared_error(predicted, expected, squared=False),
+        "spearman": float(spearmanr(predicted, labels).statistic) if varied else 0.0,
+        "pearson": float(np.corrcoef(predicted, labels)[0, 1]) if varied else 0.0,
+        "rmse": float(np.sqrt(np.mean((predicted - labels) ** 2))),
     }
-
-
-def _correlation(x: Tensor, y: Tensor) -> Tensor | float:
-    if x.min() == x.max() or y.min() == y.max():
-        return 0.0
-    # Standardised first, because torchmetrics answers NaN when a variance is merely small.
-    return regression.pearson_corrcoef((x - x.mean()) / x.std(), (y - y.mean()) / y.std())
 
 
 def _report_unanswerable(source: str, labels: np.ndarray, groups: np.ndarray) -> None:
