@@ -4,7 +4,7 @@ import json
 import logging
 import os
 import platform
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
 from typing import Any
@@ -18,7 +18,6 @@ from mlflow.tracking.context.registry import resolve_tags
 from mlflow.utils.mlflow_tags import MLFLOW_PARENT_RUN_ID
 
 from mgcnn import __version__
-from mgcnn.configs import parse_options
 from mgcnn.errors import InputError
 from mgcnn.tracking import settings, store
 from mgcnn.tracking.logger import RunLogger
@@ -36,7 +35,6 @@ def track_fit(
     config: dict[str, Any],
     *,
     choices: Iterable[tuple[str, object]] = (),
-    arguments: Sequence[str] = (),
     data: Mapping[str, Any],
     parameters: int,
     resumed_from: str | None = None,
@@ -46,7 +44,6 @@ def track_fit(
 
     `config` is the resolved config, `choices` the settings that the user gave, and `data` the data's summary.
     """
-    choices = [*choices, *parse_options(arguments)]
     active = mlflow.active_run()
     client = store.open_client(mlflow.get_tracking_uri() if active else None)
     if not trainer.is_global_zero:
@@ -67,8 +64,8 @@ def track_fit(
         logger.attempt("config.yaml", lambda: client.log_text(run_id, text, "config.yaml"))
         yield logger
         status = "FINISHED"
-    except (KeyboardInterrupt, SystemExit, *killed_by):
-        status = "KILLED"
+    except BaseException as error:
+        status = "KILLED" if isinstance(error, (KeyboardInterrupt, SystemExit, *killed_by)) else "FAILED"
         raise
     finally:
         _close(logger, run, None if active and given == run_id else status)

@@ -36,7 +36,7 @@ class RunLogger(MLFlowLogger):
     """Writes to a run that the caller opens and ends. Only the first rank is given that run."""
 
     def __init__(self, client: MlflowClient, run: Run | None) -> None:
-        super().__init__(tracking_uri=client.tracking_uri, run_id=run and run.info.run_id)
+        super().__init__(tracking_uri=client.tracking_uri, run_id=run.info.run_id if run else None)
         self._client, self._run = client, run
         self._unsent: list[Metric] = []
         self._send_at = time.monotonic() + _BATCH_SECONDS
@@ -49,7 +49,7 @@ class RunLogger(MLFlowLogger):
 
     @property
     def experiment_id(self) -> str | None:
-        return self._run and self._run.info.experiment_id
+        return self._run.info.experiment_id if self._run else None
 
     def log_hyperparams(self, params: dict[str, Any] | Namespace) -> None:
         self.attempt("parameters", partial(super().log_hyperparams, params))
@@ -68,9 +68,8 @@ class RunLogger(MLFlowLogger):
     def finalize(self, status: str = "success") -> None:
         """Sends the metrics, or keeps them for later. The run stays open, since the model is yet to come."""
         warned = self.failures.pop("metrics", None)
-        if self._unsent and self.attempt(
-            "metrics", lambda: self._client.log_batch(self.run_id, self._unsent)
-        ):
+        send = partial(self._client.log_batch, str(self.run_id), self._unsent)
+        if self._unsent and self.attempt("metrics", send):
             self._unsent = []
         self._send_at = time.monotonic() + (_RETRY_SECONDS if self._unsent else _BATCH_SECONDS)
         if self._unsent and not warned:
@@ -83,7 +82,7 @@ class RunLogger(MLFlowLogger):
         def upload() -> None:
             with tempfile.TemporaryDirectory(prefix="mgcnn-") as folder:
                 write_reports(task, calibration, logits, pairs, Path(folder))
-                self._client.log_artifacts(self.run_id, folder, "reports")
+                self._client.log_artifacts(str(self.run_id), folder, "reports")
 
         self.attempt("reports", upload, slow=True)
 

@@ -66,7 +66,7 @@ def _load_pyfunc(folder: str) -> _FrameScorer:
     return _FrameScorer(Matcher.load(folder))
 
 
-def _parse_csv(csv_input: str | IO[str], schema: Schema | None = None) -> pd.DataFrame:
+def _parse_csv(csv_input: str | IO[str], schema: Any = None) -> pd.DataFrame:
     """Reads a CSV request. MLflow's reader takes NA, null and None for missing, and has no option for it."""
     if schema != _INPUTS:  # another model in this process
         return parse_csv_input(csv_input, schema)
