@@ -87,28 +87,32 @@ def read_config(configs: Sequence[str], settings: Mapping[str, Any]) -> FitConfi
     if corpus and "data.train" in settings and "train" not in inspect.signature(corpus).parameters:
         parsed = add({"data": {"class_path": "PairFiles", "init_args": {"task": corpus().kind}}})
 
-    plain = described(settings)
-    objects: dict[str, dict[str, Any]] = {"data": {}, "trainer": {}}
-    for name, value in settings.items():
-        group, _, argument = name.removesuffix("+").partition(".")
-        is_rows = name in ("data.train", "data.val", "data.test") and not _are_paths(plain.get(name, value))
+    plain, objects = _without_objects(settings)
+    for name, value in plain.items():
         owner, _, leaf = name.replace(".init_args", "").rpartition(".")
-        listed = owner and (parsed.get(owner) or parsed.get(owner.replace(".", ".init_args.")))
-        if (
-            name in plain and listed and isinstance(listed, list)
-        ):  # a setting of the latest callback or channel
-            listed[-1][f"init_args.{leaf}"] = plain[name]
-        elif name in plain and not is_rows:
-            parsed = add({name: plain[name]})
-        elif is_rows or (group == "trainer" and "." not in argument):
-            parsed = add({name: None}) if is_rows else parsed  # the record must not name some other file
-            objects[group][argument] = value
-            plain.pop(name, None)
+        items = owner and (parsed.get(owner) or parsed.get(owner.replace(".", ".init_args.")))
+        if items and isinstance(items, list):  # a setting of the latest callback or channel
+            items[-1][f"init_args.{leaf}"] = value
         else:
-            raise InputError(f"the setting {name} must be made of strings, numbers, lists and dicts.")
+            parsed = add({name: value})
     choices = [*(("config", name) for name in configs), *plain.items()]
     return build_config(parser, parser.parse_object(parsed), choices, objects)
 
 
-def _are_paths(value: Any) -> bool:
-    return all(isinstance(item, str | None) for item in (value if isinstance(value, list) else [value]))
+def _without_objects(settings: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
+    """Rows in memory and such objects as callbacks go to their constructors, and are not recorded."""
+    objects: dict[str, dict[str, Any]] = {"data": {}, "trainer": {}}
+    for split in ("train", "val", "test"):
+        source = settings.get(f"data.{split}")
+        if not all(
+            isinstance(path, str | os.PathLike | None)
+            for path in (source if isinstance(source, list) else [source])
+        ):
+            objects["data"][split] = source
+    plain = described({**settings, **{f"data.{split}": None for split in objects["data"]}})
+    for name in settings.keys() - plain.keys():
+        group, _, argument = name.removesuffix("+").partition(".")
+        if group != "trainer" or "." in argument:
+            raise InputError(f"the setting {name} must be made of strings, numbers, lists and dicts.")
+        objects[group][argument] = settings[name]
+    return plain, objects

@@ -15,17 +15,13 @@ class WeightAverage:
     def __init__(self, weights: Mapping[str, Tensor]) -> None:
         self.applied = False
         self.updates = 0
-        self._names = list(weights)
-        self._weights = list(weights.values())
-        self._others = [weight.detach().clone() for weight in self._weights]
+        self._weights = weights
+        self._others = {name: weight.detach().clone() for name, weight in weights.items()}
 
-    @property
-    def means(self) -> dict[str, Tensor]:
-        return self._named(self._weights if self.applied else self._others)
-
-    @property
-    def trained(self) -> dict[str, Tensor]:
-        return self._named(self._others if self.applied else self._weights)
+    def weights(self, averaged: bool) -> dict[str, Tensor]:
+        """The average, or else the trained weights, wherever they are now."""
+        source = self._weights if averaged == self.applied else self._others
+        return {name: weight.detach() for name, weight in source.items()}
 
     @torch.no_grad()
     def update(self, horizon: float) -> None:
@@ -36,21 +32,18 @@ class WeightAverage:
         self.updates += 1
         if not skipped:
             # Corrected as Adam's moments are, so that the weights before the first step don't linger.
-            torch._foreach_lerp_(self._others, self._weights, (1 - decay) / (1 - decay ** (taken + 1)))
+            share = (1 - decay) / (1 - decay ** (taken + 1))
+            torch._foreach_lerp_(list(self._others.values()), list(self._weights.values()), share)
 
     @torch.no_grad()
     def apply(self, applied: bool = True) -> None:
         """Put the average in the network, or take it out."""
         if applied != self.applied:
-            for index, weight in enumerate(self._weights):
-                waiting, self._others[index] = self._others[index], weight.detach().clone()
+            for name, weight in self._weights.items():
+                waiting, self._others[name] = self._others[name], weight.detach().clone()
                 weight.copy_(waiting)
             self.applied = applied
 
     def restore(self, trained: Mapping[str, Tensor], updates: int) -> None:
         """Go on from a checkpoint, whose average the network has loaded."""
-        self._others = [trained[name] for name in self._names]
-        self.applied, self.updates = True, updates
-
-    def _named(self, weights: list[Tensor]) -> dict[str, Tensor]:
-        return {name: weight.detach() for name, weight in zip(self._names, weights, strict=True)}
+        self._others, self.applied, self.updates = dict(trained), True, updates

@@ -93,11 +93,12 @@ class TextModule(LightningModule, ABC):
         """[rows, values]"""
 
     @abstractmethod
-    def measure(self, pairs: Any, rows: Tensor, values: Tensor) -> dict[str, float]:
+    def measure(self, pairs: Any, values: Tensor) -> dict[str, float]:
         """Metrics, `loss` among them, from the values of all ranks in row order."""
 
     def text_encoder(self, start: Start) -> TextEncoder:
-        self.tokenizer, settings = start.vocabulary.tokenizer, self.hparams
+        self.tokenizer, self.task, self._built_in = start.vocabulary.tokenizer, start.task, start.built_in
+        settings = self.hparams
         text = new_text_encoder(
             start.vocabulary, dim=settings.dim, encoder=self.parts["encoder"], dropout=settings.dropout
         )
@@ -147,7 +148,7 @@ class TextModule(LightningModule, ABC):
 
     def on_train_start(self) -> None:
         # Only now are the rates settled: a finder may have changed `lr`, or the length of an epoch.
-        optimiser.restart_schedule(self.trainer, self._parameter_groups(), self.hparams.schedule)
+        optimiser.restart_schedule(self.trainer, self._parameter_groups())
         self.on_train_epoch_start()  # Lightning doesn't start a resumed epoch again
         self.trainer.train_dataloader.sampler.seek(*self._position)  # type: ignore[union-attr]
         self._position = (0, 0)
@@ -216,7 +217,8 @@ class TextModule(LightningModule, ABC):
         rows, self.outputs = in_row_order(gather(self.trainer, in_row_order(self._batches)))
         if not self.outputs.isfinite().all():
             raise Diverged(f"the model's outputs on the {prefix} data are no longer finite")
-        metrics = self.measure(self._split_of(loader).pairs, rows, self.outputs)
+        pairs = self._split_of(loader).pairs
+        metrics = self.measure(pairs and pairs.select(rows.tolist()), self.outputs)  # a trainer may skip some
         self.metrics = {f"{prefix}_{name}": value for name, value in metrics.items()}
         for name, value in self.metrics.items():
             self.log(name, float(value), prog_bar=name == f"{prefix}_loss", sync_dist=True)
@@ -245,7 +247,7 @@ class TextModule(LightningModule, ABC):
 
     def snapshot(self) -> dict[str, Tensor]:
         """The network's weights as validation sees them. Fixed word vectors are shared, not copied."""
-        means = self._average.means if self._average else {}
+        means = self._average.weights(averaged=True) if self._average else {}
         weights = {}
         for name, weight in self.network.state_dict(keep_vars=True).items():
             fixed = "embedding." in name and not weight.requires_grad
@@ -261,19 +263,18 @@ class TextModule(LightningModule, ABC):
             tuned_rows=text.tuned_rows,
             transformer=text.transformer,
             position=compat.position(self.trainer),
-            average=average and {"trained": average.trained, "updates": average.updates},
+            average=average and {"trained": average.weights(averaged=False), "updates": average.updates},
         )
         if self.task:
-            built_in = {name: getattr(self.network, name) for name in ("prior", "copies_match")}
-            checkpoint[checkpoints.KEY].update(task=self.task.to_dict(), built_in=built_in)
+            checkpoint[checkpoints.KEY].update(task=self.task.to_dict(), built_in=self._built_in)
         if average:  # the weights that were validated go where every reader looks
-            checkpoint["state_dict"].update(average.means)
+            checkpoint["state_dict"].update(average.weights(averaged=True))
 
     def on_load_checkpoint(self, checkpoint: Checkpoint) -> None:
         checkpoints.upgrade(checkpoint)
         trainer, start = compat.attached_trainer(self), checkpoints.start_of(checkpoint, self.hparams)
-        proto = self.tokenizer.proto if hasattr(self, "network") else None
-        if (proto, self.task) != (start.vocabulary.tokenizer.proto, start.task):
+        built = hasattr(self, "network") and (self.tokenizer.proto, self.task, self._built_in)
+        if built != (start.vocabulary.tokenizer.proto, start.task, start.built_in):
             self.build(start)
             if trainer:
                 self.setup("fit" if trainer.state.fn == "fit" else "validate")

@@ -64,7 +64,7 @@ def start_of(checkpoint: Checkpoint, settings: Any) -> Start:
     proto = ours["tokenizer"].cpu().numpy().tobytes()
     vocabulary = known_vocabulary(proto, ours["tuned_rows"], ours.get("transformer"), settings.max_tokens)
     task = Task.from_dict(ours["task"]) if "task" in ours else None
-    return Start(vocabulary, task, **ours.get("built_in", {}))
+    return Start(vocabulary, task, ours.get("built_in", {}))
 
 
 def check_task(trained: Task | None, data: Any, fitting: bool) -> None:

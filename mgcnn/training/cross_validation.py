@@ -61,27 +61,27 @@ def make_folds(config: FitConfig) -> Folds | None:
     return Folds(whole, parts, np.argsort(fold_of, kind="stable"))
 
 
-def cross_validate(config: FitConfig, folds: Folds, monitor: str) -> int:
+def cross_validate(config: FitConfig, folds: Folds, best: KeepBest) -> int:
     """The number of epochs to train for. The module stays untrained, and gets the out-of-fold logits."""
     module, pairs = config.model, folds.whole.splits["val"]
     assert isinstance(module, MatchingModule)
     log.info("The labels are few, so all %d pairs are cross-validated in %d folds.", len(pairs), FOLDS)
     with errors_only():
-        histories = [_train_fold(config, part, monitor) for part in folds.parts]
+        histories = [_train_fold(config, part, best.monitor) for part in folds.parts]
     by_epoch = [  # a fold that stopped early keeps its last logits
         torch.cat([history[min(epoch, len(history) - 1)] for history in histories])[np.argsort(folds.rows)]
         for epoch in range(max(map(len, histories)))
     ]
-    if module.network.prior and config.monitor is None:
-        best = _earliest_as_good([_calibrated_losses(module, logits, pairs) for logits in by_epoch])
+    if best.from_start:
+        epochs = _earliest_as_good([_calibrated_losses(module, logits, pairs) for logits in by_epoch])
     else:
-        measured = (module.measure(pairs, torch.arange(len(pairs)), logits) for logits in by_epoch)
-        costs = [cost({f"val_{name}": epoch[name] for name in epoch}, monitor) for epoch in measured]
-        best = costs.index(min(costs))
-    log.info("They chose epoch %d. The model now trains on all of them, with the folds' metrics.", best + 1)
+        measured = (module.measure(pairs, logits) for logits in by_epoch[1:])
+        costs = [cost({f"val_{name}": epoch[name] for name in epoch}, best.monitor) for epoch in measured]
+        epochs = 1 + costs.index(min(costs))
+    log.info("They chose epoch %d. The model now trains on all of them, with the folds' metrics.", epochs)
     module.out_of_fold = by_epoch
     config.trainer.val_check_interval, config.trainer.check_val_every_n_epoch = 1.0, 1  # as in the folds
-    return best + 1
+    return epochs
 
 
 def _can_repeat(trainer: Any) -> bool:
@@ -94,7 +94,7 @@ def _can_repeat(trainer: Any) -> bool:
 
 
 def _train_fold(config: FitConfig, data: PairDataModule, monitor: str) -> list[Tensor]:
-    """Each epoch's validation logits."""
+    """The validation logits before training, and after each epoch."""
     like, device, logits = config.trainer, config.trainer.strategy.root_device, []
     record = LambdaCallback(on_validation_end=lambda _, module: logits.append(module.outputs))
     Trainer(
@@ -111,18 +111,15 @@ def _train_fold(config: FitConfig, data: PairDataModule, monitor: str) -> list[T
         enable_checkpointing=False,
         enable_progress_bar=False,
         enable_model_summary=False,
-        num_sanity_val_steps=0,
+        num_sanity_val_steps=-1,
     ).fit(copy.deepcopy(config.model), datamodule=data)
     return logits
 
 
 def _calibrated_losses(module: MatchingModule, logits: Tensor, pairs: Pairs) -> Tensor:
     """Each pair's or group's loss after calibration, which mends for free what early epochs get wrong."""
-    task, targets = module.task, module.task.targets(pairs)
-    group_ids = pairs.group_ids() if task.kind == "ranking" else None
-    fitted = calibrate(task, logits.numpy(), targets)
-    calibrated = fitted.scale * logits + fitted.shift
-    return split_losses(calibrated, targets, group_ids, task.kind, module.hparams.ranking_loss)
+    fitted = calibrate(module.task, logits.numpy(), module.task.targets(pairs))
+    return split_losses(fitted.scale * logits + fitted.shift, pairs, module.task, module.hparams.ranking_loss)
 
 
 def _earliest_as_good(losses: list[Tensor]) -> int:

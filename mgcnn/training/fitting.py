@@ -11,23 +11,16 @@ from mgcnn.errors import InputError
 from mgcnn.evaluation.metrics import headline
 from mgcnn.inference.folder import check_output
 from mgcnn.tracking.fits import track_fit
-from mgcnn.tracking.store import runs_folder
+from mgcnn.training import checkpoints
 from mgcnn.training.callbacks.best import KeepBest
 from mgcnn.training.callbacks.checkpointing import FINDERS, Checkpointer
 from mgcnn.training.callbacks.throughput import Throughput
-from mgcnn.training.checkpoints import (
-    KEY,
-    AtomicCheckpointIO,
-    Checkpoint,
-    check_task,
-    read_checkpoint,
-    start_of,
-)
+from mgcnn.training.checkpoints import KEY, Checkpoint
 from mgcnn.training.config import FitConfig
 from mgcnn.training.cross_validation import cross_validate, make_folds
 from mgcnn.training.interrupts import Interrupted, Interrupts
 from mgcnn.training.publishing import Outcome, publish
-from mgcnn.training.start import prepare_start
+from mgcnn.training.start import has_few_labels, prepare_start
 
 log = logging.getLogger(__name__)
 
@@ -39,12 +32,12 @@ def fit(config: FitConfig) -> Outcome | None:
         # All inputs are read and checked before the run opens or other ranks start.
         if config.output and trainer.is_global_zero:
             check_output(Path(config.output).expanduser())
-        checkpoint = read_checkpoint(config.ckpt_path) if config.ckpt_path else None
+        checkpoint = checkpoints.read_checkpoint(config.ckpt_path) if config.ckpt_path else None
         config.read_data(config.teacher)
         folds = make_folds(config)
 
         if checkpoint and not folds:  # the folds need the untrained network, even in a resumed fit
-            start = start_of(checkpoint, module.hparams)
+            start = checkpoints.start_of(checkpoint, module.hparams)
         else:
             start = prepare_start(module.hparams, config.data)
         module.build(start)
@@ -69,15 +62,10 @@ def fit(config: FitConfig) -> Outcome | None:
             killed_by=(Interrupted,),
         ) as logger:
             if folds:
-                best.chosen_epoch = cross_validate(config, folds, best.monitor)
-            record = {
-                "run_id": logger.run_id,
-                "fingerprint": data.fingerprint,
-                "cross_validated": bool(folds),
-            }
-            path = runs_folder() / "checkpoints" / (logger.run_id or "") / "last.ckpt"  # the first rank's
+                best.chosen_epoch = cross_validate(config, folds, best)
+            saver = Checkpointer(config, logger.run_id or "", bool(folds), interrupts)
             trainer.loggers = [logger, *trainer.loggers]
-            _train(config, [best, throughput], [Checkpointer(path, config, record, interrupts)])
+            _train(config, [best, throughput], [saver])
 
             metrics = throughput.metrics | best.metrics
             if start.vocabulary.coverage is not None:
@@ -87,21 +75,22 @@ def fit(config: FitConfig) -> Outcome | None:
 
 def _keep_best(config: FitConfig) -> KeepBest:
     module: Any = config.model
-    best = KeepBest(
-        config.monitor or "val_loss", config.patience, config.data.summary().get("val_fingerprint")
-    )
-    measured = ["loss"]
-    if module.task:
-        best.headline = headline(module.task)
-        # Accuracy on a small split is too coarse to choose by, but an order can improve as its loss rises.
-        if module.task.kind in ("ranking", "similarity"):
-            best.monitor = config.monitor or f"val_{best.headline}"
-        rows = len(val := config.data.splits["val"])  # type: ignore[attr-defined]
-        measured = module.measure(val, torch.arange(rows), torch.zeros(rows, module.task.outputs))
+    data: Any = config.data
+    main, default, measured, from_start = "loss", "val_loss", ["loss"], False
+    if task := module.task:
+        main, val = headline(task), data.splits["val"]
+        measured = module.measure(val, torch.zeros(len(val), task.outputs))
         module.calibration = None  # each epoch is then measured as it would be if it were saved
-    if best.monitor not in (names := [f"val_{name}" for name in measured]):
-        raise InputError(f"`monitor` {best.monitor} is not measured. Choose from: {', '.join(names)}.")
-    return best
+        from_start = bool(module.network.prior) and has_few_labels(module.hparams, data)
+        # Accuracy on a small split is too coarse to choose by, but an order can improve as its loss rises.
+        if task.kind in ("ranking", "similarity"):
+            default = f"val_{main}"
+        elif from_start:  # the plain loss would reward training for a bias, which calibration gives for free
+            default = "val_log_loss"
+    if (monitor := config.monitor or default) not in (names := [f"val_{name}" for name in measured]):
+        raise InputError(f"`monitor` {monitor} is not measured. Choose from: {', '.join(names)}.")
+    from_start &= monitor in (default, "val_loss")
+    return KeepBest(monitor, config.patience, data.summary().get("val_fingerprint"), main, from_start)
 
 
 def _prepare_to_resume(config: FitConfig, checkpoint: Checkpoint, cross_validating: bool) -> None:
@@ -110,7 +99,7 @@ def _prepare_to_resume(config: FitConfig, checkpoint: Checkpoint, cross_validati
         log.info("The checkpoint didn't train on all the pairs, so training starts again.")
         config.ckpt_path = None
         return
-    check_task(config.model.task, config.data, fitting=True)
+    checkpoints.check_task(config.model.task, config.data, fitting=True)
     if "optimizer_states" not in checkpoint:
         raise InputError(f"{config.ckpt_path} holds only weights, so it can be measured but not resumed.")
     epoch = saved["position"]["epoch"] if saved["position"] else 0
@@ -124,9 +113,7 @@ def _prepare_to_resume(config: FitConfig, checkpoint: Checkpoint, cross_validati
 def _train(config: FitConfig, first: list[Callback], last: list[Callback]) -> None:
     """The user's callbacks go between ours, so that each checkpoint has the others' latest state."""
     trainer: Any = config.trainer
-    # A finder would undo the resuming, and what it found is in the checkpoint's config.
-    kept = [
-        callback for callback in trainer.callbacks if not (config.ckpt_path and isinstance(callback, FINDERS))
-    ]
-    trainer.callbacks, trainer.strategy.checkpoint_io = [*first, *kept, *last], AtomicCheckpointIO()
+    dropped = FINDERS if config.ckpt_path else ()  # they would undo the resuming, and have done their work
+    trainer.callbacks = [*first, *(own for own in trainer.callbacks if not isinstance(own, dropped)), *last]
+    trainer.strategy.checkpoint_io = checkpoints.AtomicCheckpointIO()
     trainer.fit(config.model, datamodule=config.data, ckpt_path=config.ckpt_path, weights_only=True)

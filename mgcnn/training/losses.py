@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import Literal
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from mgcnn.task import TaskKind
+from mgcnn.data.pairs import Pairs
+from mgcnn.task import Task, TaskKind
 
 RankingLoss = Literal["softmax", "hinge"]
 
@@ -30,17 +30,11 @@ def pair_losses(
     return loss(scores[groups], targets[groups], groups >= 0)
 
 
-def split_losses(
-    logits: Tensor,
-    targets: np.ndarray,
-    group_ids: np.ndarray | None,
-    kind: TaskKind,
-    ranking_loss: RankingLoss,
-) -> Tensor:
+def split_losses(logits: Tensor, pairs: Pairs, task: Task, ranking_loss: RankingLoss) -> Tensor:
     """Of each pair of a whole split, or of each group."""
-    blocks = [None] if group_ids is None else group_blocks(torch.from_numpy(group_ids))
-    losses = [pair_losses(logits, torch.from_numpy(targets), groups, kind, ranking_loss) for groups in blocks]
-    return torch.cat(losses)
+    targets = torch.from_numpy(task.targets(pairs))
+    blocks = group_blocks(torch.from_numpy(pairs.group_ids())) if task.kind == "ranking" else [None]
+    return torch.cat([pair_losses(logits, targets, groups, task.kind, ranking_loss) for groups in blocks])
 
 
 def best_candidates(targets: Tensor, groups: Tensor) -> Tensor:

@@ -52,7 +52,7 @@ class MatchingModule(TextModule):
     network: Network
     task: Task
     calibration: Calibration | None = Calibration()  # None fits one to each validation, as a saved model's is
-    # After cross-validation, the validation pairs are trained on. Each epoch's logits then come from here.
+    # After cross-validation, the validation pairs are trained on. Their logits after N epochs are then here.
     out_of_fold: Sequence[Tensor] = ()
 
     def __init__(
@@ -79,8 +79,7 @@ class MatchingModule(TextModule):
         self.parts["channels"] = [as_part(channel) for channel in channels or []]
 
     def build(self, start: Start) -> None:
-        assert start.task is not None
-        self.task, text = start.task, self.text_encoder(start)
+        text = self.text_encoder(start)
         if self.hparams.freeze_encoder:
             text.requires_grad_(False)
         self.network = Network(
@@ -88,8 +87,7 @@ class MatchingModule(TextModule):
             **{name: part for name, part in self.parts.items() if name != "encoder"},
             outputs=self.task.outputs,
             symmetric=self.hparams.symmetric,
-            prior=start.prior,
-            copies_match=start.copies_match,
+            **start.built_in,
         )
         start.initialise(self.network, self.hparams.init)
 
@@ -112,15 +110,15 @@ class MatchingModule(TextModule):
 
     def evaluate_batch(self, batch: PairBatch) -> Tensor:
         if self.out_of_fold:
-            return self.out_of_fold[min(self.current_epoch, len(self.out_of_fold) - 1)][batch.rows.cpu()]
+            epochs = 0 if self.trainer.sanity_checking else self.current_epoch + 1
+            return self.out_of_fold[: epochs + 1][-1][batch.rows.cpu()]
         return self(batch)
 
-    def measure(self, pairs: Pairs, rows: Tensor, values: Tensor) -> dict[str, float]:
-        task, logits, targets = self.task, values.numpy(), self.task.targets(pairs)[rows.numpy()]
-        group_ids = pairs.group_ids()[rows.numpy()] if task.kind == "ranking" else None
-        loss = split_losses(values, targets, group_ids, task.kind, self.hparams.ranking_loss).mean()
+    def measure(self, pairs: Pairs, values: Tensor) -> dict[str, float]:
+        task, logits, targets = self.task, values.numpy(), self.task.targets(pairs)
+        loss = split_losses(values, pairs, task, self.hparams.ranking_loss).mean()
         calibration = self.calibration or calibrate(task, logits, targets)
-        return {"loss": float(loss), **metrics.measure(task, calibration, logits, targets, group_ids)}
+        return {"loss": float(loss), **metrics.measure(task, calibration, logits, targets, pairs.group_ids())}
 
     def predict_step(self, batch: PairBatch) -> Tensor:
         """One score a pair, as `to_matcher().score` gives it. An idle rank's filler gets none."""

@@ -27,11 +27,10 @@ def parameter_groups(weights: Mapping[str, nn.Parameter], settings: Any, trainer
     clips_scaled = trainer.gradient_clip_val and "mixed" in trainer.precision
     can_fuse = trainer.strategy.root_device.type in ("cpu", "cuda") and not clips_scaled
     common = {"lr": settings.lr, "weight_decay": settings.weight_decay, "fused": can_fuse or None}
-    words, matrices, biases = (
-        {"name": name, "params": [], **common} for name in ("words", "matrices", "biases")
-    )
-    words["lr"] = settings.lr if settings.embedding_lr is None else settings.embedding_lr
-    biases["weight_decay"] = 0.0
+    words_lr = settings.lr if settings.embedding_lr is None else settings.embedding_lr
+    words = {"name": "words", "params": [], **common, "lr": words_lr}
+    matrices = {"name": "matrices", "params": [], **common}
+    biases = {"name": "biases", "params": [], **common, "weight_decay": 0.0}
     for name, weight in weights.items():
         is_words = name.startswith(("network.embedding.", "network.text.embedding."))
         (words if is_words else matrices if weight.ndim > 1 else biases)["params"].append(weight)
@@ -39,26 +38,25 @@ def parameter_groups(weights: Mapping[str, nn.Parameter], settings: Any, trainer
 
 
 def adamw(groups: list[Group], schedule: str) -> Any:
-    """What `configure_optimizers` returns. `restart_schedule` gives the schedule its shape."""
+    """What `configure_optimizers` returns. `restart_schedule` gives a schedule its shape."""
     optimizer = AdamW(groups, fused=groups[0]["fused"])
-    interval = "step" if schedule == "linear" else "epoch"
-    scheduler = {"scheduler": Schedule(optimizer, lambda _: 1.0), "interval": interval}
-    return {"optimizer": optimizer, "lr_scheduler": scheduler}
+    if schedule == "constant":
+        return optimizer
+    return [optimizer], [{"scheduler": Schedule(optimizer, lambda _: 1.0), "interval": "step"}]
 
 
-def restart_schedule(trainer: Trainer, groups: list[Group], schedule: str) -> None:
+def restart_schedule(trainer: Trainer, groups: list[Group]) -> None:
     """Go on from the present step, with the rates of `groups` as the peaks."""
+    if not all(isinstance(config.scheduler, Schedule) for config in trainer.lr_scheduler_configs):
+        return
+    optimizer, rates = trainer.optimizers[0], {group["name"]: group["lr"] for group in groups}
+    for group in optimizer.param_groups:
+        group["lr"] = group["initial_lr"] = rates.get(group.get("name"), group["lr"])
     for config in trainer.lr_scheduler_configs:
-        if isinstance(config.scheduler, Schedule):
-            optimizer = config.scheduler.optimizer
-            for group, wanted in zip(optimizer.param_groups, groups, strict=True):
-                group["lr"] = group["initial_lr"] = wanted["lr"]
-            config.scheduler.base_lrs = [group["lr"] for group in groups]
-            if schedule == "linear":
-                if not 0 < (total := trainer.estimated_stepping_batches) < math.inf:
-                    raise InputError("the linear schedule needs an end. Set `trainer.max_epochs`.")
-                share = partial(linear_schedule, total=int(total))
-                config.scheduler = Schedule(optimizer, share, last_epoch=trainer.global_step - 1)
+        if not 0 < (total := trainer.estimated_stepping_batches) < math.inf:
+            raise InputError("the linear schedule needs an end. Set `trainer.max_epochs`.")
+        share = partial(linear_schedule, total=int(total))
+        config.scheduler = Schedule(optimizer, share, last_epoch=trainer.global_step - 1)
 
 
 def linear_schedule(step: int, total: int) -> float:

@@ -23,6 +23,7 @@ from mgcnn.tracking.store import runs_folder
 from mgcnn.training.callbacks.best import KeepBest
 from mgcnn.training.config import FitConfig
 from mgcnn.training.cross_validation import Folds
+from mgcnn.training.pretraining.nearest import nearest_words
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +52,7 @@ def publish(
     if isinstance(config.data, PairDataModule):
         splits = config.data.splits
         if folds:
-            logits = module.out_of_fold[: best.epoch][-1].numpy()
+            logits = module.out_of_fold[: best.epoch + 1][-1].numpy()
         else:
             logits = Matcher(model).logits(zip(splits["val"].text_a, splits["val"].text_b, strict=True))
         model.calibration = calibrate(module.task, logits, module.task.targets(splits["val"]))
@@ -61,6 +62,10 @@ def publish(
         logger.log_reports(module.task, model.calibration, logits, splits["val"])
     else:
         save_model(model, folder)
+        words = nearest_words(module.network.embedding, module.tokenizer, module.nce.log_q.cpu())
+        logger.attempt(
+            "nearest words", lambda: logger.experiment.log_text(run_id, words, "nearest_words.txt")
+        )
     logger.log_model(folder, metrics)
     return Outcome(run_id, folder, metrics, best.headline)
 

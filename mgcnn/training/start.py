@@ -1,7 +1,7 @@
 """The one step that prepares what a network starts from: its tokenizer, its vectors and its prior."""
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,12 @@ from mgcnn.evaluation.overlap import falls_with_overlap
 from mgcnn.inference.folder import SavedModel, load_model
 from mgcnn.nn import MLP, AlignmentPooling
 from mgcnn.nn.network import Network, TextEncoder
+from mgcnn.nn.prior import choose_prior
 from mgcnn.task import Task
 from mgcnn.training.transfer import copy_weights, suited_to_texts, text_encoder_of
 from mgcnn.vocabulary.building import Vocabulary, build_vocabulary, count_tokens, transformer_vocabulary
 from mgcnn.vocabulary.embedding_settings import NotAnEncoderError
+from mgcnn.vocabulary.scripts import known_scripts
 from mgcnn.vocabulary.subwords import load_tokenizer
 from mgcnn.vocabulary.transformer import DEFAULT_ENCODER
 from mgcnn.vocabulary.vectors.sources import may_be_transformer
@@ -31,31 +33,43 @@ PRIOR = 8.0
 class Start:
     vocabulary: Vocabulary
     task: Task | None = None  # None in pretraining
-    prior: float = 0.0
-    copies_match: bool = False
+    built_in: dict[str, Any] = field(default_factory=dict)  # the settings of `Network` that the data decides
     model: SavedModel | None = None  # in the folder `init`
+    data: PairDataModule | None = None  # unless a checkpoint's weights will be loaded
 
     def initialise(self, network: Network | TextEncoder, init: str) -> None:
         """Set the weights of a new network that don't start at random."""
+        tokenizer = self.vocabulary.tokenizer
+        if self.data and isinstance(network, Network) and network.typos is not None:
+            network.typos.spell(tokenizer)
         if self.model:
             theirs, ours = (task and (task.kind, task.classes) for task in (self.model.task, self.task))
             copy_weights(self.model.network, network, init, same_task=theirs == ours)
-        elif self.vocabulary.fitted and self.prior and isinstance(network, Network):
-            _add_alignment_to_prior(network)
+        elif self.data and isinstance(network, Network) and network.prior:
+            train = self.data.splits["train"]
+            pairs = list(zip(train.text_a, train.text_b, strict=True))
+            choose_prior(network.text, tokenizer, pairs, self.data.task.targets(train), self.data.device)
+            if self.vocabulary.fitted:
+                _add_alignment_to_prior(network)
 
 
 def prepare_start(settings: Any, data: TextDataModule) -> Start:
     """`settings` are a module's `hparams`, and `data` has been read."""
     start = _from_folder(settings, data) if settings.init else Start(_new_vocabulary(settings, data))
-    if isinstance(data, PairDataModule):
-        start.task, start.prior = data.task, settings.prior or 0.0
-        if _similar_means_positive(data):
-            start.copies_match = settings.copies_match
-            if settings.prior is None and start.model:
-                start.prior = getattr(start.model.network, "prior", 0.0)
-            elif settings.prior is None:
-                is_few = _count_labels(data) < settings.few_labels
-                start.prior = PRIOR if settings.transformer or (is_few and start.vocabulary.fitted) else 0.0
+    if not isinstance(data, PairDataModule):
+        return start
+    start.task, start.data, start.built_in = data.task, data, {"prior": settings.prior or 0.0}
+    if _similar_means_positive(data):
+        earlier = start.model and start.model.network
+        wants_prior = settings.transformer or (start.vocabulary.fitted and has_few_labels(settings, data))
+        prior = getattr(earlier, "prior", 0.0) if earlier else PRIOR * bool(wants_prior)
+        scripts = known_scripts(data.training_texts(), start.vocabulary.tokenizer)
+        start.built_in = {
+            "prior": prior if settings.prior is None else settings.prior,
+            "copies_match": settings.copies_match,
+            "typos_match": "made_up_pairs" in data.summary(),
+            "scripts": sorted({*scripts, *getattr(earlier, "scripts", ())}),
+        }
     return start
 
 
@@ -107,7 +121,7 @@ def _new_vocabulary(settings: Any, data: TextDataModule) -> Vocabulary:
     can_fit = may_be_transformer(settings.vectors) and settings.dim > 1
     if settings.fit_vectors and not can_fit:
         raise InputError("`model.fit_vectors` needs a Hugging Face transformer in `vectors`.")
-    fitting_helps = _count_labels(data) < settings.few_labels or data.unlabelled is not None
+    fitting_helps = has_few_labels(settings, data) or data.unlabelled is not None
     if settings.fit_vectors is None and can_fit and fitting_helps:
         try:
             return build(fitted=True)
@@ -132,11 +146,11 @@ def _add_alignment_to_prior(network: Network) -> None:
         head.direct.weight[0, [phrases, side + phrases]] = 0.5
 
 
-def _count_labels(data: PairDataModule) -> int:
+def has_few_labels(settings: Any, data: Any) -> bool:
     """A group counts once, since its candidates share their query and are often mined."""
     train = data.splits["train"]
     grouped = data.task.kind == "ranking" or train.groups is not None
-    return int(train.group_ids().max()) + 1 if grouped else len(train)
+    return (int(train.group_ids().max()) + 1 if grouped else len(train)) < settings.few_labels
 
 
 def _similar_means_positive(data: PairDataModule) -> bool:

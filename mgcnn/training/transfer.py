@@ -70,6 +70,7 @@ def copy_weights(
         log.info("Starting from the tokenizer, word vectors and encoder of %s.", folder)
         return
 
+    _copy_part(source, target, "typos")
     parts = [name for name in ("match", "pooling", "channels") if not _copy_part(source, target, name)]
     # A head's weights mean nothing for other inputs or other labels.
     if (

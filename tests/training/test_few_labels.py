@@ -15,8 +15,10 @@ from mgcnn.data.pairs import read_pairs
 from mgcnn.datamodules import PairFiles
 from mgcnn.task import Task
 from mgcnn.training import MatchingModule, cross_validation
+from mgcnn.vocabulary.transformer import Transformer
 from mgcnn.vocabulary.vectors.fitted import fitted_table
-from support.bert import write_tiny_bert
+from support.bert import WORDS, write_tiny_bert
+from support.data import write_csv
 from support.training import (
     SignalAt,
     assert_same_weights,
@@ -136,6 +138,30 @@ def test_callbacks_that_only_watch_change_nothing_and_a_stopped_fit_resumes(conf
     assert metrics("plain") == metrics("watched")
     assert metrics("watched")["val_pairs"] == 96
     assert len(list(Path("best").iterdir())) == 1
+
+
+@pytest.mark.parametrize("validation", ["--data.val=null", "--data.val=val.csv"])
+def test_training_that_only_harms_the_starting_similarity_is_not_saved(bert, config, tmp_path, validation):
+    rng = np.random.default_rng(0)
+    pairs = [tuple(" ".join(rng.choice(WORDS.split(), rng.integers(2, 9))) for _ in "ab") for _ in range(300)]
+    a, b = map(Transformer(bert).embed, zip(*pairs, strict=True))
+    cosines = (a * b).sum(axis=1)
+    rows = [(*pair, int(cosine > np.median(cosines))) for pair, cosine in zip(pairs, cosines, strict=True)]
+    for number, name in enumerate(["train", "val", "test"]):
+        write_csv(Path(f"{name}.csv"), rows[number::3])
+    arguments = [
+        "--config=encoder-transformer",
+        "--vectors",
+        bert,
+        "--model.few_labels=200",
+        "--model.lr=0.3",
+    ]
+    arguments += ["--data.train=train.csv", validation, "--data.test=test.csv", "--run_name", tmp_path.name]
+    saved = fit(config("binary"), "model", *arguments)
+    assert (saved["best_epoch"], saved["test_auroc"] > 0.995) == (0, True)
+    assert curve(runs(tmp_path.name)[0], "val_accuracy")[0] == pytest.approx(saved["val_accuracy"])
+    assert mgcnn("fit", "--ckpt_path", checkpoint_here(), "--output=resumed") == 0
+    assert_same_weights("model", "resumed")
 
 
 def test_a_trial_of_one_batch_is_not_cross_validated(config):

@@ -15,7 +15,7 @@ def test_the_average_weighs_recent_steps_and_forgets_the_start():
     for applied in (True, True, False):
         average.apply(applied)
         assert weight.item() == (mean if applied else 4)
-        assert (average.means["weight"].item(), average.trained["weight"].item()) == (mean, 4)
+        assert (average.weights(True)["weight"].item(), average.weights(False)["weight"].item()) == (mean, 4)
 
 
 def test_a_long_average_from_every_fourth_step_is_close_to_one_from_all():
@@ -25,7 +25,9 @@ def test_a_long_average_from_every_fourth_step_is_close_to_one_from_all():
         weight.fill_(step)
         average.update(horizon=100)
     shares = 0.99 ** torch.arange(399, -1, -1)
-    assert average.means["weight"] == pytest.approx(shares @ torch.arange(400.0) / shares.sum(), abs=2)
+    assert average.weights(True)["weight"] == pytest.approx(
+        shares @ torch.arange(400.0) / shares.sum(), abs=2
+    )
 
 
 def test_the_linear_schedule_warms_up_then_falls():

@@ -18,7 +18,8 @@ from mgcnn.nn.embedding import KINDS
 from mgcnn.tracking.store import open_client
 from mgcnn.training import PretrainingModule
 from mgcnn.training.pretraining.cooccurrence import SCALE, THINNED_ABOVE, halves
-from mgcnn.training.pretraining.nce import NoiseContrast
+from mgcnn.training.pretraining.nce import Noise
+from mgcnn.training.pretraining.window import WindowPrediction
 from mgcnn.training.start import Start
 from mgcnn.vocabulary.building import Vocabulary
 from support.models import shaken
@@ -44,7 +45,7 @@ def encoded(module, ids):
 
 
 def test_nce_is_the_formula_with_its_correction():
-    nce = NoiseContrast(np.array([0, 4, 2, 1]), dim=2)
+    nce = WindowPrediction(np.array([0, 4, 2, 1]), dim=2, noise_words=3, target_fraction=1, hide_target=False)
     q = [0, 0.5, 0.3, 0.2]  # each count plus one, padding aside
     nce.weight.data = torch.tensor([[0.0, 0.0], [1.0, 0.0], [0.0, 2.0], [-1.0, 1.0]])
     nce.bias.data = torch.tensor([0.0, -1.0, -2.0, 0.5])
@@ -53,11 +54,12 @@ def test_nce_is_the_formula_with_its_correction():
     expected = -log(p[true] / (p[true] + k * q[true])) - sum(log(k * q[w] / (p[w] + k * q[w])) for w in noise)
     words = torch.tensor([true, *noise])
     assert nce(torch.tensor([0.5, -0.3]), words).item() == pytest.approx(expected)
-    assert nce.unigram_loss(words).item() == pytest.approx(log(1 + k) + k * log(1 + 1 / k))
+    untrained = WindowPrediction(np.array([0, 4, 2, 1]), 2, k, target_fraction=1, hide_target=False)
+    assert untrained(torch.ones(2), words).item() == pytest.approx(log(1 + k) + k * log(1 + 1 / k))
 
 
 def test_noise_is_the_unigram_distribution():
-    noise = NoiseContrast(np.array([9, 4, 2, 1]), dim=2).noise(torch.arange(1000))
+    noise = Noise(np.array([9, 4, 2, 1])).noise(torch.arange(1000))
     assert noise.bincount().tolist() == [0, 500, 300, 200]
 
 

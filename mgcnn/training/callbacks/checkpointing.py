@@ -1,13 +1,13 @@
 """Watching a run: its weights, its checkpoint and requests to stop."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import torch
 from lightning.pytorch import Trainer
 from lightning.pytorch.callbacks import BatchSizeFinder, Checkpoint, LearningRateFinder
 
+from mgcnn.tracking.store import runs_folder
 from mgcnn.training.checkpoints import KEY
 from mgcnn.training.config import FitConfig
 from mgcnn.training.interrupts import Diverged, Interrupted, Interrupts
@@ -23,11 +23,15 @@ class Checkpointer(Checkpoint):
     Lightning's `ModelCheckpoint` would save over the last good one, and saves nothing on a signal.
     """
 
-    path: Path
     config: FitConfig
-    record: dict[str, Any]  # what the checkpoint says of its run
+    run_id: str  # only the first rank has it, and only that one writes
+    cross_validated: bool
     interrupts: Interrupts
     _saved_step: int = 0
+
+    def on_sanity_check_end(self, trainer: Trainer, module: Any) -> None:
+        if trainer.should_stop:  # the untrained model was chosen
+            self._save(trainer)
 
     def on_train_start(self, trainer: Any, module: Any) -> None:
         self.interrupts.deferred = True
@@ -67,7 +71,12 @@ class Checkpointer(Checkpoint):
         self.interrupts.deferred = False
 
     def on_save_checkpoint(self, trainer: Trainer, module: Any, checkpoint: dict[str, Any]) -> None:
-        checkpoint.setdefault(KEY, {}).update(self.record, config=self.config.resolved | {"ckpt_path": None})
+        checkpoint.setdefault(KEY, {}).update(
+            run_id=self.run_id,
+            config=self.config.resolved | {"ckpt_path": None},
+            fingerprint=self.config.data.fingerprint,
+            cross_validated=self.cross_validated,
+        )
 
     def _check(self, trainer: Trainer, save: bool) -> None:
         step, weights = trainer.global_step, trainer.lightning_module.parameters()
@@ -77,7 +86,11 @@ class Checkpointer(Checkpoint):
         pending = torch.tensor(self.interrupts.pending, device=trainer.strategy.root_device)
         signal = int(trainer.strategy.reduce(pending, reduce_op="max"))
         if (save or signal) and step != self._saved_step:
-            trainer.save_checkpoint(self.path, weights_only=False)
-            self._saved_step, self.interrupts.checkpoint = step, str(self.path)
+            self._save(trainer)
         if signal:
             raise Interrupted(signal)
+
+    def _save(self, trainer: Trainer) -> None:
+        path = runs_folder() / "checkpoints" / self.run_id / "last.ckpt"
+        trainer.save_checkpoint(path, weights_only=False)
+        self._saved_step, self.interrupts.checkpoint = trainer.global_step, str(path)

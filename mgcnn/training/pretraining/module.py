@@ -12,7 +12,6 @@ from mgcnn.nn.batch import TextBatch
 from mgcnn.nn.network import TextEncoder
 from mgcnn.training.base import TextModule
 from mgcnn.training.pretraining.cooccurrence import Cooccurrence
-from mgcnn.training.pretraining.nearest import log_nearest_words
 from mgcnn.training.pretraining.window import WindowPrediction
 from mgcnn.training.settings import at_least
 from mgcnn.training.start import Start
@@ -95,11 +94,6 @@ class PretrainingModule(TextModule):
         )
         return self.nce.text_losses(self.network, batch.texts, torch.from_numpy(draws).to(self.device))
 
-    def measure(self, pairs: None, rows: Tensor, values: Tensor) -> dict[str, float]:
+    def measure(self, pairs: None, values: Tensor) -> dict[str, float]:
         loss, unigram_loss = values.double().mean(0).tolist()
         return {"loss": loss, "unigram_loss": unigram_loss}
-
-    def on_validation_epoch_end(self) -> None:
-        if self.trainer.is_global_zero and self.trainer.state.fn == "fit":
-            log_nearest_words(self.trainer.loggers, self.network.embedding, self.tokenizer, self.nce.log_q)
-        super().on_validation_epoch_end()

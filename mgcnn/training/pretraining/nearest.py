@@ -1,11 +1,7 @@
 """The nearest words of a few words, by which a person can judge a pretraining run."""
 
-import logging
-from collections.abc import Iterable
-
 import numpy as np
 import torch
-from lightning.pytorch.loggers import Logger, MLFlowLogger
 from sentencepiece import SentencePieceProcessor
 from torch import Tensor
 from torch.nn import functional as F
@@ -13,23 +9,8 @@ from torch.nn import functional as F
 from mgcnn.nn.embedding import TokenEmbedding
 from mgcnn.vocabulary.tokenizer import WORD_START, Tokenizer
 
-log = logging.getLogger(__name__)
-
-ARTIFACT = "nearest_words.txt"
 _SHOWN, _NEAREST = 16, 8
 _COMMONEST = 4000  # the words that may be shown
-
-
-def log_nearest_words(
-    loggers: Iterable[Logger], embedding: TokenEmbedding, tokenizer: Tokenizer, frequency: Tensor
-) -> None:
-    for logger in loggers:
-        if isinstance(logger, MLFlowLogger):
-            text = nearest_words(embedding, tokenizer, frequency)
-            try:
-                logger.experiment.log_text(logger.run_id, text, ARTIFACT)
-            except Exception as error:  # a store's failures share no base class
-                log.warning("%s could not be logged (%s). Training goes on.", ARTIFACT, type(error).__name__)
 
 
 @torch.no_grad()

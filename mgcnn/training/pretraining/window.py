@@ -4,24 +4,40 @@ import math
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mgcnn.nn.batch import Texts
 from mgcnn.nn.network import TextEncoder
-from mgcnn.training.pretraining.nce import NoiseContrast
+from mgcnn.training.pretraining.nce import Noise
 
 _NEIGHBOURS = 3  # on each side of a target
 
 
-class WindowPrediction(NoiseContrast):
-    """Predicts sampled words, each from the mean of its text's chunk vector and its six neighbours."""
+class WindowPrediction(Noise):
+    """Predicts sampled words, each from the mean of its text's chunk vector and its six neighbours.
+
+    The model is unnormalised: log p(w | h) = u_w . h + b_w. It starts as the noise distribution q, so
+    whatever it learns comes from h.
+    """
 
     def __init__(
         self, counts: np.ndarray, dim: int, noise_words: int, target_fraction: float, hide_target: bool
     ) -> None:
-        super().__init__(counts, dim)
+        super().__init__(counts)
+        self.weight = nn.Parameter(torch.zeros(len(counts), dim))
+        self.bias = nn.Parameter(self.log_q.clone())
         self.noise_words, self.target_fraction, self.hide_target = noise_words, target_fraction, hide_target
+
+    def forward(self, context: Tensor, words: Tensor) -> Tensor:
+        """[..., dim], [..., 1 + k] -> the loss, [...]. The true word comes first, then k noise words."""
+        # Products and sums, unlike a matrix product, stay in float32 under autocast.
+        scores = (F.embedding(words, self.weight) * context.float().unsqueeze(-2)).sum(-1)
+        return self._loss(scores + F.embedding(words, self.bias[:, None])[..., 0], words)
+
+    def _loss(self, scores: Tensor, words: Tensor) -> Tensor:
+        log_odds = scores - self.log_q[words] - math.log(words.shape[-1] - 1)
+        return F.softplus(-log_odds[..., 0]) + F.softplus(log_odds[..., 1:]).sum(-1)
 
     def draws_shape(self, tokens: int) -> tuple[int, int]:
         """Of the random integers that one text needs."""
@@ -34,7 +50,7 @@ class WindowPrediction(NoiseContrast):
     def text_losses(self, network: TextEncoder, texts: Texts, draws: Tensor) -> Tensor:
         """[texts, 2]: the loss, and that of the unigram model."""
         context, words, weights = self.examples(network, texts, draws)
-        losses = torch.stack([self(context, words), self.unigram_loss(words)], dim=2)
+        losses = torch.stack([self(context, words), self._loss(self.log_q[words], words)], dim=2)
         return (losses * weights[..., None]).sum(1)
 
     def examples(self, network: TextEncoder, texts: Texts, draws: Tensor) -> tuple[Tensor, Tensor, Tensor]:
