@@ -32,13 +32,13 @@ _COLUMNS = {
     "train_tokens_per_second": ("Pretrained tokens/s", None),
 }
 
-Figures = dict[str, dict[str, list[float]]]  # by system and measure, one value a round
+Measurements = dict[str, dict[str, list[float]]]  # by system and measure, one value a round
 
 
 @dataclass
 class Round:
     args: argparse.Namespace
-    figures: Figures
+    results: Measurements
     folder: Path
     threads: int
     seed: int
@@ -92,38 +92,38 @@ class Round:
     def _record(self, system: str, measured: dict[str, float], *chosen: str) -> None:
         print(f"round {self.seed + 1}, {self.threads} thread(s): {system}", file=sys.stderr)
         for measure in chosen or measured:
-            self.figures.setdefault(system, defaultdict(list))[measure].append(measured[measure])
+            self.results.setdefault(system, defaultdict(list))[measure].append(measured[measure])
 
 
 def _name(config: str, older: object) -> str:
     return f"{config}, older" if older else config
 
 
-def _report(by_threads: dict[int, Figures]) -> None:
+def _report(by_threads: dict[int, Measurements]) -> None:
     ratios, fewest = [], min(by_threads)
 
-    def add_ratios(title: str, measure: str, ours: Figures, theirs: list[dict | None]) -> None:
+    def add_ratios(title: str, measure: str, ours: Measurements, theirs: list[dict | None]) -> None:
         sides = [(ours.get(config) or {}, other or {}) for config, other in zip(OURS, theirs, strict=True)]
         rounds = [zip(a.get(measure, ()), b.get(measure, ()), strict=False) for a, b in sides]
         cells = [spread(values) if (values := [a / b for a, b in pairs]) else "" for pairs in rounds]
         if any(cells):
             ratios.append([title, *cells])
 
-    for threads, figures in by_threads.items():
-        measures = [name for name in _COLUMNS if any(name in found for found in figures.values())]
+    for threads, results in by_threads.items():
+        measures = [name for name in _COLUMNS if any(name in found for found in results.values())]
         rows = [
             [system, *(spread(found[name]) if name in found else "" for name in measures)]
-            for system, found in figures.items()
+            for system, found in results.items()
         ]
         print_table([f"{threads} thread(s)", *(_COLUMNS[name][0] for name in measures)], rows)
         for measure, (title, peer) in _COLUMNS.items():
             if peer:
                 title, older = f"{title}, {threads} thread(s)", [_name(config, True) for config in OURS]
-                add_ratios(f"{title} ÷ {peer}", measure, figures, [figures.get(peer)] * len(OURS))
-                add_ratios(f"{title} ÷ older", measure, figures, list(map(figures.get, older)))
+                add_ratios(f"{title} ÷ {peer}", measure, results, [results.get(peer)] * len(OURS))
+                add_ratios(f"{title} ÷ older", measure, results, list(map(results.get, older)))
         if threads != fewest:
             alone = list(map(by_threads[fewest].get, OURS))
-            add_ratios(f"Scored pairs/s, {threads} threads ÷ {fewest}", "pairs_per_second", figures, alone)
+            add_ratios(f"Scored pairs/s, {threads} threads ÷ {fewest}", "pairs_per_second", results, alone)
     print_table(["Ratio", *OURS], ratios)
 
 
@@ -143,15 +143,15 @@ def main() -> None:
     if args.older and not (args.older / "mgcnn").is_dir():
         parser.error(f"{args.older} is not a checkout of mgcnn")
 
-    by_threads: dict[int, Figures] = {threads: {} for threads in args.threads}
+    by_threads: dict[int, Measurements] = {threads: {} for threads in args.threads}
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         (folder / "older").mkdir()
         # In another process: a child's peak memory would count this one's.
         run_module(["benchmarks.speed_inputs", *args.peers], folder)
         for seed in range(args.rounds):
-            for threads, figures in by_threads.items():
-                Round(args, figures, folder, threads, seed).run()
+            for threads, results in by_threads.items():
+                Round(args, results, folder, threads, seed).run()
         if args.json:
             args.json.write_text(json.dumps(by_threads, indent=1))
         _report(by_threads)

@@ -47,11 +47,11 @@ def _scoring(score: Callable[[Pairs], object], pairs: Pairs) -> dict[str, float]
     warm_up, single, fresh = pairs[:128], pairs[128:168], pairs[168:]
     # A slow system gets fewer pairs, but enough to batch them by length.
     count = max(256, int(_SECONDS * len(warm_up) / _timed(score, warm_up)))
-    figures = {"latency_ms": 1000 * statistics.median(_timed(score, [pair]) for pair in single)}
-    figures["pairs_per_second"] = len(fresh[:count]) / _timed(score, fresh[:count])
+    results = {"latency_ms": 1000 * statistics.median(_timed(score, [pair]) for pair in single)}
+    results["pairs_per_second"] = len(fresh[:count]) / _timed(score, fresh[:count])
     candidates = [(single[0][0], b) for _, b in fresh[-min(count, 1000) :]]
-    figures["rank_1000_ms"] = 1000 * _timed(score, candidates) * 1000 / len(candidates)
-    return figures
+    results["rank_1000_ms"] = 1000 * _timed(score, candidates) * 1000 / len(candidates)
+    return results
 
 
 def _fine_tuning(name: str, device: str, pairs: Pairs) -> float:

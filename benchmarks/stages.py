@@ -22,12 +22,12 @@ from mgcnn.inference.stored import StoredModel
 from mgcnn.kernels.scoring import native
 
 _STAGES = {
-    "pieces.encode": "Tokenising",
-    "association.summarise": "Association",
-    "alignment.compare": "Phrases, matches and pooling",
-    "paper.pool_matches": "Phrases, matches and pooling",
-    "mfcnn.feature_maps": "mfCNN's blocks",
-    "perceptron.apply": "The last two layers",
+    "scoring.pieces.encode": "Tokenising",
+    "forward.association.pool_texts": "Association's pools",
+    "forward.alignment.compare": "Phrases, matches and pooling",
+    "forward.paper.pool_matches": "Phrases, matches and pooling",
+    "forward.mfcnn.convolve_and_pool": "mfCNN's blocks",
+    "scoring.dense.apply": "Dense layers",
 }
 _REST, _TOTAL = "Python, NumPy and SentencePiece", "Total"
 
@@ -58,11 +58,11 @@ def multiply_adds(model: StoredModel, lengths: np.ndarray) -> dict[str, float]:
             w.size for name, w in model.weights.items() if name.startswith(prefix) and name.endswith(ends)
         )
 
-    counts: Counter[str] = Counter({"perceptron.apply": size("head", "inner", "outer", "direct")})
+    counts: Counter[str] = Counter({"scoring.dense.apply": size("head", "inner", "outer", "direct")})
     if "pooling.judge.weight" in model.weights:
-        counts["association.summarise"] = 2 * size("channels", "inner", "outer")
+        counts["scoring.dense.apply"] += 2 * size("channels", "inner", "outer")
         judging = lengths.sum(axis=1) * size("pooling", "judge")
-        counts["alignment.compare"] = np.mean(lengths.prod(axis=1) * dim + judging)
+        counts["forward.alignment.compare"] = np.mean(lengths.prod(axis=1) * dim + judging)
     else:
         blocks, width, alpha = map(network["text"]["encoder"]["init_args"].get, ("blocks", "width", "alpha"))
         level = lengths + width - 1
@@ -71,13 +71,13 @@ def multiply_adds(model: StoredModel, lengths: np.ndarray) -> dict[str, float]:
             kept = np.minimum(level, np.maximum(alpha, np.ceil((blocks - block) * lengths / blocks)))
             level = kept + width - 1
             phrases = phrases + level
-            counts["paper.pool_matches"] += kept.sum(axis=1).mean() * width * dim * dim
-        counts["paper.pool_matches"] += phrases.prod(axis=1).mean() * dim
+            counts["forward.paper.pool_matches"] += kept.sum(axis=1).mean() * width * dim * dim
+        counts["forward.paper.pool_matches"] += phrases.prod(axis=1).mean() * dim
         side, head = network["pooling"]["init_args"]["size"], network["head"]["init_args"]
         for block in range(head["blocks"]):
             filters = model.weights[f"head.convolutions.{block}.weight"]
             side += filters.shape[2] - 1
-            counts["mfcnn.feature_maps"] += side * side * filters.size
+            counts["forward.mfcnn.convolve_and_pool"] += side * side * filters.size
             side //= head["pool"]
     return {**counts, _TOTAL: counts.total()}
 

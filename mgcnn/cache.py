@@ -3,13 +3,14 @@
 import hashlib
 import json
 import os
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 
 from mgcnn.errors import InputError
+from mgcnn.files.folders import locked, replace_folder
 
 _CHECKSUMS = ".checksums"
+_CURE = "Free some space, or set MGCNN_CACHE to a writable folder."
 
 
 def cache_root() -> Path:
@@ -33,33 +34,20 @@ def cached_folder(kind: str, key: object, build: Callable[[Path], None]) -> Path
     folder = cache_root() / kind / digest(key)
     if _is_whole(folder):
         return folder
-    from filelock import FileLock
 
-    try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder.with_suffix(".lock")):
-            if not _is_whole(folder):
-                _build(folder, build)
-    except OSError as error:
-        raise InputError(
-            f"can't write the cache in {cache_root()} ({error.strerror or error}). "
-            "Free some space, or set MGCNN_CACHE to a writable folder."
-        ) from error
-    return folder
-
-
-def _build(folder: Path, build: Callable[[Path], None]) -> None:
-    draft = folder.with_suffix(".draft")
-    for stale in (folder, draft):  # damaged, or left by a process that was killed
-        shutil.rmtree(stale, ignore_errors=True)
-    draft.mkdir()
-    try:
+    def fill(draft: Path) -> None:
         build(draft)
         sums = {str(path.relative_to(draft)): checksum(path) for path in draft.rglob("*") if path.is_file()}
         (draft / _CHECKSUMS).write_text(json.dumps(sums))
-        draft.rename(folder)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with locked(folder.with_suffix(".lock"), f"writing {folder}"):
+            if not _is_whole(folder):
+                replace_folder(folder, fill, _CURE)
+    except OSError as error:
+        raise InputError(f"cannot write the cache in {cache_root()}: {error}. {_CURE}") from error
+    return folder
 
 
 def _is_whole(folder: Path) -> bool:

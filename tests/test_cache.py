@@ -1,9 +1,12 @@
 import errno
+import threading
 
 import pytest
+from filelock import FileLock
 
-from mgcnn.cache import cached_folder
+from mgcnn.cache import cached_folder, digest
 from mgcnn.errors import InputError
+from mgcnn.files import folders
 
 DAMAGE = {
     "none": lambda path: None,
@@ -35,4 +38,22 @@ def test_a_cache_that_cannot_be_written_is_named(place, tmp_path, monkeypatch):
     monkeypatch.setenv("MGCNN_CACHE", str(tmp_path / place))
     with pytest.raises(InputError, match="set MGCNN_CACHE"):
         cached_folder("kind", 1, build)
-    assert not list(tmp_path.rglob("*.draft"))
+    assert not list(tmp_path.rglob(".*"))
+
+
+def test_waiting_for_another_builder_is_announced(tmp_path, monkeypatch):
+    monkeypatch.setenv("MGCNN_CACHE", str(tmp_path))
+    monkeypatch.setattr(folders, "_QUIET_SECONDS", 0.01)
+    other, messages = FileLock(tmp_path / "kind" / f"{digest(1)}.lock", thread_local=False), []
+    holder = threading.Thread(target=other.acquire)
+    holder.start()
+    holder.join()
+
+    def release_once_told(message, *values):
+        messages.append(message % values)
+        other.release()
+
+    monkeypatch.setattr(folders.logger, "warning", release_once_told)
+    folder = cached_folder("kind", 1, lambda draft: (draft / "a").touch())
+    assert messages == [f"Waiting for another process to finish writing {folder}."]
+    assert (folder / "a").exists()

@@ -56,7 +56,7 @@ def describe(module: Network | TextEncoder) -> dict[str, Any]:
         "head": describe_part(module.head),
         "outputs": module.outputs,
         "symmetric": module.symmetric,
-        **_if_set(module, "prior", "copies_match"),
+        **_if_set(module, "prior", "copies_match", "typos_match", "scripts"),
     }
 
 
@@ -85,6 +85,8 @@ def assemble(description: dict[str, Any], trust_code: bool = False) -> Network |
         symmetric=description["symmetric"],
         prior=description.get("prior", 0.0),
         copies_match=description.get("copies_match", False),
+        typos_match=description.get("typos_match", False),
+        scripts=description.get("scripts", ()),
     )
 
 

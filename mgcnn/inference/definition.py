@@ -4,18 +4,9 @@ import numpy as np
 import torch
 
 from mgcnn.data.batching import budget_batches
-from mgcnn.errors import InputError
 from mgcnn.nn.batch import Texts
 from mgcnn.nn.network import Network
 from mgcnn.vocabulary.tokenizer import Tokens
-
-
-def usable_device(device: str) -> torch.device:
-    try:
-        return torch.empty(0, device=device).device
-    except (RuntimeError, AssertionError, ImportError) as error:
-        reason = str(error).partition("\n")[0][:100]
-        raise InputError(f"cannot use the device {device!r} ({reason}). Try cpu or cuda.") from error
 
 
 @torch.inference_mode()

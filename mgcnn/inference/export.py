@@ -81,13 +81,14 @@ def export_model(model: SavedModel, folder: Path) -> None:
         )
     if not all(map(importlib.util.find_spec, ("onnx", "onnxscript"))):
         raise InputError("exporting needs two more packages: pip install onnx onnxscript")
-    require_replaceable(folder, _own_files, "export")
+    require_replaceable(folder, _own_files, "export", (SETTINGS, GRAPH, TOKENIZER))
     settings = {
         "format_version": FORMAT_VERSION,
         "task": model.task.kind,
         "labels": model.task.labels,
         "threshold": model.calibration.threshold,
         "max_tokens": model.tokenizer.max_tokens,
+        "scripts": model.network.scripts,  # the graph can't apply Matcher's rule for other scripts
         "files": [GRAPH, TOKENIZER, SETTINGS],
     }
     scoring = _Scoring(model).eval()

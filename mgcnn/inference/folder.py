@@ -26,15 +26,16 @@ from mgcnn.vocabulary.subwords import HubTokenizer, load_tokenizer
 if TYPE_CHECKING:
     from mgcnn.nn.network import Network, TextEncoder
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 CONFIG, WEIGHTS, METRICS = "config.json", "model.safetensors", "metrics.json"
 TOKENIZER, HUB_TOKENIZER = "tokenizer.model", "tokenizer.json"
-_VERSION_2_SETTINGS = {"prior", "copies_match", "transformer"}
+_MLFLOW_FILES = "MLmodel", "conda.yaml", "python_env.yaml", "requirements.txt", "code.zip", "mgcnn-*.whl"
+_OTHER_FILES = TOKENIZER, HUB_TOKENIZER, *_MLFLOW_FILES
 
 
 def check_output(folder: Path) -> None:
     """Refuse a place where saving would fail, or would destroy anything but an earlier model."""
-    require_replaceable(Path(folder), _own_files, "model")
+    require_replaceable(Path(folder), _own_files, "model", (CONFIG, WEIGHTS, METRICS), _OTHER_FILES)
 
 
 def save_model(model: SavedModel, folder: Path, extras: Callable[[Path], None] | None = None) -> None:
@@ -58,8 +59,7 @@ def write_folder(model: StoredModel, folder: Path, extras: Callable[[Path], None
     tokenizer_file = HUB_TOKENIZER if isinstance(model.tokenizer, HubTokenizer) else TOKENIZER
     payload = {WEIGHTS: safetensors.numpy.save(model.weights), tokenizer_file: model.tokenizer.proto}
     config = {
-        # The oldest that can hold this model, so that older releases open all that they can run.
-        "format_version": 2 if _VERSION_2_SETTINGS & {*model.description, *model.description["text"]} else 1,
+        "format_version": _oldest_format(model.description),
         "mgcnn_version": __version__,
         "task": None if model.task is None else model.task.to_dict(),
         "calibration": asdict(model.calibration),
@@ -110,7 +110,7 @@ def read_folder(folder: str | os.PathLike[str]) -> StoredModel:
     with _reading(folder / METRICS) as path:
         metrics = dict(json.loads(path.read_bytes()))
         if not all(map(math.isfinite, metrics.values())):
-            raise ValueError("a figure is not finite")
+            raise ValueError("a metric is not finite")
     return StoredModel(description, weights, tokenizer, task, calibration, metrics, extras, folder)
 
 
@@ -132,6 +132,14 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
     path.write_text(json.dumps(content, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 
 
+def _oldest_format(description: dict[str, Any]) -> int:
+    """The first version that can hold this model, so that older releases open all that they can run."""
+    settings = {*description, *description["text"]}
+    if settings & {"typos_match", "scripts"} or "pooling" in description["text"].get("transformer", ()):
+        return 3
+    return 2 if settings & {"prior", "copies_match", "transformer"} else 1
+
+
 def _reading(path: Path) -> AbstractContextManager[Path]:
     cure = "Copy the model folder again, or train it again."
     return reading(path.parent, path.name, cure, safetensors.SafetensorError)
@@ -151,4 +159,6 @@ def _is_extra(path: Path, names: set[str]) -> bool:
 
 def _own_files(folder: Path) -> list[str]:
     config = json.loads((folder / CONFIG).read_bytes())
-    return config["files"] if "network" in config else []
+    if "network" not in config:
+        raise KeyError("network")
+    return config["files"]

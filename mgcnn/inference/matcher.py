@@ -46,7 +46,7 @@ class Matcher:
         if "head" not in stored.description or stored.task is None:
             raise InputError("this is a pretrained encoder, which scores nothing. Train from it with --init.")
         self.task, self.calibration = stored.task, stored.calibration
-        self.metrics = dict(stored.metrics)  # the figures of the run that trained it
+        self.metrics = dict(stored.metrics)  # of the run that trained it
         self.texts_cut = 0  # at the token limit, over all calls
         self._tokenizer = stored.tokenizer
         self._scorer = Scorer(stored, network, str(device), trust_code)

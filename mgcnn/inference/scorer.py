@@ -12,11 +12,13 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from mgcnn import acceleration
+from mgcnn.devices import usable_device
 from mgcnn.errors import InputError
 from mgcnn.inference.folder import build_network
 from mgcnn.inference.stored import StoredModel, require_torch
 from mgcnn.kernels.scoring import PackedModel, pack_network
-from mgcnn.kernels.scoring.packing.texts import QuickTokenizer
+from mgcnn.kernels.scoring.texts import QuickTokenizer
+from mgcnn.vocabulary.scripts import UnknownScripts
 from mgcnn.vocabulary.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -40,9 +42,12 @@ class Scorer:
             self.network  # noqa: B018  # whatever is wrong shows now, and not at the first score
 
     def __call__(self, pairs: Iterable[Pair]) -> Scored:
-        results = [result for chunk in _chunks(pairs) for result in self._score_chunk(chunk)]
-        none = np.empty((0, self.model.description["outputs"]), np.float32)
-        return np.concatenate([none, *(logits for logits, _ in results)]), sum(cut for _, cut in results)
+        chunks, cut = [np.empty((0, self.model.description["outputs"]), np.float32)], 0
+        for chunk in _chunks(pairs):
+            logits, counts = zip(*self._score_chunk(chunk), strict=True)
+            chunks.append(self._capped(np.concatenate(logits), chunk))
+            cut += sum(counts)
+        return np.concatenate(chunks), cut
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without all that can be made again, so that a copy that needs no torch imports none."""
@@ -52,8 +57,6 @@ class Scorer:
     @cached_property
     def network(self) -> Network:
         network = self._given or cast("Network", build_network(self.model, self._trust_code))
-        from mgcnn.inference.definition import usable_device
-
         return network.to(usable_device(self._device)).eval()
 
     @cached_property
@@ -65,6 +68,18 @@ class Scorer:
     @cached_property
     def _tokenizer(self) -> QuickTokenizer:
         return QuickTokenizer(self.model.tokenizer)
+
+    @cached_property
+    def _unknown_scripts(self) -> UnknownScripts:
+        return UnknownScripts(self.model.description["scripts"], self.model.tokenizer)
+
+    def _capped(self, logits: np.ndarray, pairs: list[Pair]) -> np.ndarray:
+        """Texts in a script that the model can't read score no higher than their characters bear out."""
+        if not self.model.description.get("scripts"):
+            return logits
+        calibration = self.model.calibration
+        ceilings = (self._unknown_scripts.ceilings(pairs) - calibration.shift) / calibration.scale
+        return np.minimum(logits, ceilings[:, None].astype(np.float32))
 
     def _score_chunk(self, pairs: list[Pair]) -> list[Scored]:
         if not acceleration.enabled() or (kernels := self._kernels) is None:

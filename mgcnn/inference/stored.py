@@ -62,6 +62,9 @@ def check_settings(description: dict[str, Any], task: Task | None, calibration: 
         raise ValueError(f"{calibration} is out of range")
     if not abs(description.get("prior", 0)) < _LARGEST:
         raise ValueError("the prior is out of range")
+    scripts = description.get("scripts", [])
+    if not (isinstance(scripts, list) and all(isinstance(name, str) for name in scripts)):
+        raise ValueError("the scripts are not a list of names")
 
 
 def check_weights(weights: dict[str, np.ndarray]) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mgcnn.kernels.arrays import TILE
-from mgcnn.kernels.jit import kernel
+from mgcnn.kernels.jit import routine
 from mgcnn.kernels.simd import (
     SIMD_WIDTH,
     interleave_fours,
@@ -19,26 +19,8 @@ from mgcnn.kernels.simd import (
 )
 
 
-@kernel
-def round_up(count: int) -> int:
-    """`count`, rounded up to whole SIMD vectors and tiles."""
-    return (count + SIMD_WIDTH - 1) // SIMD_WIDTH * SIMD_WIDTH
-
-
-@kernel
+@routine
 def product(
-    out: np.ndarray, left: np.ndarray, rows: int, stride: int, right: np.ndarray, bias: np.ndarray, jump: int
-) -> None:
-    """out[rows, columns] = left @ right + bias, where `right` is [runs, depth, columns].
-
-    Row i of the left matrix is `runs` runs of `depth` floats, `jump` apart, from `left[i * stride]` on. Rows
-    may overlap, so a convolution needs no copy. Both buffers must have room for whole tiles of rows.
-    """
-    flat_product(out, left, rows, stride, right, right.shape, bias, jump)
-
-
-@kernel
-def flat_product(
     out: np.ndarray,
     left: np.ndarray,
     rows: int,
@@ -48,7 +30,11 @@ def flat_product(
     bias: np.ndarray,
     jump: int,
 ) -> None:
-    """`product`, where `right` is a buffer that starts with a matrix of that `shape`."""
+    """out[rows, columns] = left @ right + bias, where `right` has the `shape` [runs, depth, columns].
+
+    Row i of the left matrix is `runs` runs of `depth` floats, `jump` apart, from `left[i * stride]` on. Rows
+    may overlap, so a convolution needs no copy. Both buffers must have room for whole tiles of rows.
+    """
     runs, depth, columns = shape
     paired = columns - columns % (2 * SIMD_WIDTH)
     for column in range(0, paired, 2 * SIMD_WIDTH):
@@ -86,18 +72,11 @@ def flat_product(
                     s5 = multiply_add(spread(left, at + k + 5 * stride), weights, s5)
                     s6 = multiply_add(spread(left, at + k + 6 * stride), weights, s6)
                     s7 = multiply_add(spread(left, at + k + 7 * stride), weights, s7)
-            at = row * columns + column
-            store(out, at, s0)
-            store(out, at + columns, s1)
-            store(out, at + 2 * columns, s2)
-            store(out, at + 3 * columns, s3)
-            store(out, at + 4 * columns, s4)
-            store(out, at + 5 * columns, s5)
-            store(out, at + 6 * columns, s6)
-            store(out, at + 7 * columns, s7)
+            for line, sums in enumerate((s0, s1, s2, s3, s4, s5, s6, s7)):
+                store(out, (row + line) * columns + column, sums)
 
 
-@kernel
+@routine
 def transpose(
     out: np.ndarray, out_stride: int, source: np.ndarray, stride: int, rows: int, columns: int
 ) -> None:
@@ -117,7 +96,7 @@ def transpose(
                 store(out, (column + line + 4) * out_stride + row, far)
 
 
-@kernel
+@routine
 def tanh(values: np.ndarray, count: int) -> None:
     """In place, on whole SIMD vectors: Lambert's continued fraction, cut where it is as good as fp32."""
     for at in range(0, count, SIMD_WIDTH):
@@ -131,7 +110,7 @@ def tanh(values: np.ndarray, count: int) -> None:
         store(values, at, x * odd / even)
 
 
-@kernel
+@routine
 def sigmoid(values: np.ndarray, count: int) -> None:
     """In place, on whole SIMD vectors."""
     half = splat(0.5)

@@ -66,7 +66,7 @@ def prefetch(_: Any, array: Any, at: Any) -> Any:
 
 @intrinsic
 def address(_: Any, array: Any, at: Any) -> Any:
-    """Of flat position `at`, for `numba.carray`. Unlike `reshape`, that needs none of Numba's runtime."""
+    """A pointer to flat position `at`."""
     return (types.CPointer(types.float32)(array, types.intp), _address) if _is_floats(array) else None
 
 

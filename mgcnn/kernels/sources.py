@@ -6,8 +6,6 @@ from pathlib import Path
 
 
 @cache
-def source_digest(folder: Path) -> str:
-    """Of all that a kernel in `folder` may call: the files there, and the shared ones."""
-    shared = Path(__file__).parent
-    files = sorted({*shared.glob("*.py"), *(() if folder == shared else folder.rglob("*.py"))})
+def source_digest() -> str:
+    files = sorted(Path(__file__).parent.rglob("*.py"))
     return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()[:12]

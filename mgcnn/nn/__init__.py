@@ -1,5 +1,6 @@
 """The model's parts, in plain PyTorch: tensors in, tensors out."""
 
+from mgcnn.nn import fast as fast  # so that `import mgcnn.nn` is enough for `mgcnn.nn.fast.disabled()`
 from mgcnn.nn.alignment import AlignmentPooling
 from mgcnn.nn.association import Association
 from mgcnn.nn.channels import Channel, SentenceVectors

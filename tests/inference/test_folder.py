@@ -81,6 +81,7 @@ def test_damage_is_named(folder, name, damage):
         (lambda config: config["calibration"].update(threshold=80), "config.json is damaged"),
         (lambda config: config["task"].update(high=np.inf), "damaged|not a task"),
         (lambda config: config["network"]["match"]["init_args"].update(beta=np.nan), "damaged|above 0"),
+        (lambda config: config["network"].update(scripts="LATIN"), "not a list of names"),
         (lambda config: config["network"]["text"].update(dim=9), "damaged"),
         (lambda config: config["network"]["head"].update(class_path="mgcnn.nn.Later"), "Upgrade mgcnn"),
     ],
@@ -119,7 +120,16 @@ def test_a_loaded_matcher_saves_the_same_folder_even_once_that_is_gone(tmp_path)
     assert contents(tmp_path) == before and matcher.metrics == model.metrics
 
 
-@pytest.mark.parametrize(("settings", "version"), [({}, 1), ({"prior": 2.0}, 2), ({"copies_match": True}, 2)])
+@pytest.mark.parametrize(
+    ("settings", "version"),
+    [
+        ({}, 1),
+        ({"prior": 2.0}, 2),
+        ({"copies_match": True}, 2),
+        ({"typos_match": True}, 3),
+        ({"scripts": ["LATIN"]}, 3),
+    ],
+)
 def test_a_folder_has_the_oldest_format_that_holds_it(tmp_path, settings, version):
     network = load_model(save_tiny_model(tmp_path / "model", **settings)).network
     assert json.loads((tmp_path / "model" / "config.json").read_text())["format_version"] == version
@@ -171,3 +181,36 @@ def test_a_failed_save_keeps_the_earlier_model(folder):
     with pytest.raises(InputError, match="No space"):
         save_model(tiny_model("ranking"), folder, fail)
     assert contents(folder.parent) == before
+
+
+CONFIG_DAMAGE = {
+    "cut": lambda content: content[: len(content) // 2],
+    "empty": lambda content: b"",
+    "zeros": lambda content: bytes(len(content)),
+    "no settings": lambda content: b"{}",
+    "no network": lambda content: content.replace(b'"network"', b'"netwerk"'),
+    "no checksums": lambda content: content.replace(b'"sha256"', b'"sha255"'),
+}
+
+
+@pytest.mark.parametrize("damage", CONFIG_DAMAGE)
+def test_a_model_with_a_damaged_config_can_be_replaced_unless_a_users_file_is_there(folder, damage):
+    config = folder / "config.json"
+    config.write_bytes(CONFIG_DAMAGE[damage](config.read_bytes()))
+    with pytest.raises(InputError, match="train it again"):
+        Matcher.load(folder)
+    (folder / "results.csv").write_text("mine")
+    with pytest.raises(InputError, match=r"holds results\.csv"):
+        save_tiny_model(folder)
+    (folder / "results.csv").unlink()
+    assert Matcher.load(save_tiny_model(folder, "ranking")).task.kind == "ranking"
+
+
+@pytest.mark.parametrize("config", ['{"model_type": "bert"}', '{"model_type": "be'])
+def test_another_programs_model_is_never_replaced(tmp_path, config):
+    (theirs := tmp_path / "bert").mkdir()
+    for name in ("model.safetensors", "tokenizer.json", *["metrics.json"] * config.endswith("}")):
+        (theirs / name).write_text("theirs")
+    (theirs / "config.json").write_text(config)
+    with pytest.raises(InputError, match="not an mgcnn model"):
+        save_tiny_model(theirs)

@@ -2,6 +2,7 @@ import pickle
 import shutil
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -78,6 +79,16 @@ def test_any_iterable_of_pairs_is_scored_in_order(parts):
     for pairs in (iter(PAIRS), np.array(PAIRS), map(list, PAIRS)):
         np.testing.assert_allclose(scorer.score(pairs), expected, atol=1e-5)
     assert scorer.score([]).shape == (0,) and scorer.predict([]) == []
+
+
+@pytest.mark.parametrize("parts", [recommended_parts, lambda: {"encoder": nn.LSTM()}])
+def test_unrelated_texts_in_an_unknown_script_score_near_0_and_no_other_score_changes(parts):
+    pairs = [("ข้าวผัดกุ้ง", "รถยนต์ไฟฟ้า"), ("ข้าวผัดกุ้ง", "ข้าวผัดกุ้ง"), SENTENCES[:2]]
+    calibration = Calibration(0.1, 3.0)
+    trusting, capped = (
+        matcher("binary", calibration, scripts=s, **parts()).score(pairs) for s in ([], ["LATIN"])
+    )
+    assert capped[0] < 0.001 < 0.5 < trusting[0] and np.array_equal(capped[1:], trusting[1:])
 
 
 def test_cut_texts_are_counted_in_one_warning(caplog):
@@ -166,3 +177,11 @@ def test_a_gpu_agrees_with_the_cpu(parts):
     on_gpu = Matcher(tiny_model(**parts()), device="cuda").score(PAIRS)
     with fast.disabled():
         np.testing.assert_allclose(on_gpu, Matcher(tiny_model(**parts())).score(PAIRS), atol=1e-3)
+
+
+def test_a_card_that_cannot_run_a_kernel_is_named_when_the_model_is_loaded(tmp_path, monkeypatch):
+    folder = save_tiny_model(tmp_path / "model")
+    error = RuntimeError("CUDA error: no kernel image is available for execution on the device")
+    monkeypatch.setattr(torch, "ones", mock.Mock(side_effect=error))
+    with pytest.raises(InputError, match=r"cannot use the device 'cuda:0' \(CUDA error: no kernel image"):
+        Matcher.load(folder, device="cuda:0")

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from mgcnn.datamodules import MSRP
-from mgcnn.kernels.scoring.packing.texts import QuickTokenizer
+from mgcnn.kernels.scoring.texts import QuickTokenizer
 from mgcnn.vocabulary.pieces import learn_pieces, scored_pieces, split_words, with_pieces
 from mgcnn.vocabulary.tokenizer import Tokenizer
 from support.models import SENTENCES

@@ -1,20 +1,22 @@
 """Compiled scoring against the PyTorch definition."""
 
 import math
+import sys
 
 import numpy as np
 import pytest
 import torch
 
 from mgcnn import Matcher, nn
-from mgcnn.kernels import constants
-from mgcnn.kernels.scoring import native, pack_network
+from mgcnn.kernels import arrays, constants
+from mgcnn.kernels.scoring import pack_network
 from mgcnn.nn import association, embedding, exact, fast, match, network
 from support.models import random_pairs, recommended_parts, shaken, tiny_model
 
 PAIRS = random_pairs(60, longest=12)
 PAIRS += [(PAIRS[9][0], b) for _, b in PAIRS[:9]] + [(a, PAIRS[12][1]) for a, _ in PAIRS[:9]]
 PAIRS += [(a, a.upper()) for a, _ in PAIRS[10:14]]
+PAIRS += [("the mountain road", "the mounatin road"), ("every morning", "every mornin")]
 
 MODELS = {
     "paper": {"dim": 50, "pooling": nn.PhrasePooling(20), "head": nn.MFCNN()},
@@ -31,6 +33,7 @@ MODELS = {
     "recommended": recommended_parts(dim=128, symmetric=True, pooling=nn.AlignmentPooling(), head=nn.MLP()),
     "association": recommended_parts(dim=13, kind="classes", channels=[nn.ExactMatch(), nn.Association(5)]),
     "prior and copies": recommended_parts(prior=8.0, copies_match=True, channels=[]),
+    "typos": recommended_parts(typos_match=True, copies_match=True),
     "channels swapped": recommended_parts(symmetric=True, channels=[nn.Association(9), nn.ExactMatch()]),
     "words only": recommended_parts(encoder=nn.PhraseSums(1), pooling=nn.AlignmentPooling(9, exact=False)),
     "long phrases": recommended_parts(encoder=nn.PhraseSums(18), pooling=nn.AlignmentPooling(content=False)),
@@ -78,7 +81,10 @@ def test_the_kernels_stay_inside_their_memory_and_ignore_what_it_held(matcher, m
         blocks[-1][-margin:] = blocks[-1][:margin] = 12345
         return blocks[-1][margin:-margin].reshape(shape)
 
-    monkeypatch.setattr(native, "scratch", fenced)
+    original = arrays.empty
+    for name, module in list(sys.modules.items()):
+        if name.startswith("mgcnn.kernels") and getattr(module, "empty", None) is original:
+            monkeypatch.setattr(module, "empty", fenced)
     for pair, logits in zip(pairs, expected, strict=True):
         assert np.array_equal(matcher.logits([pair])[0], logits)
         assert blocks and all(
@@ -99,6 +105,7 @@ def test_k_max_keeps_the_earlier_of_equal_values():
 
 def test_the_constants_are_those_of_the_definitions():
     defined = vars(association) | vars(embedding) | vars(exact) | vars(match) | vars(network)
+    defined["OVERLAP_FEATURES"] = nn.ExactMatch().build(8)
     repeated = {name: value for name, value in vars(constants).items() if name.isupper()}
     assert repeated == {name: defined[name] for name in repeated}
 

@@ -1,5 +1,8 @@
 """The seam: each kernel stands in for one step, and a user's own part displaces no other."""
 
+import subprocess
+import sys
+
 import pytest
 import torch
 
@@ -56,7 +59,7 @@ def steps_run_by_kernels(network, monkeypatch):
         ({"encoder": OwnEncoder()}, "pool_matches convolve_and_pool"),
         (recommended_parts(), "encode_pairs pool_matches overlaps"),
         (recommended_parts(channels=[OwnChannel()]), "encode_pairs pool_matches"),
-        (recommended_parts(match=OwnMatch()), "encode_pairs best_matches longest_runs overlaps"),
+        (recommended_parts(match=OwnMatch()), "encode_pairs"),
     ],
 )
 def test_an_own_part_costs_the_speed_of_that_part_alone(parts, steps, monkeypatch):
@@ -67,6 +70,19 @@ def test_no_kernel_runs_when_they_are_disabled(monkeypatch):
     network = tiny_network(**recommended_parts())
     with fast.disabled():
         assert steps_run_by_kernels(network, monkeypatch) == set()
+
+
+def test_importing_the_parts_is_enough_to_disable_the_kernels():
+    subprocess.run([sys.executable, "-c", "import mgcnn.nn\nwith mgcnn.nn.fast.disabled(): pass"], check=True)
+
+
+def test_exact_matches_found_for_one_partner_are_not_given_to_another():
+    network = tiny_network(**recommended_parts())
+    (exact,), (first, second) = network.channels, network.encode(A, B)
+    network.compare(first, second)
+    found = exact(first, first)
+    with fast.disabled():
+        torch.testing.assert_close(found, exact(first, first))
 
 
 def test_dropouts_gradient_has_the_same_holes_and_each_call_has_others():

@@ -58,8 +58,7 @@ def fences(request, monkeypatch):
         for attribute, value in (
             list(vars(module).items()) if name.startswith("mgcnn.kernels.training.") else ()
         ):
-            ours = isinstance(value, Dispatcher) and value.__module__.startswith("mgcnn.kernels.training.")
-            if ours and not value.targetoptions.get("no_cpython_wrapper"):
+            if isinstance(value, Dispatcher) and value.targetoptions.get("nogil"):  # a kernel, not a routine
                 monkeypatch.setattr(module, attribute, guard(value))
     yield
     assert calls

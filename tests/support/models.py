@@ -50,7 +50,10 @@ def tiny_network(vocabulary=None, *, outputs=1, symmetric=False, dim=8, **parts)
     text = new_text_encoder(
         vocabulary or tiny_vocabulary(), dim=dim, encoder=parts.pop("encoder"), dropout=0.0
     )
-    return Network(text=text, outputs=outputs, symmetric=symmetric, **parts).eval()
+    network = Network(text=text, outputs=outputs, symmetric=symmetric, **parts)
+    if network.typos:
+        network.typos.spell((vocabulary or tiny_vocabulary()).tokenizer)
+    return network.eval()
 
 
 def tiny_model(kind="binary", max_tokens=512, **settings):

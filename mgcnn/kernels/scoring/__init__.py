@@ -1,6 +1,7 @@
 """The CPU's fast way to score: whole models as kernels, tested against their PyTorch definitions.
 
-`packing` lays out weights and memory with NumPy and runs the kernels, which are the modules beside it.
+NumPy lays out the weights for the passes in `forward`, and `native` runs those. `dense` and `pieces` are
+the two kernels that only scoring needs.
 Nothing here imports torch, and Numba is imported only to compile.
 """
 
@@ -8,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from mgcnn.kernels.scoring.packing.alignment import AlignmentModel
-from mgcnn.kernels.scoring.packing.paper import PaperModel
-from mgcnn.kernels.scoring.packing.weights import NotCovered, Weights
+from mgcnn.kernels.scoring.alignment import AlignmentModel
+from mgcnn.kernels.scoring.paper import PaperModel
+from mgcnn.kernels.scoring.weights import NotCovered, Weights
 
 PackedModel = AlignmentModel | PaperModel
 

@@ -1,144 +1,124 @@
-"""The recommended model up to its head, one pair at a time."""
+"""Packing and running the recommended model."""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from mgcnn.kernels.constants import DIGIT, KINDS, LONGEST_RUN
-from mgcnn.kernels.jit import routine
-from mgcnn.kernels.linear import product, round_up
-from mgcnn.kernels.scoring import cosines
-from mgcnn.kernels.scoring.association import associate
-from mgcnn.kernels.scoring.packing.alignment import FIRST_KIND, IMPORTANCE, Aligner, Side, Workspace
-from mgcnn.kernels.scoring.packing.texts import Texts
-from mgcnn.kernels.scoring.words import clear, text_ids
-from mgcnn.kernels.simd import SIMD_WIDTH, equal, highest, load, maximum, multiply_add, splat, store
+from mgcnn.kernels.arrays import empty, pad_to_vectors, zeros
+from mgcnn.kernels.constants import COPY_LOGIT, KINDS, LONGEST_RUN, NEUTRAL_COSINE, OVERLAP_FEATURES
+from mgcnn.kernels.layouts import LEAST_WEIGHT, AlignmentMemory, AlignmentWeights, PackedTexts
+from mgcnn.kernels.scoring import native
+from mgcnn.kernels.scoring.association import Summariser
+from mgcnn.kernels.scoring.perceptron import Perceptron
+from mgcnn.kernels.scoring.weights import (
+    Weights,
+    count,
+    flag,
+    is_part,
+    network_settings,
+    require,
+    settings,
+    share,
+)
+from mgcnn.vocabulary.typos import COLUMNS, TYPO_SCALE, differ_by_a_typo
+
+_ROWS = 2048  # of a table that are worked on together, to need no second table
 
 
-@routine
-def compare(
-    features: np.ndarray,
-    wholes: np.ndarray,
-    aligner: Aligner,
-    texts: Texts,
-    pairs: np.ndarray,
-    summaries: np.ndarray,
-    summary_size: int,
-    memory: Workspace,
-) -> None:
-    """Fill each pair's `features`, and its `wholes`: the cosine of its texts, and whether they are copies.
+class AlignmentModel:
+    """`PhraseSums`, `Cosine`, `AlignmentPooling` and `MLP`, and optionally `ExactMatch` and `Association`."""
 
-    A text that stays from one pair to the next, on either side, is encoded once.
-    """
-    a, b, levels, side = memory.a, memory.b, aligner.levels, features.shape[1] // 2
-    for pair in range(len(pairs)):
-        first, second = pairs[pair, 0], pairs[pair, 1]
-        ids_a, ids_b = text_ids(texts, first), text_ids(texts, second)
-        rows, columns = len(ids_a), len(ids_b)
-        if pair == 0 or first != pairs[pair - 1, 0]:
-            cosines.encode(a, aligner, ids_a)
-        if pair == 0 or second != pairs[pair - 1, 1]:
-            cosines.encode(b, aligner, ids_b)
-            cosines.fill_columns(memory, columns, levels)
-        cosines.fill_best(memory, rows, columns, levels)
-        _fill_runs(a.runs, b.runs, ids_a, ids_b, memory.lines)
-        wholes[pair, 0] = cosines.dot(a.chunk, b.chunk) * a.scales[levels * rows] * b.scales[levels * columns]
-        wholes[pair, 1] = rows == columns and a.runs[rows - 1] == rows and ids_a[0] != 0
+    def __init__(self, description: dict[str, Any], weights: Weights) -> None:
+        network = network_settings(description)
+        self.outputs, self._prior, self._copies_match = map(network.get, ("outputs", "prior", "copies_match"))
+        self._model = model = _pack_alignment(network, weights)
+        self._symmetric, self._summariser = network["symmetric"], None
+        # Where each part's features are among those of one side.
+        pooled = 2 * (model.hidden + model.levels) + 1
+        parts = [np.arange(pooled)]
+        for index, channel in enumerate(network["channels"]):
+            if is_part(channel, "Association") and self._summariser is None:
+                name, dim = f"channels.{index}", network["text"]["dim"]
+                self._summariser = Summariser(channel, name, weights, model.vectors, dim)
+                parts.append(np.array([pooled + OVERLAP_FEATURES]))
+            else:
+                settings(channel, "ExactMatch")
+                parts.append(pooled + np.arange(OVERLAP_FEATURES))
+        self._head = _pack_head(network, weights, parts, pooled + OVERLAP_FEATURES + 1)
+        self._typos = None
+        if network["typos_match"]:
+            letters = weights.take("typos.letters", len(model.traits), COLUMNS)
+            self._typos = letters, TYPO_SCALE * weights.take("typos.weight", 1)
+        weights.require_all_taken()
 
-        of_a, of_b = features[pair][:side], features[pair][side:]
-        _describe(of_a, aligner, ids_a, a, memory.lines)
-        _describe(of_b, aligner, ids_b, b, memory.lines)
-        of_a[-1] = associate(summaries[first], summaries[second], summary_size) if summary_size else 0.0
-        of_b[-1] = associate(summaries[second], summaries[first], summary_size) if summary_size else 0.0
-        if aligner.symmetric:
-            for k in range(side):
-                of_a[k], of_b[k] = np.float32(0.5) * (of_a[k] + of_b[k]), abs(of_a[k] - of_b[k])
-
-
-@routine
-def _fill_runs(of_a: np.ndarray, of_b: np.ndarray, a: np.ndarray, b: np.ndarray, lines: np.ndarray) -> None:
-    """For each token, the length of the longest shared run that ends at it."""
-    width, one = round_up(len(b)), splat(1.0)
-    for j in range(width):
-        lines[j] = b[j] if j < len(b) else -1
-    previous, current = width + SIMD_WIDTH, 2 * (width + SIMD_WIDTH)  # each has zeros before it
-    clear(lines, width, current)
-    clear(of_b, 0, width)
-    for i in range(len(a)):
-        token, longest = splat(a[i]), splat(0.0)
-        for lane in range(0, width, SIMD_WIDTH):
-            run = equal(load(lines, lane), token) * (load(lines, previous + lane - 1) + one)
-            store(lines, current + lane, run)
-            store(of_b, lane, maximum(load(of_b, lane), run))
-            longest = maximum(longest, run)
-        of_a[i], previous, current = highest(longest), current, previous
-
-
-@routine
-def _describe(out: np.ndarray, aligner: Aligner, ids: np.ndarray, side: Side, lines: np.ndarray) -> None:
-    """One side of `AlignmentPooling`, and then of `ExactMatch`."""
-    length, levels, hidden = len(ids), aligner.levels, aligner.hidden
-    _judge(out, aligner, ids, side, lines)
-    for level in range(levels):
-        mass, first, second = 1e-6, 0.0, 0.0
-        for i in range(length):
-            weight, match = aligner.traits[ids[i], IMPORTANCE], side.best[level * length + i]
-            mass, first, second = mass + weight, first + weight * match, second + weight * match * match
-        out[2 * hidden + level] = 4 * first / mass - 2
-        out[2 * hidden + levels + level] = 4 * second / mass - 2
-    out[2 * (hidden + levels)] = 4 * side.best[levels * length] - 2
-    _overlap(out[2 * (hidden + levels) + 1 :], aligner.traits, ids, side.runs)
-
-
-@routine
-def _judge(out: np.ndarray, aligner: Aligner, ids: np.ndarray, side: Side, lines: np.ndarray) -> None:
-    """The tokens' judgements: their weighted sum, then their maximum."""
-    length, levels, hidden, padded = len(ids), aligner.levels, aligner.hidden, len(aligner.judge_bias)
-    width, one = levels + LONGEST_RUN + KINDS, np.float32(1)
-    judged, evidence = lines, lines[round_up(length) * padded :]
-    clear(evidence, 0, width)
-    for i in range(length):
-        row, traits = evidence[(i + 1) * width :], aligner.traits[ids[i]]
-        for level in range(levels):
-            row[level] = np.float32(2) * side.best[np.uint64(level * length + i)] - one
-        for run in range(LONGEST_RUN):
-            row[np.uint64(levels + run)] = aligner.exact & (side.runs[i] > run)
-        for kind in range(KINDS):
-            row[np.uint64(levels + LONGEST_RUN + kind)] = traits[FIRST_KIND + kind]
-    clear(evidence, (length + 1) * width, (length + 2) * width)
-    product(judged, evidence, length, width, aligner.judge, aligner.judge_bias, width)
-
-    sums, largest = evidence, evidence[padded:]
-    clear(sums, 0, 2 * padded)
-    for i in range(length):
-        unmatched = splat(one - side.best[i])
-        after_break = splat(one - np.float32(aligner.exact & (side.runs[i] > 1)))
-        importance, meanings = splat(aligner.traits[ids[i], IMPORTANCE]), aligner.meanings[ids[i]]
-        for lane in range(0, padded, SIMD_WIDTH):
-            value = multiply_add(load(meanings, lane), unmatched, load(judged, i * padded + lane))
-            value = maximum(multiply_add(load(meanings, padded + lane), after_break, value), splat(0.0))
-            store(sums, lane, multiply_add(importance, value, load(sums, lane)))
-            store(largest, lane, maximum(value, load(largest, lane)))
-    scale = np.float32(1 / math.sqrt(length))
-    for k in range(hidden):
-        out[k], out[hidden + k] = sums[k] * scale, largest[k]
-
-
-@routine
-def _overlap(out: np.ndarray, traits: np.ndarray, ids: np.ndarray, runs: np.ndarray) -> None:
-    length = len(ids)
-    for run in range(LONGEST_RUN):
-        found = 0
-        for i in range(length):
-            found += runs[i] > run
-        out[run], out[LONGEST_RUN + run] = 2 * found / max(1, length - run), math.log(1 + length - found) / 2
-    digits_found = digits_missing = 0.0
-    for i in range(length):
-        digit = traits[ids[i], FIRST_KIND + DIGIT]
-        digits_found, digits_missing = (
-            digits_found + digit * (runs[i] > 0),
-            digits_missing + digit * (runs[i] == 0),
+    def logits(self, texts: PackedTexts, pairs: np.ndarray) -> np.ndarray:
+        """[pairs, outputs], for `pairs` [pairs, 2] of the texts' numbers."""
+        summaries, size = empty(0, 0), 0
+        if self._summariser:
+            summaries, size = self._summariser.summarise(texts), self._summariser.size
+        features, wholes = self._head.inputs(len(pairs)), empty(len(pairs), 2)
+        memory = AlignmentMemory.allocate(self._model, texts.longest())
+        model = self._model, self._symmetric
+        native.call(
+            "forward.alignment.compare", features, wholes, *model, texts, pairs, summaries, size, memory
         )
-    rest = out[2 * LONGEST_RUN :]
-    rest[0], rest[1] = math.log(length) - 3, math.log(1 + digits_found)
-    rest[2], rest[3] = math.log(1 + digits_missing), min(digits_missing, 1.0)
+        logits = self._head.apply(features, len(pairs))[:, : self.outputs]
+        if self._prior:
+            logits = logits + self._prior * (wholes[:, :1] - NEUTRAL_COSINE)
+        if self._typos:
+            (letters, bonus), counts = self._typos, zeros(len(texts.spans), COLUMNS)
+            native.call("forward.words.add_up", counts, letters, texts)
+            (a, b), lengths = pairs.T, np.diff(texts.spans)[:, 0]
+            logits = (
+                logits + bonus * differ_by_a_typo(counts[a] - counts[b], lengths[a] == lengths[b])[:, None]
+            )
+        if self._copies_match:
+            logits = COPY_LOGIT - (1 - wholes[:, 1:]) * np.logaddexp(0, COPY_LOGIT - logits)
+        return logits
+
+
+def _pack_alignment(network: dict[str, Any], weights: Weights) -> AlignmentWeights:
+    levels = settings(network["text"]["encoder"], "PhraseSums", longest=count)["longest"]
+    settings(network["match"], "Cosine")
+    pooling = settings(
+        network["pooling"], "AlignmentPooling", hidden=count, exact=flag, content=flag, dropout=share
+    )
+    hidden, dim = pooling["hidden"], network["text"]["dim"]
+    vectors, kinds = weights.embedding(network["text"])
+    # The columns: a token's importance, then its content when unmatched and after a break.
+    by_word, bias = weights.linear("pooling.by_word", dim, 1 + 2 * hidden)
+    by_kind = weights.take("pooling.by_kind", KINDS, 1 + 2 * hidden)
+
+    gates = vectors.project(np.stack([weights.take("text.encoder.importance", dim), by_word[:, 0]], axis=1))
+    gates[:, 1] += kinds @ by_kind[:, 0] + bias[0]
+    gates = 1 / (1 + np.exp(-gates.clip(math.log(LEAST_WEIGHT))))
+
+    def padded(columns: np.ndarray) -> np.ndarray:
+        both = columns[..., 1:].reshape(-1, 2, hidden) * pooling["content"]
+        return pad_to_vectors(both).reshape(len(both), -1)
+
+    content, for_kinds, for_all = vectors.project(padded(by_word)), padded(by_kind), padded(bias)
+    for first in range(0, len(kinds), _ROWS):
+        content[first : first + _ROWS] += kinds[first : first + _ROWS] @ for_kinds + for_all
+    judge, judge_bias = weights.linear("pooling.judge", 3 * (levels + LONGEST_RUN + KINDS), hidden)
+    tables = np.hstack([kinds, gates]), content, pad_to_vectors(judge[None]), pad_to_vectors(judge_bias)
+    return AlignmentWeights(vectors, *tables, levels, hidden, pooling["exact"])
+
+
+def _pack_head(network: dict[str, Any], weights: Weights, parts: list[np.ndarray], side: int) -> Perceptron:
+    hidden = settings(network["head"], "MLP", hidden=count, dropout=share)["hidden"]
+    outputs = network["outputs"]
+    # The definition reads each part's two sides in turn. Here all of one side comes first.
+    places = np.concatenate([offset + part for part in parts for offset in (0, side)])
+    require(len(set(places.tolist())) == len(places))
+    inner, inner_bias = weights.linear("head.inner", len(places), hidden)
+    outer, outer_bias = weights.linear("head.outer", hidden, outputs)
+    # The linear path is two more hidden units an output, since x = relu(x) - relu(-x).
+    direct, identity = weights.take("head.direct.weight", outputs, len(places)).T, np.eye(outputs)
+    arranged = np.zeros((2 * side, hidden + 2 * outputs))
+    arranged[places] = np.hstack([inner, direct, -direct])
+    return Perceptron.pack(
+        (arranged, np.pad(inner_bias, (0, 2 * outputs))),
+        (np.vstack([outer, identity, -identity]), outer_bias),
+    )

@@ -1,62 +1,33 @@
-"""The `Association` channel."""
+"""`Association`'s two summaries of each text."""
 
-import math
+from typing import Any
 
 import numpy as np
 
-from mgcnn.kernels.constants import FADING, FEATURE_SCALE, POOLS, TINY_SQUARE
-from mgcnn.kernels.jit import routine
-from mgcnn.kernels.scoring import perceptron
-from mgcnn.kernels.scoring.packing.perceptron import BLOCK, Perceptron
-from mgcnn.kernels.scoring.packing.texts import Texts
-from mgcnn.kernels.scoring.words import AHEAD, clear, fetch, text_ids
-from mgcnn.kernels.simd import SIMD_WIDTH, load, maximum, multiply_add, splat, store
+from mgcnn.kernels.arrays import pad_to_vectors
+from mgcnn.kernels.constants import POOLS
+from mgcnn.kernels.layouts import PackedTexts, TokenVectors
+from mgcnn.kernels.scoring import native
+from mgcnn.kernels.scoring.perceptron import Perceptron
+from mgcnn.kernels.scoring.weights import Weights, count, settings, share
 
 
-@routine
-def summarise(
-    out: np.ndarray,
-    texts: Texts,
-    detected: np.ndarray,
-    layers: Perceptron,
-    pooled: np.ndarray,
-    hidden: np.ndarray,
-) -> None:
-    for first in range(0, len(texts.spans), BLOCK):
-        count = min(BLOCK, len(texts.spans) - first)
-        for row in range(count):
-            _pool(pooled[row * POOLS * detected.shape[1] :], detected, text_ids(texts, first + row))
-        perceptron.apply(out[first * len(layers.outer_bias) :], layers, pooled, count, hidden)
+class Summariser:
+    def __init__(
+        self, part: dict[str, Any], name: str, weights: Weights, vectors: TokenVectors, dim: int
+    ) -> None:
+        self.size = size = settings(part, "Association", size=count, dropout=share)["size"]
+        detect, bias = map(pad_to_vectors, weights.linear(f"{name}.detect", dim, 2 * size))
+        self._detected = vectors.project(detect)
+        self._detected += bias
+        np.maximum(self._detected, 0, out=self._detected)
+        inner, inner_bias = weights.linear(f"{name}.inner", POOLS * 2 * size, 4 * size)
+        by_pool = pad_to_vectors(inner.T.reshape(4 * size, POOLS, -1)).reshape(4 * size, -1).T
+        outer = weights.linear(f"{name}.outer", 4 * size, 2 * size)
+        self._layers = Perceptron.pack((by_pool, inner_bias), outer)
 
-
-@routine
-def associate(first: np.ndarray, second: np.ndarray, size: int) -> float:
-    """The channel's feature, from the first text's cue and the second's response."""
-    product = cue_square = response_square = 0.0
-    for k in range(size):
-        cue, response = first[k], second[size + k]
-        product, cue_square = product + cue * response, cue_square + cue * cue
-        response_square += response * response
-    return FEATURE_SCALE * product / math.sqrt((cue_square + TINY_SQUARE) * (response_square + TINY_SQUARE))
-
-
-@routine
-def _pool(out: np.ndarray, detected: np.ndarray, ids: np.ndarray) -> None:
-    """The maximum, the mean, the first and the last token, and sums that fade from each end."""
-    length, width = len(ids), detected.shape[1]
-    clear(out, 0, POOLS * width)
-    fading, rest, share, from_start = splat(FADING), splat(1 - FADING), splat(1 / length), 1 - FADING
-    # Token by token, so that each row of the large table is read in one go.
-    for i in range(length):
-        fetch(detected[ids[min(i + AHEAD, length - 1)]])
-        token, weight = ids[i], splat(from_start)
-        for lane in range(0, width, SIMD_WIDTH):
-            value = load(detected, token * width + lane)
-            store(out, lane, maximum(load(out, lane), value))
-            store(out, width + lane, multiply_add(share, value, load(out, width + lane)))
-            store(out, 4 * width + lane, multiply_add(weight, value, load(out, 4 * width + lane)))
-            store(out, 5 * width + lane, multiply_add(fading, load(out, 5 * width + lane), rest * value))
-        from_start = from_start * FADING if from_start > 1e-20 else 0.0  # subnormal numbers are slow
-    for lane in range(0, width, SIMD_WIDTH):
-        store(out, 2 * width + lane, load(detected, ids[0] * width + lane))
-        store(out, 3 * width + lane, load(detected, ids[length - 1] * width + lane))
+    def summarise(self, texts: PackedTexts) -> np.ndarray:
+        """[texts, at least 2 * size]: the cue, then the response, at any length."""
+        pooled = self._layers.inputs(len(texts.spans))
+        native.call("forward.association.pool_texts", pooled, self._detected, texts)
+        return self._layers.apply(pooled, len(texts.spans))

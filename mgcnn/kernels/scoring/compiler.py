@@ -10,17 +10,16 @@ from llvmlite import binding as llvm
 from numba import types
 from numba.extending import intrinsic
 
-from mgcnn.kernels.scoring.loader import ENTRY, host_machine
+from mgcnn.kernels.jit import OPTIONS, jit_enabled
 
 _C_LIBRARY = re.compile(r"llvm\..*|(log|log1p|sqrt)f?|mem(set|cpy|move)")
-# The caller owns every array, so there are no references to count.
-_REFERENCE_COUNTING = re.compile(r"^.*call void @NRT_(in|de)cref\(.*$", re.MULTILINE)
 
 
+@jit_enabled()
 def compile_entry(kernel: str, arguments: tuple) -> Any:
     """A C function that calls `kernel` with the arguments that it finds at an address."""
-    module, name = kernel.split(".")
-    function = getattr(importlib.import_module(f"{__package__}.{module}"), name)
+    module, name = kernel.rsplit(".", 1)
+    function = getattr(importlib.import_module(f"mgcnn.kernels.{module}"), name)
     kind = _numba_type(arguments)
 
     @intrinsic
@@ -30,17 +29,19 @@ def compile_entry(kernel: str, arguments: tuple) -> Any:
 
         return kind(block), generate
 
-    return numba.cfunc(types.void(types.voidptr))(lambda block: function(*read(block)))
+    return numba.cfunc(types.void(types.voidptr), **OPTIONS)(lambda block: function(*read(block)))
 
 
-def object_code(entry: Any) -> bytes | None:
-    """None if this platform's Numba made code that calls its runtime, or a library such as Intel's SVML."""
-    module = llvm.parse_assembly(_REFERENCE_COUNTING.sub("", entry.inspect_llvm()))
-    module.get_function(entry.native_name.removeprefix("cfunc.")).name = ENTRY
+def object_code(entry: Any, name: str, machine: Any) -> bytes | None:
+    """With `entry` as its only function, under that `name`.
+
+    None if this platform's Numba made code that calls its runtime, or a library such as Intel's SVML.
+    """
+    module = llvm.parse_assembly(entry.inspect_llvm())
+    module.get_function(entry.native_name.removeprefix("cfunc.")).name = name
     for value in (*module.functions, *module.global_variables):
-        if not value.is_declaration and value.name != ENTRY and not value.name.startswith("llvm."):
+        if not value.is_declaration and value.name != name and not value.name.startswith("llvm."):
             value.linkage = "internal"
-    machine = host_machine()
     passes = llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(speed_level=2))
     passes.getModulePassManager().run(module, passes)
     needed = [value.name for value in (*module.functions, *module.global_variables) if value.is_declaration]

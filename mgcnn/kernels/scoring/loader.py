@@ -3,7 +3,6 @@
 import ctypes
 import hashlib
 import os
-import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -15,12 +14,12 @@ from llvmlite import binding as llvm
 from mgcnn.cache import cache_root, digest
 from mgcnn.kernels.sources import source_digest
 
-ENTRY = "entry"
+_ENTRY = "entry"
 # Numba's calling convention: a status from the addresses of the result, of an exception and of the arguments.
 _Entry = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_void_p)
 
 
-def host_machine() -> Any:
+def _host_machine() -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(*_cpu(), opt=3, jit=True)
@@ -34,20 +33,20 @@ def _cpu() -> tuple[str, str]:
 
 
 def load_kernel(kernel: str, layout: str, arguments: tuple) -> Callable[[bytes], None]:
-    key = digest(source_digest(Path(__file__).parent), layout, llvmlite.__version__, *_cpu())
+    key = digest(source_digest(), layout, llvmlite.__version__, *_cpu())
     name = f"{kernel}-{llvm.get_process_triple()}-{key}.o"
     code = _read(name)
     if code is None:
         from mgcnn.kernels.scoring.compiler import compile_entry, object_code
 
         entry = compile_entry(kernel, arguments)
-        if (code := object_code(entry)) is None:
+        if (code := object_code(entry, _ENTRY, _host_machine())) is None:
             return lambda block: entry.ctypes(block)  # `entry` keeps the code alive
         _write(name, code)
-    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), host_machine())
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _host_machine())
     engine.add_object_file(llvm.ObjectFileRef.from_data(code))
     engine.finalize_object()
-    function = _Entry(engine.get_function_address(ENTRY))
+    function = _Entry(engine.get_function_address(_ENTRY))
     engine.detach()  # its code lives as long as the process
 
     def run(block: bytes) -> None:
@@ -77,10 +76,9 @@ def _read(name: str) -> bytes | None:
 
 
 def _write(name: str, code: bytes) -> None:
+    """In every folder, since the package's may be a temporary one."""
     for folder in _folders():
         with suppress(OSError):
             folder.mkdir(parents=True, exist_ok=True)
-            draft = folder / f"{name}.{uuid.uuid4().hex}"
-            draft.write_bytes(hashlib.sha256(code).hexdigest().encode() + b"\n" + code)
-            draft.replace(folder / name)
-            return
+            # A file that is cut short, or that two processes write at once, fails its checksum.
+            (folder / name).write_bytes(hashlib.sha256(code).hexdigest().encode() + b"\n" + code)

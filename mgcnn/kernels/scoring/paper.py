@@ -1,106 +1,116 @@
-"""The paper's model up to its head, one pair at a time, with no padding and nothing leaving the cache."""
+"""Packing and running the paper's model."""
+
+from typing import Any
 
 import numpy as np
-from numba import carray
 
-from mgcnn.kernels.indices import pool_bounds
-from mgcnn.kernels.jit import routine
-from mgcnn.kernels.linear import product, round_up, transpose
-from mgcnn.kernels.scoring.gpcnn import encode
-from mgcnn.kernels.scoring.packing.paper import Encoder, Match, Workspace
-from mgcnn.kernels.scoring.packing.texts import Texts
-from mgcnn.kernels.scoring.words import clear, text_ids
-from mgcnn.kernels.simd import SIMD_WIDTH, address, load, maximum, minimum, multiply_add, splat, store, total
+from mgcnn.kernels import layouts
+from mgcnn.kernels.arrays import SIMD_WIDTH, TILE, empty, pad_to_vectors, round_up, zeros
+from mgcnn.kernels.scoring import native
+from mgcnn.kernels.scoring.perceptron import Perceptron
+from mgcnn.kernels.scoring.weights import (
+    Weights,
+    count,
+    is_part,
+    network_settings,
+    number,
+    require,
+    settings,
+    share,
+)
 
 
-@routine
-def pool_matches(
-    out: np.ndarray, encoder: Encoder, match: Match, texts: Texts, pairs: np.ndarray, memory: Workspace
-) -> None:
-    """Fill `out` with each pair's pooled raw matches. A text that stays, on either side, is encoded once."""
-    dim, padded_dim = encoder.filters.shape[2], encoder.first_block.shape[2]
-    matrix, of_rows, of_columns = memory.matrix, memory.half_squares[0], memory.half_squares[1]
-    rows = columns = 0
-    for pair in range(len(pairs)):
-        if pair == 0 or pairs[pair, 0] != pairs[pair - 1, 0]:
-            phrases = memory.a if match.gaussian else memory.phrases
-            rows = encode(phrases, encoder, text_ids(texts, pairs[pair, 0]), memory)
-            if match.gaussian:
-                _fill_half_squares(of_rows, phrases, rows, padded_dim)
-            else:
-                product(memory.a, phrases, rows, padded_dim, match.transform, memory.zeros, padded_dim)
-        if pair == 0 or pairs[pair, 1] != pairs[pair - 1, 1]:
-            columns = encode(memory.phrases, encoder, text_ids(texts, pairs[pair, 1]), memory)
-            clear(memory.phrases, columns * padded_dim, round_up(columns) * padded_dim)
-            transpose(memory.b, round_up(columns), memory.phrases, padded_dim, columns, dim)
-            if match.gaussian:
-                _fill_half_squares(of_columns, memory.phrases, round_up(columns), padded_dim)
+class PaperModel:
+    """`GPCNN`, `DirectSim` or `IndirectSim`, either square pooling, and `MFCNN`."""
 
-        width = round_up(columns)
-        right = carray(address(memory.b, 0), (1, dim, width))
-        product(
-            matrix, memory.a, rows, padded_dim, right, of_columns if match.gaussian else memory.zeros, dim
-        )
-        if match.gaussian:
-            for row in range(rows):
-                half_square = splat(of_rows[row])
-                for at in range(row * width, (row + 1) * width, SIMD_WIDTH):
-                    store(matrix, at, load(matrix, at) + half_square)
-        if match.grid:
-            _grid(out[pair], matrix, rows, columns, match.size, memory.lines)
+    def __init__(self, description: dict[str, Any], weights: Weights) -> None:
+        network = network_settings(description)
+        require(not any(map(network.get, ("channels", "symmetric", "prior", "copies_match", "typos_match"))))
+        self.outputs, dim = network["outputs"], network["text"]["dim"]
+        if gaussian := is_part(network["match"], "DirectSim"):
+            match = settings(network["match"], "DirectSim", beta=lambda beta: number(beta) and beta > 0)
+            transform, self._beta_or_bias = np.empty((dim, 0)), float(match["beta"])
         else:
-            transpose(memory.transposed, round_up(rows), matrix, width, rows, columns)
-            _fill_every_other(out[pair], memory.transposed, columns, rows, memory.lines)
-            _fill_every_other(out[pair][1:], matrix, rows, columns, memory.lines)
+            settings(network["match"], "IndirectSim")
+            transform = weights.take("match.transform", dim, dim)
+            self._beta_or_bias = float(weights.take("match.bias"))
+        grid = is_part(network["pooling"], "GridPooling")
+        size = settings(network["pooling"], "GridPooling" if grid else "PhrasePooling", size=count)["size"]
+        self._match = layouts.MatchWeights(gaussian, pad_to_vectors(transform[None]), grid, size)
+        self._mfcnn, self._head = _pack_head(network, weights, size)
+        self._encoder = _pack_encoder(network["text"], weights)
+        weights.require_all_taken()
+
+    def logits(self, texts: layouts.PackedTexts, pairs: np.ndarray) -> np.ndarray:
+        """[pairs, outputs], for `pairs` [pairs, 2] of the texts' numbers."""
+        size, memory = self._match.size, self._memory(texts.longest())
+        pooled = empty(len(pairs), size * size)
+        native.call("forward.paper.pool_matches", pooled, self._encoder, self._match, texts, pairs, memory)
+        if self._match.gaussian:
+            pooled = np.exp(pooled / self._beta_or_bias)
+        else:
+            pooled = 0.5 + 0.5 * np.tanh((pooled + self._beta_or_bias) / 2)
+
+        maps = pooled.reshape(-1, size, size, 1)
+        for block in self._mfcnn:
+            out, *memory = block.allocate(maps)
+            native.call("forward.mfcnn.convolve_and_pool", block, maps, True, out, *memory)
+            maps = out
+        features = self._head.inputs(len(pairs))
+        features[: len(pairs)] = maps.reshape(len(pairs), -1)
+        return self._head.apply(features, len(pairs))[:, : self.outputs]
+
+    def _memory(self, longest: int) -> layouts.MatchMemory:
+        encoder, (blocks, dim) = (
+            layouts.GpcnnMemory.allocate(self._encoder, longest),
+            self._encoder.biases.shape,
+        )
+        phrases = round_up((blocks + 1) * len(encoder.positions) + TILE)
+        return layouts.MatchMemory(
+            encoder=encoder,
+            phrases=empty(phrases * dim),
+            sources=np.empty(phrases * dim, np.int32),
+            counts=np.empty(blocks + 2, np.int64),
+            a=empty(phrases * dim),
+            b=empty(phrases * dim),
+            half_squares=zeros(2, phrases),
+            matrix=empty(2, phrases * phrases),
+            cells=np.empty((self._match.size**2, 2), np.int32),
+            lines=empty(2, phrases),
+        )
 
 
-@routine
-def _fill_half_squares(out: np.ndarray, vectors: np.ndarray, rows: int, padded_dim: int) -> None:
-    for row in range(rows):
-        square = splat(0.0)
-        for at in range(row * padded_dim, (row + 1) * padded_dim, SIMD_WIDTH):
-            square = multiply_add(load(vectors, at), load(vectors, at), square)
-        out[row] = np.float32(-0.5) * total(square)
+def _pack_encoder(text: dict[str, Any], weights: Weights) -> layouts.GpcnnWeights:
+    encoder, dim = settings(text["encoder"], "GPCNN", blocks=count, width=count, alpha=count), text["dim"]
+    width, alpha = encoder["width"], min(encoder["alpha"], layouts.LARGEST_ALPHA)
+    names = (f"text.encoder.convolutions.{block}" for block in range(encoder["blocks"]))
+    filters, biases = layouts.pack_filters([weights.linear(name, width * dim, dim) for name in names])
+    vectors, _ = weights.embedding(text)
+    return layouts.GpcnnWeights(vectors, vectors.project(filters[0, 0]), filters, biases, width, alpha)
 
 
-@routine
-def _grid(
-    pooled: np.ndarray, matrix: np.ndarray, rows: int, columns: int, size: int, best: np.ndarray
-) -> None:
-    width = round_up(columns)
-    for i in range(size):
-        first, end = pool_bounds(rows, size, i)
-        for lane in range(0, width, SIMD_WIDTH):
-            largest = splat(-np.inf)
-            for row in range(first, end):
-                largest = maximum(largest, load(matrix, row * width + lane))
-            store(best, lane, largest)
-        for j in range(size):
-            first, end = pool_bounds(columns, size, j)
-            cell = best[first]
-            for column in range(first + 1, end):
-                cell = max(cell, best[column])
-            pooled[i * size + j] = cell
-
-
-@routine
-def _fill_every_other(out: np.ndarray, matrix: np.ndarray, rows: int, columns: int, top: np.ndarray) -> None:
-    """With each column's largest value, then each column's second largest, and so on. It uses `matrix` up."""
-    width = round_up(columns)
-    depth = min(rows, len(out) // 2 // columns + 1)
-    for place in range(0, depth, 2):
-        for lane in range(0, width, SIMD_WIDTH):
-            first = second = splat(-np.inf)
-            for at in range(lane, rows * width, width):
-                value = load(matrix, at)
-                first, value = maximum(first, value), minimum(first, value)
-                store(matrix, at, minimum(second, value))
-                second = maximum(second, value)
-            store(top, place * width + lane, first)
-            store(top, (place + 1) * width + lane, second)
-    column, place = 0, 0
-    for cell in range(0, len(out), 2):
-        out[cell] = top[place * width + column]
-        column += 1
-        if column == columns:
-            column, place = 0, (place + 1) % depth
+def _pack_head(
+    network: dict[str, Any], weights: Weights, side: int
+) -> tuple[list[layouts.MfcnnBlock], Perceptron]:
+    """Channels go last, in whole SIMD vectors."""
+    head = settings(
+        network["head"],
+        "MFCNN",
+        **dict.fromkeys(("blocks", "channels", "pool", "hidden"), count),
+        filters=lambda sizes: isinstance(sizes, list) and len(sizes) > 0 and all(map(count, sizes)),
+        dropout=share,
+    )
+    channels, hidden = head["channels"], head["hidden"]
+    spare, blocks = (0, -channels % SIMD_WIDTH), []
+    for block in range(head["blocks"]):
+        size, name = head["filters"][min(block, len(head["filters"]) - 1)], f"head.convolutions.{block}"
+        weight = weights.take(f"{name}.weight", channels, channels if block else 1, size, size)
+        padded = np.pad(weight, [(0, 0), spare if block else (0, 0), (0, 0), (0, 0)])
+        blocks.append(layouts.MfcnnBlock.pack(padded, weights.take(f"{name}.bias", channels), head["pool"]))
+        side = (side + size - 1) // head["pool"]
+        require(side > 0)
+    inner, bias = weights.linear("head.inner", channels * side * side, hidden)
+    by_cell = np.pad(inner.reshape(channels, -1, hidden).swapaxes(0, 1), [(0, 0), spare, (0, 0)])
+    centred = by_cell.reshape(-1, hidden), bias - inner.sum(axis=0) / 2  # the head centres its input
+    outer = weights.linear("head.outer", hidden, network["outputs"])
+    return blocks, Perceptron.pack(centred, outer, uses_tanh=True)

@@ -6,16 +6,7 @@ It adds scores in the same order and precision, and so breaks ties between spell
 import numpy as np
 
 from mgcnn.kernels.jit import routine
-from mgcnn.kernels.scoring.packing.texts import (
-    DROPPED,
-    LETTER,
-    LONGEST_WORD,
-    MARK,
-    OTHER,
-    SPACE,
-    Lattice,
-    Pieces,
-)
+from mgcnn.kernels.scoring.texts import DROPPED, LETTER, LONGEST_WORD, MARK, OTHER, SPACE, Lattice, Pieces
 from mgcnn.vocabulary.tokenizer import WORD_START
 
 _WORD_START = ord(WORD_START)

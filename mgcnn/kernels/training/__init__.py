@@ -3,16 +3,14 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
 
 from mgcnn import acceleration
 from mgcnn.kernels.training import operators
 from mgcnn.nn import embedding, heads, network, pooling
-from mgcnn.nn.alignment import best_matches
 from mgcnn.nn.association import pool_features
 from mgcnn.nn.dropout import dropout as plain_dropout
-from mgcnn.nn.exact import longest_runs, overlaps
+from mgcnn.nn.exact import overlaps
 
 # Each kernel stands in for one step, so a user's own part costs the speed of that part alone.
 _KERNELS: dict[Callable[..., Any], Callable[..., Any]] = {
@@ -21,24 +19,16 @@ _KERNELS: dict[Callable[..., Any], Callable[..., Any]] = {
     network.encode: operators.encode,
     network.encode_pairs: operators.encode_pairs,
     network.pool_matches: operators.pool_matches,
-    best_matches: operators.best_matches,
     pooling.grid_pool_matches: operators.grid_pool_matches,
     pooling.phrase_pool_matches: operators.phrase_pool_matches,
     pool_features: operators.pool_features,
-    longest_runs: operators.longest_runs,
     overlaps: operators.overlaps,
     heads.convolve_and_pool: operators.convolve_and_pool,
 }
 
 
 def attach() -> None:
-    _keep_freed_memory()
     acceleration.KERNELS.update({step: _on_cpu(kernel) for step, kernel in _KERNELS.items()})
-
-
-def _keep_freed_memory() -> None:
-    """Once glibc has freed so large a block, it keeps one step's arrays for the next, without page faults."""
-    np.empty(31 << 20, np.uint8)
 
 
 def _on_cpu(kernel: Callable[..., Any]) -> Callable[..., Any]:

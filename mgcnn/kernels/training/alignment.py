@@ -1,4 +1,7 @@
-"""`AlignmentPooling` of the `Cosine` of `PhraseSums`, forwards and backwards, for both sides at once."""
+"""`AlignmentPooling` of the `Cosine` of `PhraseSums`, with its gradient.
+
+The backward pass runs each pair forwards again, which is cheap, and so the forward pass stores nothing.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -8,218 +11,199 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from mgcnn.kernels.arrays import pad_to_vectors
-from mgcnn.kernels.constants import KINDS, LONGEST_RUN
-from mgcnn.kernels.jit import kernel
-from mgcnn.kernels.simd import (
-    SIMD_WIDTH,
-    at_least,
-    greater,
-    load,
-    maximum,
-    multiply_add,
-    splat,
-    store,
-    total,
+from mgcnn.kernels.arrays import empty, pad_to_vectors
+from mgcnn.kernels.constants import OVERLAP_FEATURES
+from mgcnn.kernels.forward.alignment import align, compare, pool
+from mgcnn.kernels.forward.words import text_ids
+from mgcnn.kernels.jit import kernel, routine
+from mgcnn.kernels.layouts import (
+    IMPORTANCE,
+    LEAST_WEIGHT,
+    WEIGHT,
+    AlignmentMemory,
+    AlignmentWeights,
+    PackedTexts,
+    SideMemory,
+    TokenVectors,
 )
-from mgcnn.kernels.training.buffers import copy_scaled, empty, multiply, plain, zeros
-from mgcnn.kernels.training.cosine_gradients import cosine_gradients
-from mgcnn.kernels.training.cosines import COSINE, best_cosines
+from mgcnn.kernels.rows import add, dot
+from mgcnn.kernels.simd import SIMD_WIDTH, at_least, greater, load, multiply_add, splat, spread, store
+from mgcnn.kernels.training.cosines import cosines_backwards
+from mgcnn.kernels.training.lazy_phrases import LazyPhrases
+from mgcnn.kernels.training.tensors import as_array, pack_texts
+from mgcnn.nn import AlignmentPooling
+
+_compare = kernel(compare)
 
 
-class Tokens(NamedTuple):
-    """As `ragged` lists them."""
+class _Gradients(NamedTuple):
+    """Of the arrays in `AlignmentWeights`."""
 
-    rows: np.ndarray  # in the table
-    starts: np.ndarray
-    runs: np.ndarray  # the longest shared run that ends at a token
-    kinds: np.ndarray  # [rows of the table, KINDS]
-    levels: int
+    words: np.ndarray  # of the vectors times their weights
+    importance: np.ndarray
+    content: np.ndarray
+    judge: np.ndarray
+    judge_bias: np.ndarray
 
 
-class Align(torch.autograd.Function):
-    """`table`, `weights` and `described` have a row for each distinct token. -> [pairs, 2, features]"""
+def pool_alignments(a: LazyPhrases, b: LazyPhrases, pooling: AlignmentPooling) -> tuple[Tensor, Tensor]:
+    """The pooling's features, and those of `ExactMatch`, which need the same shared runs."""
+    vectors, kinds, weights = a.table
+    described = pooling.describe(pooling.meanings(vectors), kinds)
+    settings = pack_texts(a, b, (a.rows, b.rows)), as_array(kinds), a.encoder.longest, pooling
+    features = _Align.apply(settings, vectors, weights, described, pooling.judge.weight, pooling.judge.bias)
+    pooled, overlaps, _association = features.split(
+        [features.shape[2] - OVERLAP_FEATURES - 1, OVERLAP_FEATURES, 1], dim=2
+    )
+    return pooled.contiguous(), overlaps.detach().contiguous()
+
+
+class _Align(torch.autograd.Function):
+    """`vectors`, `weights` and `described` have a row for each distinct token."""
 
     @staticmethod
     def forward(
-        context: Any,
-        tokens: Tokens,
-        content: bool,
-        table: Tensor,
-        weights: Tensor,
-        described: Tensor,
-        judge: Tensor,
-        bias: Tensor,
+        context: Any, settings: tuple, vectors: Tensor, weights: Tensor, described: Tensor, *judge: Tensor
     ) -> Tensor:
-        hidden, texts = len(bias), len(tokens.starts) - 1
-        words = plain(table), plain(weights), tokens.rows, tokens.starts, tokens.levels
-        found = best_cosines(*words)
-        importance = plain(described[:, 0].float().sigmoid())
-        meanings = pad_to_vectors(plain(described)[:, 1:].reshape(-1, 2, hidden) * np.float32(content))
-        layer, evidence = pad_to_vectors(plain(judge).T), zeros(len(tokens.rows), judge.shape[1])
-        _fill_evidence(evidence, tokens, found[COSINE])
-        judged = multiply(evidence, layer)
-        pooled, means = zeros(texts, 2, layer.shape[1]), zeros(texts, 2 * tokens.levels + 1)
-        state = judged, pooled, means, tokens, found[COSINE], importance, meanings
-        _forwards(*state, pad_to_vectors(plain(bias)))
-        context.saved = *words[:2], found, state, evidence, layer, hidden, content
-        features = np.concatenate([pooled[..., :hidden].reshape(texts, 2 * hidden), 4 * means - 2], axis=1)
-        return torch.from_numpy(features.reshape(2, texts // 2, features.shape[1]).transpose(1, 0, 2).copy())
+        texts, kinds, levels, pooling = settings
+        table, hidden = pad_to_vectors(as_array(vectors)), pooling.hidden
+        gates = as_array(weights).clip(LEAST_WEIGHT), as_array(described[:, 0].float().sigmoid())
+        content = as_array(described)[:, 1:].reshape(-1, 2, hidden) * np.float32(pooling.content)
+        model = AlignmentWeights(
+            vectors=TokenVectors(table, table[:0]),
+            traits=np.column_stack([kinds, *gates]),
+            content=pad_to_vectors(content).reshape(len(table), -1),
+            judge=pad_to_vectors(as_array(judge[0]).T[None]),
+            judge_bias=pad_to_vectors(as_array(judge[1])),
+            levels=levels,
+            hidden=hidden,
+            exact=bool(pooling.exact),
+        )
+        pairs = np.arange(len(texts.spans)).reshape(2, -1).T.copy()
+        out = empty(len(pairs), 2 * (2 * (hidden + levels) + 1 + OVERLAP_FEATURES + 1))
+        memory = AlignmentMemory.allocate(model, texts.longest())
+        _compare(out, empty(len(pairs), 2), model, False, texts, pairs, empty(0, 0), 0, memory)
+        context.saved = model, texts, vectors.shape[1], pooling.content
+        return torch.from_numpy(out.reshape(len(pairs), 2, -1))
 
     @staticmethod
     @once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        table, weights, found, state, evidence, layer, hidden, content = context.saved
-        judged, _, _, tokens, best, importance, meanings = state
-        by_text = plain(gradient.transpose(0, 1)).reshape(-1, gradient.shape[2])
-        of_pooled, of_means = (
-            pad_to_vectors(by_text[:, : 2 * hidden].reshape(-1, 2, hidden)),
-            4 * by_text[:, 2 * hidden :],
+        model, texts, dim, uses_content = context.saved
+        table, hidden, importance = model.vectors.start, model.hidden, model.traits[:, IMPORTANCE]
+        of = _Gradients(
+            *map(np.zeros_like, (table, importance, model.content, model.judge, model.judge_bias))
         )
-        of_best, of_importance, of_meanings = map(np.zeros_like, (best, importance, meanings))
-        of_judged, of_bias, scratch = np.empty_like(judged), zeros(layer.shape[1]), empty(layer.shape[1])
-        _backwards(
-            of_judged, of_bias, of_best, of_importance, of_meanings, of_pooled, of_means, scratch, *state
+        of_out = as_array(gradient)
+        of_judgements = pad_to_vectors(of_out[..., : 2 * hidden].reshape(-1, 2, 2, hidden))
+        memory = AlignmentMemory.allocate(model, texts.longest(), keep_cosines=True)
+        phrases, features = len(memory.a.best), empty(of_out.shape[2])
+        scratch = features, empty(2, phrases), empty(2, 2, phrases * table.shape[1])
+        _backwards(of, of_judgements, 4 * of_out[..., 2 * hidden :], model, texts, memory, *scratch)
+
+        of_weights = np.einsum("ij,ij->i", of.words, table)
+        of_vectors = np.multiply(of.words, model.traits[:, WEIGHT, None], out=of.words)[:, :dim]
+        of_content = of.content.reshape(len(table), 2, -1)[..., :hidden].reshape(len(table), -1)
+        of_described = np.column_stack(
+            [of.importance * importance * (1 - importance), of_content * uses_content]
         )
-        _add_evidence_gradient(of_best, tokens, multiply(of_judged, layer.T))
-        of_described = empty(len(importance), 1 + 2 * hidden)
-        of_described[:, 0] = of_importance * importance * (1 - importance)
-        of_described[:, 1:] = of_meanings[..., :hidden].reshape(-1, 2 * hidden) if content else 0
-        of_layer = multiply(of_judged.T, evidence)[:hidden], of_bias[:hidden]
         gradients = (
-            *cosine_gradients(table, weights, tokens.rows, tokens.starts, tokens.levels, found, of_best),
+            of_vectors,
+            of_weights,
             of_described,
-            *of_layer,
+            of.judge[0].T[:hidden].copy(),
+            of.judge_bias[:hidden],
         )
-        return None, None, *map(torch.from_numpy, gradients)
-
-
-@kernel
-def _fill_evidence(out: np.ndarray, tokens: Tokens, best: np.ndarray) -> None:
-    """For each token: that of the one before it, its own, and that of the one after it."""
-    levels, width = tokens.levels, out.shape[1] // 3
-    for text in range(len(tokens.starts) - 1):
-        start, end = tokens.starts[text], tokens.starts[text + 1]
-        for token in range(start, end):
-            own, at = out[token][width:], start * levels + text + token - start
-            for level in range(levels):
-                own[level] = 2 * best[np.uint64(at + level * (end - start))] - 1
-            for run in range(LONGEST_RUN):
-                own[np.uint64(levels + run)] = tokens.runs[token] > run
-            for kind in range(KINDS):
-                own[np.uint64(levels + LONGEST_RUN + kind)] = tokens.kinds[tokens.rows[token], kind]
-        for token in range(start, end - 1):
-            copy_scaled(out, (3 * token + 2) * width, 1.0, out, (3 * token + 4) * width, width)
-            copy_scaled(out, (3 * token + 3) * width, 1.0, out, (3 * token + 1) * width, width)
-
-
-@kernel
-def _add_evidence_gradient(of_best: np.ndarray, tokens: Tokens, of_evidence: np.ndarray) -> None:
-    levels, width = tokens.levels, of_evidence.shape[1] // 3
-    for text in range(len(tokens.starts) - 1):
-        start, end = tokens.starts[text], tokens.starts[text + 1]
-        for level in range(levels):
-            for token in range(start, end):
-                summed = of_evidence[token, width + level]
-                summed += of_evidence[token - 1, 2 * width + level] if token > start else 0
-                summed += of_evidence[token + 1, level] if token + 1 < end else 0
-                of_best[start * levels + text + level * (end - start) + token - start] += 2 * summed
-
-
-@kernel
-def _forwards(
-    judged: np.ndarray,
-    pooled: np.ndarray,
-    means: np.ndarray,
-    tokens: Tokens,
-    best: np.ndarray,
-    importance: np.ndarray,
-    meanings: np.ndarray,
-    bias: np.ndarray,
-) -> None:
-    """Completes the tokens' judgements, and fills their sum and maximum, and the best matches' means."""
-    levels, hidden = tokens.levels, len(bias)
-    for text in range(len(pooled)):
-        start, length = tokens.starts[text], tokens.starts[text + 1] - tokens.starts[text]
-        rows, matches, at = (
-            tokens.rows[start : start + length],
-            best[start * levels + text :],
-            2 * text * hidden,
-        )
-        scale = np.float32(1 / math.sqrt(length))
-        for i in range(length):
-            row, own, share = (start + i) * hidden, 2 * rows[i] * hidden, splat(scale * importance[rows[i]])
-            unmatched, after_break = splat(1 - matches[i]), splat(tokens.runs[start + i] < 2)
-            for lane in range(0, hidden, SIMD_WIDTH):
-                value = load(judged, row + lane) + load(bias, lane)
-                value = multiply_add(load(meanings, own + lane), unmatched, value)
-                value = maximum(
-                    splat(0.0), multiply_add(load(meanings, own + hidden + lane), after_break, value)
-                )
-                store(judged, row + lane, value)
-                store(pooled, at + lane, multiply_add(share, value, load(pooled, at + lane)))
-                store(pooled, at + hidden + lane, maximum(value, load(pooled, at + hidden + lane)))
-        for level in range(levels):
-            mass, first, second = 1e-6, 0.0, 0.0
-            for i in range(length):
-                weight, match = importance[rows[i]], matches[level * length + i]
-                mass, first, second = mass + weight, first + weight * match, second + weight * match * match
-            means[text, level], means[text, levels + level] = first / mass, second / mass
-        means[text, 2 * levels] = matches[levels * length]
+        return None, *map(torch.from_numpy, gradients)
 
 
 @kernel
 def _backwards(
-    of_judged: np.ndarray,
-    of_bias: np.ndarray,
-    of_best: np.ndarray,
-    of_importance: np.ndarray,
-    of_meanings: np.ndarray,
-    of_pooled: np.ndarray,
+    of: _Gradients,
+    of_judgements: np.ndarray,
     of_means: np.ndarray,
-    of_largest: np.ndarray,
-    judged: np.ndarray,
-    pooled: np.ndarray,
-    means: np.ndarray,
-    tokens: Tokens,
-    best: np.ndarray,
-    importance: np.ndarray,
-    meanings: np.ndarray,
+    model: AlignmentWeights,
+    texts: PackedTexts,
+    memory: AlignmentMemory,
+    features: np.ndarray,
+    of_best: np.ndarray,
+    phrases: np.ndarray,
 ) -> None:
-    """`of_judged` is taken before the ReLU, and `of_best` lacks what comes through the evidence."""
-    levels, hidden = tokens.levels, len(of_bias)
-    for text in range(len(pooled)):
-        start, length = tokens.starts[text], tokens.starts[text + 1] - tokens.starts[text]
-        rows, first, at = tokens.rows[start : start + length], start * levels + text, 2 * text * hidden
-        matches, of_matches, scale = best[first:], of_best[first:], np.float32(1 / math.sqrt(length))
-        for lane in range(0, hidden, SIMD_WIDTH):
-            largest, ties = load(pooled, at + hidden + lane), splat(0.0)
-            for i in range(length):
-                ties = ties + at_least(load(judged, (start + i) * hidden + lane), largest)
-            store(of_largest, lane, load(of_pooled, at + hidden + lane) / ties)
-        mass = 1e-6
+    for pair in range(len(of_means)):
+        both = text_ids(texts, pair), text_ids(texts, len(of_means) + pair)
+        align(memory, model, both[0], both[1], True, True)
+        for side, own in enumerate((memory.a, memory.b)):
+            pool(features, model, both[side], own, memory)
+            _means_backwards(of, of_best[side], of_means[pair, side], features, model, both[side], own)
+            _judge_backwards(of, of_best[side], of_judgements[pair, side], model, both[side], own, memory)
+        cosines_backwards(of.words, of_best, both, model.levels, memory, phrases[0], phrases[1])
+
+
+@routine
+def _means_backwards(
+    of: _Gradients,
+    of_best: np.ndarray,
+    of_means: np.ndarray,
+    features: np.ndarray,
+    model: AlignmentWeights,
+    ids: np.ndarray,
+    side: SideMemory,
+) -> None:
+    """Through the weighted means of the best cosines and of their squares. It fills `of_best`."""
+    length, levels, means, mass = len(ids), model.levels, features[2 * model.hidden :], 1e-6
+    for token in ids:
+        mass += model.traits[token, IMPORTANCE]
+    for level in range(levels):
+        of_mean, of_square = of_means[level] / mass, of_means[levels + level] / mass
+        centre = (of_mean * (means[level] + 2) + of_square * (means[levels + level] + 2)) / 4
         for i in range(length):
-            row, own, share = (start + i) * hidden, 2 * rows[i] * hidden, splat(scale * importance[rows[i]])
-            unmatched, after_break = splat(1 - matches[i]), splat(tokens.runs[start + i] < 2)
-            of_share = of_unmatched = splat(0.0)
-            for lane in range(0, hidden, SIMD_WIDTH):
-                value, of_sum = load(judged, row + lane), load(of_pooled, at + lane)
-                of_value = load(of_largest, lane) * at_least(value, load(pooled, at + hidden + lane))
-                of_value = multiply_add(of_sum, share, of_value) * greater(value, splat(0.0))
-                store(of_judged, row + lane, of_value)
-                store(of_bias, lane, load(of_bias, lane) + of_value)
-                of_share = multiply_add(of_sum, value, of_share)
-                of_unmatched = multiply_add(of_value, load(meanings, own + lane), of_unmatched)
-                for place, factor in ((own + lane, unmatched), (own + hidden + lane, after_break)):
-                    store(of_meanings, place, multiply_add(of_value, factor, load(of_meanings, place)))
-            of_importance[rows[i]] += scale * total(of_share)
-            of_matches[i] -= total(of_unmatched)
-            mass += importance[rows[i]]
-        for level in range(levels):
-            of_mean, of_square = of_means[text, level] / mass, of_means[text, levels + level] / mass
-            centre = of_mean * means[text, level] + of_square * means[text, levels + level]
-            for i in range(length):
-                match = matches[level * length + i]
-                of_importance[rows[i]] += (of_mean + of_square * match) * match - centre
-                of_matches[level * length + i] += importance[rows[i]] * (of_mean + 2 * of_square * match)
-        of_matches[levels * length] = of_means[text, 2 * levels]
+            match = side.best[level * length + i]
+            of.importance[ids[i]] += (of_mean + of_square * match) * match - centre
+            of_best[level * length + i] = model.traits[ids[i], IMPORTANCE] * (of_mean + 2 * of_square * match)
+    of_best[levels * length] = of_means[2 * levels]
+
+
+@routine
+def _judge_backwards(
+    of: _Gradients,
+    of_best: np.ndarray,
+    of_judgements: np.ndarray,
+    model: AlignmentWeights,
+    ids: np.ndarray,
+    side: SideMemory,
+    memory: AlignmentMemory,
+) -> None:
+    """Through the weighted sum and the maximum of the judgements, whose gradients are the two rows given."""
+    length, (_, window, padded), judged = len(ids), model.judge.shape, memory.judged
+    largest, of_largest, of_token = (
+        memory.lines[padded:],
+        memory.lines[2 * padded :],
+        memory.lines[3 * padded :],
+    )
+    width, scale = window // 3, np.float32(1 / math.sqrt(length))
+    for lane in range(0, padded, SIMD_WIDTH):
+        ties = splat(0.0)  # equal maxima share the gradient
+        for i in range(length):
+            ties = ties + at_least(load(judged, i * padded + lane), load(largest, lane))
+        store(of_largest, lane, load(of_judgements, padded + lane) / ties)
+    for i in range(length):
+        share, at = splat(scale * model.traits[ids[i], IMPORTANCE]), 2 * ids[i] * padded
+        unmatched, after_break = splat(1 - side.best[i]), splat(not (model.exact and side.runs[i] > 1))
+        for lane in range(0, padded, SIMD_WIDTH):
+            value = load(judged, i * padded + lane)
+            of_value = load(of_largest, lane) * at_least(value, load(largest, lane))
+            of_value = multiply_add(load(of_judgements, lane), share, of_value) * greater(value, splat(0.0))
+            store(of_token, lane, of_value)
+            for place, factor in ((at + lane, unmatched), (at + padded + lane, after_break)):
+                store(of.content, place, multiply_add(of_value, factor, load(of.content, place)))
+            for k in range(window):
+                place, factor = k * padded + lane, spread(memory.evidence, i * width + k)
+                store(of.judge, place, multiply_add(of_value, factor, load(of.judge, place)))
+        add(of.judge_bias, 0, of_token, 0, padded)
+        of.importance[ids[i]] += scale * dot(of_judgements, 0, judged, i * padded, padded)
+        of_best[i] -= dot(of_token, 0, model.content, at, padded)
+        # A token's evidence holds its neighbours' best cosines too.
+        for near in range(max(0, i - 1), min(length, i + 2)):
+            for level in range(model.levels):
+                row = (near - i + 1) * width + level
+                of_best[level * length + near] += 2 * dot(of_token, 0, model.judge, row * padded, padded)

@@ -9,8 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mgcnn.kernels.arrays import empty
 from mgcnn.kernels.jit import kernel
-from mgcnn.kernels.training.buffers import empty, plain
+from mgcnn.kernels.training.tensors import as_array
 
 
 def dropped(values: Tensor, share: float) -> Tensor:
@@ -23,7 +24,7 @@ class _Dropout(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, values: Tensor, draws: np.ndarray, share: float) -> Tensor:
         context.choice, out = (draws, share), empty(*values.shape)
-        _drop(out.reshape(-1), plain(values).reshape(-1), draws, share)
+        _drop(out.reshape(-1), as_array(values).reshape(-1), draws, share)
         return torch.from_numpy(out).to(values.dtype)
 
     @staticmethod

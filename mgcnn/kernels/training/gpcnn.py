@@ -1,8 +1,4 @@
-"""All of gpCNN's blocks, forwards and backwards, for the texts of both sides at once.
-
-Each input vector is multiplied with all taps of the filter, last tap first. The row of products then adds,
-as it lies, to the consecutive phrases that hold the vector. So a word that repeats is multiplied only once.
-"""
+"""All of gpCNN's blocks, with their gradient."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -12,263 +8,175 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from mgcnn.kernels.arrays import pad_to_vectors
+from mgcnn.kernels.arrays import TILE, empty, pad_to_vectors, round_up, zeros
+from mgcnn.kernels.forward import gpcnn
 from mgcnn.kernels.jit import kernel, routine
-from mgcnn.kernels.k_max import choose_rows
-from mgcnn.kernels.linear import tanh
-from mgcnn.kernels.simd import SIMD_WIDTH, address, if_greater, load, maximum, splat, store
-from mgcnn.kernels.training.buffers import (
-    add_rows,
-    add_scaled,
-    copy_scaled,
-    empty,
-    fill,
-    multiply,
-    plain,
-    zeros,
-)
-from mgcnn.kernels.training.words import word_table
+from mgcnn.kernels.layouts import LARGEST_ALPHA, GpcnnMemory, GpcnnWeights, TokenVectors, pack_filters
+from mgcnn.kernels.linear import product
+from mgcnn.kernels.rows import add, copy
+from mgcnn.kernels.simd import SIMD_WIDTH, address, equal, load, splat, store
+from mgcnn.kernels.training.tensors import as_array, multiply
+from mgcnn.kernels.training.words import distinct_tokens
 from mgcnn.nn import GPCNN, Phrases
 from mgcnn.nn.batch import Texts
 from mgcnn.nn.network import TextEncoder
 
 
-class Layout(NamedTuple):
-    """Where the texts' phrases go among the rows of one array, which holds `Phrases.vectors` of each side."""
+class _Side(NamedTuple):
+    """One side's texts, and what the forward pass leaves for the backward one."""
 
-    shapes: list[tuple[int, int]]  # each side's texts and phrases
-    origins: np.ndarray  # [levels, texts]: a level's first row
-    inputs: np.ndarray  # [blocks + 1, texts]: how many vectors a block takes, and the last one leaves
-    word_places: np.ndarray  # [real tokens]
-    word_rows: np.ndarray  # [real tokens], in the table
+    rows: np.ndarray  # [texts, tokens], in the table of distinct tokens
+    starts: np.ndarray  # [levels]: where each level starts among the padded phrases
+    counts: np.ndarray  # [texts, levels]
+    mask: np.ndarray  # [texts, padded phrases]
+    phrases: np.ndarray  # [texts, floats]: this and the next as `gpcnn.encode` fills them
+    sources: np.ndarray
 
 
-class _BlockTexts(NamedTuple):
-    """The texts, as one block sees them."""
-
-    origins: np.ndarray  # [texts]: the first row of its phrases
-    counts: np.ndarray  # [texts]: its input vectors
-    rows: np.ndarray  # [input vectors of all texts]: each one's row of products
-    k: np.ndarray  # [texts]
-    width: int
+class _Gradients(NamedTuple):
+    vectors: np.ndarray  # [distinct tokens, padded dim], as phrases of the first level
+    biases: np.ndarray  # [blocks, padded dim]
+    by_tap: np.ndarray  # [blocks, rows, width * padded dim]: of each input vector's row of products
+    inputs: np.ndarray  # [blocks, rows, padded dim]: those vectors, after the first block
+    rows: np.ndarray  # [blocks]: how many rows are filled
 
 
 def encode(sides: Sequence[Texts], text: TextEncoder) -> list[Phrases]:
     encoder = text.encoder
     assert isinstance(encoder, GPCNN)
-    table = word_table(sides, text, shared=not (text.training and text.dropout))
-    tokens = [text.tokens(side) for side in sides]
+    table = distinct_tokens(sides, text, shared=not (text.training and text.dropout))
     sizes = [encoder.padded_sizes(side.ids.shape[1]) for side in sides]
-    real = [side["word_mask"].numpy() for side in tokens]
-    layout, masks = _lay_out(encoder, sizes, real, table.rows)
+    layouts = [_lay_out(*side, text.dim) for side in zip(sides, table.rows, sizes, strict=True)]
     weights = [weight for block in encoder.convolutions for weight in (block.weight, block.bias)]
-    vectors = _Blocks.apply(layout, table.vectors, *weights)
+    vectors = _Blocks.apply(layouts, encoder, table.vectors, *weights)
     return [
         Phrases(
-            **own,
+            **text.tokens(side),
             words=phrases[:, : size[0]].clone(memory_format=torch.contiguous_format),
             vectors=phrases,
-            mask=mask,
+            mask=torch.from_numpy(layout.mask),
             sizes=size,
         )
-        for own, phrases, mask, size in zip(tokens, vectors, masks, sizes, strict=True)
+        for side, phrases, layout, size in zip(sides, vectors, layouts, sizes, strict=True)
     ]
 
 
-def _lay_out(
-    encoder: GPCNN, sizes: list[list[int]], real: list[np.ndarray], rows: list[np.ndarray]
-) -> tuple[Layout, list[Tensor]]:
-    """And each side's mask. `real` marks its tokens."""
-    shapes = [(len(mask), sum(size)) for mask, size in zip(real, sizes, strict=True)]
-    origins, first = [], 0
-    for (texts, phrases), size in zip(shapes, sizes, strict=True):
-        origins.append(np.add.outer(np.cumsum([first, *size[:-1]]), np.arange(texts) * phrases))
-        first += texts * phrases
-    word_rows = np.concatenate([side[mask] for side, mask in zip(rows, real, strict=True)])
-    inputs = np.empty((encoder.blocks + 1, sum(map(len, real))), np.int64)
-    inputs[0] = np.concatenate([mask.sum(axis=1) for mask in real])
-    layout = Layout(shapes, np.concatenate(origins, axis=1), inputs, np.empty_like(word_rows), word_rows)
-    mask = np.zeros(first, bool)
-    _count(inputs, mask, layout.word_places, layout.origins, encoder.width, encoder.alpha)
-    return layout, _by_side(mask, shapes)
-
-
-def _by_side(rows: np.ndarray, shapes: list[tuple[int, int]]) -> list[Tensor]:
-    sides = []
-    for texts, phrases in shapes:
-        sides.append(torch.from_numpy(rows[: texts * phrases].reshape(texts, phrases, *rows.shape[1:])))
-        rows = rows[texts * phrases :]
-    return sides
-
-
-@kernel
-def _count(
-    inputs: np.ndarray, mask: np.ndarray, word_places: np.ndarray, origins: np.ndarray, width: int, alpha: int
-) -> None:
-    """Fills `mask`, `word_places` and the rest of `inputs`, from the lengths in `inputs[0]`."""
-    blocks, token = len(inputs) - 1, 0
-    for text in range(inputs.shape[1]):
-        length = inputs[0, text]
-        for row in range(origins[0, text], origins[0, text] + length):
-            mask[row], word_places[token], token = True, row, token + 1
-        for block in range(1, blocks + 1):
-            count = inputs[block - 1, text] + width - 1
-            mask[origins[block, text] : origins[block, text] + count] = True
-            k = max(alpha, ((blocks - block) * length + blocks - 1) // blocks)
-            inputs[block, text] = min(k, count) if block < blocks else 1
-        mask[origins[blocks + 1, text]] = True
+def _lay_out(texts: Texts, rows: np.ndarray, sizes: list[int], dim: int) -> _Side:
+    counts = np.empty((len(rows), len(sizes)), np.int64)
+    counts[:, 0] = texts.lengths.numpy().clip(1, sizes[0])
+    phrases = empty(len(rows), (sum(sizes) + TILE) * round_up(dim))
+    mask = np.zeros((len(rows), sum(sizes)), bool)
+    starts, sources = np.cumsum([0, *sizes[:-1]]), np.empty(phrases.shape, np.int32)
+    return _Side(rows.astype(np.int32), starts, counts, mask, phrases, sources)
 
 
 class _Blocks(torch.autograd.Function):
-    """A table of word vectors, then each block's weight and bias -> each side's [texts, phrases, dim]"""
+    """The distinct tokens' vectors, then each block's weight and bias -> each side's [texts, phrases, dim]"""
 
     @staticmethod
-    def forward(context: Any, layout: Layout, table: Tensor, *weights: Tensor) -> tuple[Tensor, ...]:
-        vectors, rows, dim = plain(table), layout.word_rows, table.shape[1]
-        width = weights[0].shape[1] // dim
-        out = zeros(sum(texts * phrases for texts, phrases in layout.shapes), dim)
-        add_rows(out, layout.word_places, vectors, rows)
-        context.layout, context.blocks = layout, []
-        for block in range(len(weights) // 2):
-            weight, bias = map(plain, weights[2 * block : 2 * block + 2])
-            filters = pad_to_vectors(weight.reshape(dim, width, dim)[:, ::-1].T.reshape(dim, -1))
-            counts, k = layout.inputs[block : block + 2]
-            kept, saved = empty(k.sum(), dim), empty(len(rows) + len(counts) * (width - 1), dim)
-            sources, scratch = np.empty((len(kept) + 1, dim), np.int32), _scratch(counts, width, dim)
-            texts = _BlockTexts(layout.origins[block + 1], counts, rows, k, width)
-            _forwards(out, saved, kept, sources, multiply(vectors, filters), bias, texts, scratch)
-            context.blocks.append((vectors, filters, texts, saved, sources))
-            vectors, rows = kept, np.arange(len(kept))
-        out[layout.origins[-1]] = vectors
-        return tuple(_by_side(out, layout.shapes))
+    def forward(
+        context: Any, sides: list[_Side], encoder: GPCNN, vectors: Tensor, *weights: Tensor
+    ) -> tuple[Tensor, ...]:
+        table, dim = pad_to_vectors(as_array(vectors)), vectors.shape[1]
+        layers = [(as_array(weights[at]).T, as_array(weights[at + 1])) for at in range(0, len(weights), 2)]
+        filters, biases = pack_filters(layers)
+        first_block, alpha = multiply(table[:, :dim], filters[0, 0]), min(encoder.alpha, LARGEST_ALPHA)
+        model = GpcnnWeights(
+            TokenVectors(table, table[:0]), first_block, filters, biases, encoder.width, alpha
+        )
+        memory = GpcnnMemory.allocate(model, max(side.rows.shape[1] for side in sides))
+        outs = [zeros(*side.mask.shape, dim) for side in sides]
+        for out, side in zip(outs, sides, strict=True):
+            _forwards(out, side, model, memory)
+        context.saved = sides, model, memory
+        return tuple(map(torch.from_numpy, outs))
 
     @staticmethod
     @once_differentiable
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        layout, dim = context.layout, gradients[0].shape[2]
-        of_sides = tuple(plain(gradient).reshape(-1, dim) for gradient in gradients)
-        of_vectors, of_weights = np.concatenate([plain(side[:, -1]) for side in gradients]), []
-        for block, (vectors, filters, texts, saved, sources) in reversed(list(enumerate(context.blocks))):
-            by_tap, of_bias = zeros(len(vectors), filters.shape[1]), zeros(dim)
-            scratch = _scratch(texts.counts, texts.width, dim)
-            _backwards(by_tap, of_bias, of_sides, of_vectors, sources, saved, texts, scratch)
-            of_filters = multiply(vectors.T, by_tap)[:, : texts.width * dim].reshape(dim, -1, dim)
-            of_weights += [of_bias, of_filters[:, ::-1].T.copy().reshape(dim, -1)]
-            if block or context.needs_input_grad[1]:
-                of_vectors = multiply(by_tap, np.ascontiguousarray(filters.T))
+        sides, model, memory = context.saved
+        table, (blocks, _, dim, row) = model.vectors.start, model.filters.shape
+        most = max(len(table), sum(int(side.counts[:, 2:].max(axis=1).sum()) for side in sides))
+        by_block = empty(blocks, most, row), empty(blocks, most, table.shape[1]), np.zeros(blocks, np.int64)
+        of = _Gradients(np.zeros_like(table), np.zeros_like(model.biases), *by_block)
+        of.by_tap[0, : len(table)], of.inputs[0, : len(table)], of.rows[0] = 0, table, len(table)
+        transposed = pad_to_vectors(model.filters.swapaxes(2, 3))
+        for gradient, side in zip(gradients, sides, strict=True):
+            _backwards(of, as_array(gradient), side, model, transposed, memory, zeros(side.phrases.shape[1]))
+
+        of_weights = []
+        for by_tap, inputs, rows, of_bias in zip(of.by_tap, of.inputs, of.rows, of.biases, strict=True):
+            of_filters = multiply(inputs[:rows, :dim].T, by_tap[:rows]).reshape(dim, model.width, -1)
+            of_weights += [of_filters[:, ::-1, :dim].T.copy().reshape(dim, -1), of_bias[:dim]]
         of_table = None
-        if context.needs_input_grad[1]:
-            _add_to_words(of_vectors, of_sides, layout.word_rows, layout.word_places)
-            of_table = torch.from_numpy(of_vectors)
-        return None, of_table, *map(torch.from_numpy, reversed(of_weights))
-
-
-def _scratch(counts: np.ndarray, width: int, dim: int) -> np.ndarray:
-    """Twice the room for one text's phrases, and for the reads and writes that run past their end."""
-    return zeros(2, (counts.max(initial=0) + width + SIMD_WIDTH) * (dim + SIMD_WIDTH))
+        if context.needs_input_grad[2]:
+            of_vectors = of.vectors + multiply(of.by_tap[0, : len(table)], transposed[0, 0])
+            of_table = torch.from_numpy(of_vectors[:, :dim])
+        return None, None, of_table, *map(torch.from_numpy, of_weights)
 
 
 @kernel
-def _forwards(
-    out: np.ndarray,
-    saved: np.ndarray,
-    kept: np.ndarray,
-    sources: np.ndarray,
-    by_tap: np.ndarray,
-    bias: np.ndarray,
-    texts: _BlockTexts,
-    scratch: np.ndarray,
-) -> None:
-    """One block: its phrases, what k-max pooling keeps of them, and where in its text each value stood.
-
-    The phrases are also `saved` for the gradient, since a user's part may change `out` in place.
-    """
-    dim, run, phrases = len(bias), by_tap.shape[1], scratch[0]
-    origins, counts, rows, k, width = texts
-    token = first = 0
-    for text in range(len(counts)):
-        count = counts[text] + width - 1
-        for position in range(count):
-            copy_scaled(phrases, position * dim, 1.0, bias, 0, dim)
-        for position in range(counts[text]):
-            add_scaled(phrases, position * dim, 1.0, by_tap, rows[token + position] * run, run)
-        tanh(phrases, count * dim)
-        copy_scaled(out, origins[text] * dim, 1.0, phrases, 0, count * dim)
-        copy_scaled(saved, (token + text * (width - 1)) * dim, 1.0, phrases, 0, count * dim)
-        _k_max(sources[first:], phrases, count, k[text], scratch[1])
-        for row in range(first, first + k[text]):
-            for d in range(dim):
-                kept[np.uint64(row), d] = phrases[np.uint64(sources[np.uint64(row), d])]
-        token, first = token + counts[text], first + k[text]
-
-
-@routine
-def _k_max(sources: np.ndarray, phrases: np.ndarray, count: int, k: int, places: np.ndarray) -> None:
-    """Fills k rows of `sources` with positions in `phrases`, and spoils one more."""
-    dim = sources.shape[1]
-    sources[:k] = 0  # stays only where there are NaNs
-    for lane in range(0, dim, SIMD_WIDTH):
-        lanes = min(SIMD_WIDTH, dim - lane)
-        if k == 1:
-            largest, winner = load(phrases, lane), splat(0.0)
-            for position in range(1, count):
-                value = load(phrases, position * dim + lane)
-                winner, largest = if_greater(value, largest, splat(position), winner), maximum(largest, value)
-            store(places, 0, winner)
-            for step in range(lanes):
-                sources[0, lane + step] = np.int32(places[step]) * dim + lane + step
-            continue
-        choose_rows(places, phrases[lane:], count, dim, k)
-        for position in range(count):
-            for step in range(lanes):
-                row = np.uint64(np.int32(places[np.uint64(position * SIMD_WIDTH + step)]))
-                sources[0, row + np.uint64(lane + step)] = position * dim + lane + step
+def _forwards(out: np.ndarray, side: _Side, model: GpcnnWeights, memory: GpcnnMemory) -> None:
+    dim, padded_dim = out.shape[2], model.biases.shape[1]
+    for text in range(len(out)):
+        phrases, counts, at = side.phrases[text], side.counts[text], 0
+        gpcnn.encode(phrases, side.sources[text], counts, model, side.rows[text][: counts[0]], memory)
+        for level in range(len(counts)):
+            for position in range(side.starts[level], side.starts[level] + counts[level]):
+                copy(out[text], position * dim, phrases, at, dim)
+                side.mask[text, position], at = True, at + padded_dim
 
 
 @kernel
 def _backwards(
-    by_tap: np.ndarray,
-    of_bias: np.ndarray,
-    of_sides: tuple[np.ndarray, ...],
-    of_kept: np.ndarray,
-    sources: np.ndarray,
-    saved: np.ndarray,
-    texts: _BlockTexts,
-    scratch: np.ndarray,
+    of: _Gradients,
+    of_out: np.ndarray,
+    side: _Side,
+    model: GpcnnWeights,
+    transposed: np.ndarray,
+    memory: GpcnnMemory,
+    of_phrases: np.ndarray,
 ) -> None:
-    """One block: adds to the gradients of its products and of its bias."""
-    dim, run, gradient = len(of_bias), by_tap.shape[1], scratch[0]
-    origins, counts, rows, k, width = texts
-    token = first = 0
-    for text in range(len(counts)):
-        count = counts[text] + width - 1
-        side, start = _locate(of_sides, origins[text])
-        copy_scaled(gradient, 0, 1.0, of_sides[side], start * dim, count * dim)
-        for row in range(first, first + k[text]):
-            for d in range(dim):
-                gradient[np.uint64(sources[np.uint64(row), d])] += of_kept[np.uint64(row), d]
-        values = address(saved, (token + text * (width - 1)) * dim)
-        for at in range(count * dim):
-            gradient[at] *= np.float32(1) - values[at] * values[at]
-        fill(gradient, count * dim, 0.0, SIMD_WIDTH)
-        for position in range(count):
-            add_scaled(of_bias, 0, 1.0, gradient, position * dim, dim)
-        for position in range(counts[text]):
-            add_scaled(by_tap, rows[token + position] * run, 1.0, gradient, position * dim, run)
-        token, first = token + counts[text], first + k[text]
-
-
-@kernel
-def _add_to_words(
-    out: np.ndarray, of_sides: tuple[np.ndarray, ...], rows: np.ndarray, places: np.ndarray
-) -> None:
-    dim = out.shape[1]
-    for token in range(len(rows)):
-        side, row = _locate(of_sides, places[token])
-        add_scaled(out, rows[token] * dim, 1.0, of_sides[side], row * dim, dim)
+    (blocks, dim), row = model.biases.shape, of.by_tap.shape[2]
+    for text in range(len(of_out)):
+        phrases, sources, counts, end = side.phrases[text], side.sources[text], side.counts[text], 0
+        for level in range(len(counts)):
+            for position in range(side.starts[level], side.starts[level] + counts[level]):
+                copy(of_phrases, end, of_out[text], position * of_out.shape[2], of_out.shape[2])
+                end += dim
+        end -= dim
+        _chunk_backwards(of_phrases, phrases, end - counts[blocks] * dim, end, dim)
+        for block in range(blocks - 1, -1, -1):
+            start, inputs = end - counts[block + 1] * dim, counts[block + 1] - model.width + 1
+            for lane in range(start, end, SIMD_WIDTH):  # through tanh
+                value = load(phrases, lane)
+                store(of_phrases, lane, load(of_phrases, lane) * (splat(1.0) - value * value))
+            for first in range(start, end, dim):
+                add(of.biases, block * dim, of_phrases, first, dim)
+            end, of_level = start, of_phrases[start:]
+            if block == 0:
+                for i in range(inputs):
+                    add(of.by_tap, side.rows[text, i] * row, of_level, i * dim, row)
+                    add(of.vectors, side.rows[text, i] * dim, of_phrases, i * dim, dim)
+                continue
+            for i in range(inputs):
+                copy(of.by_tap[block], (of.rows[block] + i) * row, of_level, i * dim, row)
+            of_kept, kept, filters = memory.kept, of.inputs[block, of.rows[block] :], transposed[block]
+            product(of_kept, of_level, inputs, dim, filters, filters.shape, memory.zeros, dim)
+            before = start - counts[block] * dim
+            for at in range(inputs * dim):  # through k-max pooling
+                source = np.uint64(before + sources[np.uint64(before + at)])
+                of_phrases[source] += of_kept[at]
+                address(kept, at)[0] = phrases[source]
+            of.rows[block] += inputs
 
 
 @routine
-def _locate(sides: tuple[np.ndarray, ...], row: int) -> tuple[int, int]:
-    """A row of the `Layout`, as a side and a row of that side."""
-    return (0, row) if row < len(sides[0]) else (1, row - len(sides[0]))
+def _chunk_backwards(of_phrases: np.ndarray, phrases: np.ndarray, start: int, chunk: int, dim: int) -> None:
+    """The chunk is the maximum of the level before it. The first of equal maxima gets the gradient."""
+    for lane in range(0, dim, SIMD_WIDTH):
+        largest, of_largest = load(phrases, chunk + lane), load(of_phrases, chunk + lane)
+        for at in range(start + lane, chunk, dim):
+            share = of_largest * equal(load(phrases, at), largest)
+            store(of_phrases, at, load(of_phrases, at) + share)
+            of_largest = of_largest - share

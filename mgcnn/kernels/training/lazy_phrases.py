@@ -6,14 +6,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from mgcnn.kernels.training.words import word_table
+from mgcnn.kernels.training.words import distinct_tokens
 from mgcnn.nn import Phrases, PhraseSums
 from mgcnn.nn.batch import Texts
 from mgcnn.nn.network import TextEncoder
 from mgcnn.nn.phrases import WordFunction
 
 
-class Words(NamedTuple):
+class SharedTable(NamedTuple):
     """A batch's distinct tokens, which both sides share."""
 
     vectors: Tensor  # [distinct tokens, dim]
@@ -24,7 +24,11 @@ class Words(NamedTuple):
 class LazyPhrases(Phrases):
     """`rows` [texts, tokens] says where in `table` each token is."""
 
-    def __init__(self, tokens: dict[str, Tensor], rows: Tensor, table: Words, encoder: PhraseSums) -> None:
+    overlaps: tuple[Phrases | None, Any] = None, None  # a partner, and the two's features of `ExactMatch`
+
+    def __init__(
+        self, tokens: dict[str, Tensor], rows: Tensor, table: SharedTable, encoder: PhraseSums
+    ) -> None:
         vars(self).update(tokens)
         self._tokens, self.rows, self.table, self.encoder = tokens, rows, table, encoder
 
@@ -51,8 +55,10 @@ class LazyPhrases(Phrases):
 
 def lazy_phrases(a: Texts, b: Texts, text: TextEncoder) -> tuple[LazyPhrases, LazyPhrases]:
     assert isinstance(text.encoder, PhraseSums)
-    ids, vectors, (a_rows, b_rows) = word_table((a, b), text)
-    table = Words(vectors, F.embedding(ids, text.embedding.kinds), text.encoder.weights(vectors).float())
+    ids, vectors, (a_rows, b_rows) = distinct_tokens((a, b), text)
+    table = SharedTable(
+        vectors, F.embedding(ids, text.embedding.kinds), text.encoder.weights(vectors).float()
+    )
     return (
         LazyPhrases(text.tokens(a), torch.from_numpy(a_rows), table, text.encoder),
         LazyPhrases(text.tokens(b), torch.from_numpy(b_rows), table, text.encoder),

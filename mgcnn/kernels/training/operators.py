@@ -5,19 +5,18 @@ Kernels check no bounds, so shapes that don't fit are left to the definition.
 
 from typing import TypeGuard, TypeVar
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from mgcnn import nn
-from mgcnn.kernels.training import exact, gpcnn, ragged
-from mgcnn.kernels.training.alignment import Align, Tokens
+from mgcnn.kernels.training import gpcnn
+from mgcnn.kernels.training.alignment import pool_alignments
 from mgcnn.kernels.training.association import PoolFeatures
-from mgcnn.kernels.training.buffers import plain
 from mgcnn.kernels.training.dropout import dropped
-from mgcnn.kernels.training.feature_maps import ConvolveAndPool
 from mgcnn.kernels.training.lazy_phrases import LazyPhrases, lazy_phrases
-from mgcnn.kernels.training.selection import BEST, GRID, PHRASE, SelectCells
+from mgcnn.kernels.training.mfcnn import ConvolveAndPool
+from mgcnn.kernels.training.selection import SelectCells
+from mgcnn.kernels.training.tensors import pack_texts
 from mgcnn.kernels.training.words import LookUp
 from mgcnn.nn import MatchMatrix, Phrases
 from mgcnn.nn.batch import Texts
@@ -50,54 +49,41 @@ def encode_pairs(a: Texts, b: Texts, text: TextEncoder) -> tuple[Phrases, Phrase
 
 
 def pool_matches(a: Phrases, b: Phrases, match: nn.MatchFeatures, pooling: nn.Pooling) -> Tensor:
-    if not _paired(a, b):
+    if len(a.ids) != len(b.ids):
         return NotImplemented
     if _is(match, nn.DirectSim) and (_is(pooling, nn.GridPooling) or _is(pooling, nn.PhrasePooling)):
-        kind = GRID if type(pooling) is nn.GridPooling else PHRASE
-        raw = SelectCells.apply(a.vectors, b.vectors, (a.mask, b.mask), kind, pooling.size, True)
-        return match.squash(raw).view(-1, pooling.size, pooling.size)
+        grid = type(pooling) is nn.GridPooling
+        return match.squash(
+            SelectCells.apply(a.vectors, b.vectors, (a.mask, b.mask), grid, pooling.size, True)
+        )
     if not (isinstance(a, LazyPhrases) and isinstance(b, LazyPhrases) and a.table is b.table):
         return NotImplemented
     if not (_is(match, nn.Cosine) and _is(pooling, nn.AlignmentPooling)):
         return NotImplemented
-    table, runs = a.table, ragged.joined(a, b, *exact.longest_runs(a, b)) * pooling.exact
-    rows = ragged.joined(a, b, a.rows.numpy(), b.rows.numpy())
-    tokens = Tokens(rows, ragged.starts(a, b), runs, plain(table.kinds), a.encoder.longest)
-    described = pooling.describe(pooling.meanings(table.vectors), table.kinds)
-    judge = pooling.judge.weight, pooling.judge.bias
-    return Align.apply(tokens, pooling.content, table.vectors, table.weights, described, *judge)
+    pooled, exact = pool_alignments(a, b, pooling)
+    a.overlaps = b, exact
+    return pooled
 
 
 def pool_features(a: Phrases, b: Phrases, detect: WordFunction) -> tuple[Tensor, ...]:
     if isinstance(a, LazyPhrases) and isinstance(b, LazyPhrases) and a.table is b.table:
-        words, rows = a.table.vectors, ragged.joined(a, b, a.rows.numpy(), b.rows.numpy())
+        words, texts = a.table.vectors, pack_texts(a, b, (a.rows, b.rows))
     else:
-        words = torch.cat([a.words[a.word_mask], b.words[b.word_mask]])
-        rows = np.arange(len(words))
-    return PoolFeatures.apply(detect(words), rows, ragged.starts(a, b)).split([len(a.ids), len(b.ids)])
-
-
-def best_matches(matrix: MatchMatrix, row_mask: Tensor, column_mask: Tensor) -> tuple[Tensor, Tensor]:
-    best = _select(BEST, matrix, row_mask, column_mask, 0)
-    return NotImplemented if best is None else (best[:, : row_mask.shape[1]], best[:, row_mask.shape[1] :])
+        words, texts = torch.cat([a.words.flatten(0, 1), b.words.flatten(0, 1)]), pack_texts(a, b)
+    return PoolFeatures.apply(detect(words), texts).split([len(a.ids), len(b.ids)])
 
 
 def grid_pool_matches(matrix: MatchMatrix, row_mask: Tensor, column_mask: Tensor, size: int) -> Tensor:
-    cells = _select(GRID, matrix, row_mask, column_mask, size)
-    return NotImplemented if cells is None else cells.view(-1, size, size)
+    return _select(matrix, row_mask, column_mask, size, grid=True)
 
 
 def phrase_pool_matches(matrix: MatchMatrix, row_mask: Tensor, column_mask: Tensor, size: int) -> Tensor:
-    cells = _select(PHRASE, matrix, row_mask, column_mask, size)
-    return NotImplemented if cells is None else cells.view(-1, size, size)
-
-
-def longest_runs(a: Phrases, b: Phrases) -> tuple[Tensor, ...]:
-    return tuple(map(torch.from_numpy, exact.longest_runs(a, b))) if _paired(a, b) else NotImplemented
+    return _select(matrix, row_mask, column_mask, size, grid=False)
 
 
 def overlaps(a: Phrases, b: Phrases) -> Tensor:
-    return torch.from_numpy(exact.overlaps(a, b)) if _paired(a, b) else NotImplemented
+    """`pool_matches` has found them already, if its kernel ran on these two."""
+    return a.overlaps[1] if isinstance(a, LazyPhrases) and a.overlaps[0] is b else NotImplemented
 
 
 def convolve_and_pool(maps: Tensor, convolution: torch.nn.Conv2d, pool: int) -> Tensor:
@@ -111,19 +97,10 @@ def _is(part: torch.nn.Module, kind: type[Module]) -> TypeGuard[Module]:
     return type(part) is kind and not (part._forward_hooks or part._forward_pre_hooks)
 
 
-def _paired(a: Phrases, b: Phrases) -> bool:
-    return len(a.ids) == len(b.ids)
-
-
-def _select(
-    kind: int, matrix: MatchMatrix, row_mask: Tensor, column_mask: Tensor, size: int
-) -> Tensor | None:
+def _select(matrix: MatchMatrix, row_mask: Tensor, column_mask: Tensor, size: int, grid: bool) -> Tensor:
     left, right, (pairs, rows), columns = matrix.left, matrix.right, row_mask.shape, column_mask.shape[1]
     features = left.shape[-1]
-    if (left.shape, right.shape, len(column_mask)) != (
-        (pairs, rows, features),
-        (pairs, columns, features),
-        pairs,
-    ):
-        return None
-    return matrix.squash(SelectCells.apply(left, right, (row_mask, column_mask), kind, size, False))
+    fitting = (pairs, rows, features), (pairs, columns, features), pairs
+    if (left.shape, right.shape, len(column_mask)) != fitting:
+        return NotImplemented
+    return matrix.squash(SelectCells.apply(left, right, (row_mask, column_mask), grid, size, False))

@@ -3,213 +3,99 @@
 Few cells are kept, so their gradient is far cheaper than that of the whole product.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from mgcnn.kernels.indices import pool_bounds
+from mgcnn.kernels.arrays import empty, round_up, zeros
+from mgcnn.kernels.forward.paper import fill_half_squares, fill_matrix
+from mgcnn.kernels.forward.pooling import pool
 from mgcnn.kernels.jit import kernel, routine
-from mgcnn.kernels.linear import flat_product, round_up, transpose
-from mgcnn.kernels.simd import SIMD_WIDTH, address, if_greater, load, maximum, minimum, splat, store
-from mgcnn.kernels.training.buffers import (
-    copy_scaled,
-    dot,
-    empty,
-    plain,
-    whole_vectors,
-    zeros,
-)
-
-GRID, PHRASE, BEST = range(3)  # `GridPooling`, `PhrasePooling` and `best_matches`
-_OF_ROWS, _OF_COLUMNS = 2, 3  # the rows of `lines` that hold −‖v‖² / 2, after the two that `_top_two` fills
+from mgcnn.kernels.linear import transpose
+from mgcnn.kernels.rows import copy
+from mgcnn.kernels.simd import SIMD_WIDTH, address, load, splat, store
+from mgcnn.kernels.training.tensors import as_array
 
 
 class SelectCells(torch.autograd.Function):
-    """[pairs, cells] of left @ rightᵀ or, with `distances`, of `DirectSim`'s −‖left − right‖² / 2."""
+    """[pairs, size, size], pooled from left @ rightᵀ or, with `distances`, from −‖left − right‖² / 2."""
 
     @staticmethod
     def forward(
-        context: Any, left: Tensor, right: Tensor, masks: tuple, kind: int, size: int, distances: bool
+        context: Any, left: Tensor, right: Tensor, masks: tuple, grid: bool, size: int, distances: bool
     ) -> Tensor:
-        a, b = plain(left), plain(right)
-        (pairs, height, dim), width = a.shape, b.shape[1]
-        values = zeros(pairs, height + width if kind == BEST else size * size)
-        cells = np.zeros((*values.shape, 2), np.int32)
-        longest = whole_vectors(max(height, width))
-        scratch = (
-            np.empty((2, longest), np.int32),
-            zeros(3, longest * whole_vectors(dim)),
-            empty(2, whole_vectors(height) * whole_vectors(width)),
-            zeros(4, longest),
+        a, b = as_array(left), as_array(right)
+        values, cells = zeros(len(a), size * size), np.zeros((len(a), size * size, 2), np.int32)
+        longest = round_up(max(a.shape[1], b.shape[1]))
+        memory = _Memory(
+            real=np.empty((2, longest), np.int32),
+            vectors=zeros(3, longest * round_up(a.shape[2])),
+            half_squares=zeros(2, longest),
+            matrices=empty(2, longest * longest),
+            lines=empty(2, longest),
         )
-        _select(values, cells, a, b, plain(masks[0]), plain(masks[1]), kind, size, distances, *scratch)
+        _forwards(values, cells, a, b, tuple(map(as_array, masks)), grid, size, distances, memory)
         context.saved = a, b, cells, distances
-        return torch.from_numpy(values)
+        return torch.from_numpy(values.reshape(-1, size, size))
 
     @staticmethod
     @once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         of_a, of_b = (zeros(*side.shape) for side in context.saved[:2])
-        _backwards(of_a, of_b, plain(gradient), *context.saved)
+        _backwards(of_a, of_b, as_array(gradient.flatten(1)), *context.saved)
         return torch.from_numpy(of_a), torch.from_numpy(of_b), None, None, None, None
 
 
+class _Memory(NamedTuple):
+    real: np.ndarray  # for each side, the positions of its real phrases
+    vectors: np.ndarray  # those of a, those of b, and those of b transposed
+    half_squares: np.ndarray
+    matrices: np.ndarray  # the match matrix, and its transpose
+    lines: np.ndarray
+
+
 @kernel
-def _select(
+def _forwards(
     values: np.ndarray,
     cells: np.ndarray,
     a: np.ndarray,
     b: np.ndarray,
-    row_mask: np.ndarray,
-    column_mask: np.ndarray,
-    kind: int,
+    masks: tuple,
+    grid: bool,
     size: int,
     distances: bool,
-    real: np.ndarray,
-    vectors: np.ndarray,
-    matrices: np.ndarray,
-    lines: np.ndarray,
+    memory: _Memory,
 ) -> None:
     """Fills `values`, and `cells` with the row and the column of each."""
-    dim, padded_dim, matrix, mirrored = a.shape[2], round_up(a.shape[2]), matrices[0], matrices[1]
+    (real, vectors, half_squares, matrices, lines), dim = memory, a.shape[2]
     for pair in range(len(a)):
-        rows = _gather(vectors[0], real[0], lines[_OF_ROWS], a[pair], row_mask[pair], distances)
-        columns = _gather(vectors[1], real[1], lines[_OF_COLUMNS], b[pair], column_mask[pair], distances)
+        rows = _gather(vectors[0], real[0], a[pair], masks[0][pair])
+        columns = _gather(vectors[1], real[1], b[pair], masks[1][pair])
         if not (rows and columns):
             continue
-        width, found, where = round_up(columns), values[pair], cells[pair]
-        transpose(vectors[2], width, vectors[1], padded_dim, columns, dim)
-        flat_product(matrix, vectors[0], rows, padded_dim, vectors[2], (1, dim, width), lines[_OF_COLUMNS], 0)
-        for row in range(rows if distances else 0):
-            for at in range(row * width, (row + 1) * width, SIMD_WIDTH):
-                store(matrix, at, load(matrix, at) + splat(lines[_OF_ROWS, row]))
-        if kind == GRID:
-            _grid(found, where, matrix, rows, columns, size, real, lines)
-            continue
-        transpose(mirrored, round_up(rows), matrix, width, rows, columns)
-        for side, (table, own, others) in enumerate(((mirrored, rows, columns), (matrix, columns, rows))):
-            if kind == PHRASE:
-                _best_first(found, where, side, table, others, own, real, lines)
-                continue
-            _top_two(lines, table, 0, others, own)
-            for line in range(own):
-                cell = side * a.shape[1] + real[side, line]
-                _keep(found, where, cell, side, table, int(lines[0, line]), line, round_up(own), real)
+        if distances:
+            fill_half_squares(half_squares[0], vectors[0], rows, round_up(dim))
+            fill_half_squares(half_squares[1], vectors[1], columns, round_up(dim))
+        transpose(vectors[2], round_up(columns), vectors[1], round_up(dim), columns, dim)
+        fill_matrix(matrices, vectors[0], rows, vectors[2], columns, dim, half_squares, distances)
+        pool(values[pair], cells[pair], matrices, rows, columns, grid, size, lines)
+        for cell in cells[pair]:
+            cell[0], cell[1] = real[0, cell[0]], real[1, cell[1]]
 
 
 @routine
-def _gather(
-    out: np.ndarray,
-    real: np.ndarray,
-    half_squares: np.ndarray,
-    side: np.ndarray,
-    mask: np.ndarray,
-    squares: bool,
-) -> int:
-    """The real vectors, as padded rows, with their positions and perhaps −‖v‖² / 2. Returns their number."""
+def _gather(out: np.ndarray, real: np.ndarray, side: np.ndarray, mask: np.ndarray) -> int:
+    """The real vectors, as padded rows, with their positions. Returns their number."""
     dim, padded_dim, count = side.shape[1], round_up(side.shape[1]), 0
     for position in range(len(side)):
         real[count] = position
         count += mask[position]
     for row in range(count):
-        copy_scaled(out, row * padded_dim, 1.0, side, real[row] * dim, dim)
-    for row in range(count if squares else 0):
-        half_squares[row] = -0.5 * dot(out, row * padded_dim, out, row * padded_dim, padded_dim)
+        copy(out, row * padded_dim, side, real[row] * dim, dim)
     return count
-
-
-@routine
-def _top_two(out: np.ndarray, matrix: np.ndarray, start: int, end: int, columns: int) -> None:
-    """For each column, the row in `start:end` of its largest value, and then that of its second largest."""
-    width = round_up(columns)
-    for lane in range(0, width, SIMD_WIDTH):
-        first = second = splat(-np.inf)
-        first_row = second_row = here = splat(start)
-        for row in range(start, end):
-            value = load(matrix, row * width + lane)
-            lesser, lesser_row = minimum(first, value), if_greater(value, first, first_row, here)
-            first, first_row = maximum(value, first), if_greater(value, first, here, first_row)
-            second, second_row = maximum(lesser, second), if_greater(lesser, second, lesser_row, second_row)
-            here = here + splat(1.0)
-        store(out, lane, first_row)
-        store(out, out.shape[1] + lane, second_row)
-
-
-@routine
-def _keep(
-    values: np.ndarray,
-    cells: np.ndarray,
-    cell: int,
-    side: int,
-    matrix: np.ndarray,
-    row: int,
-    column: int,
-    width: int,
-    real: np.ndarray,
-) -> None:
-    """The columns of `matrix` are the phrases of that `side`."""
-    values[np.uint64(cell)] = matrix[np.uint64(row * width + column)]
-    cells[np.uint64(cell), np.uint64(side)] = real[np.uint64(side), np.uint64(column)]
-    cells[np.uint64(cell), np.uint64(1 - side)] = real[np.uint64(1 - side), np.uint64(row)]
-
-
-@routine
-def _best_first(
-    values: np.ndarray,
-    cells: np.ndarray,
-    side: int,
-    matrix: np.ndarray,
-    rows: int,
-    columns: int,
-    real: np.ndarray,
-    top: np.ndarray,
-) -> None:
-    """Every other cell: each column's largest, then its second largest, and so on. Uses `matrix` up."""
-    width, cell = round_up(columns), side
-    for depth in range(rows):
-        if cell >= len(values):
-            return
-        if depth % 2 == 0:
-            _top_two(top, matrix, 0, rows, columns)
-        for column in range(min(columns, (len(values) - cell + 1) // 2)):
-            row = int(top[depth % 2, column])
-            _keep(values, cells, cell, side, matrix, row, column, width, real)
-            matrix[np.uint64(row * width + column)] = -np.inf
-            cell += 2
-    for later in range(cell, len(values), 2):  # the list starts again
-        earlier = later - 2 * rows * columns
-        values[later], cells[later, 0], cells[later, 1] = (
-            values[earlier],
-            cells[earlier, 0],
-            cells[earlier, 1],
-        )
-
-
-@routine
-def _grid(
-    values: np.ndarray,
-    cells: np.ndarray,
-    matrix: np.ndarray,
-    rows: int,
-    columns: int,
-    size: int,
-    real: np.ndarray,
-    top: np.ndarray,
-) -> None:
-    width = round_up(columns)
-    for i in range(size):
-        start, end = pool_bounds(rows, size, i)
-        _top_two(top, matrix, start, end, columns)
-        for column in range(columns):
-            top[1, column] = matrix[np.uint64(np.int32(top[0, column]) * width + column)]
-        for j in range(size):
-            winner, end = pool_bounds(columns, size, j)
-            for column in range(winner + 1, end):
-                winner = column if top[1, column] > top[1, winner] else winner
-            _keep(values, cells, i * size + j, 1, matrix, int(top[0, winner]), winner, width, real)
 
 
 @kernel
@@ -226,10 +112,8 @@ def _backwards(
     whole, own = dim & -SIMD_WIDTH, np.float32(distances)
     for pair in range(pairs):
         for cell in range(cells.shape[1]):
-            row, column = (
-                (pair * height + cells[pair, cell, 0]) * dim,
-                (pair * width + cells[pair, cell, 1]) * dim,
-            )
+            row = (pair * height + cells[pair, cell, 0]) * dim
+            column = (pair * width + cells[pair, cell, 1]) * dim
             weight = gradient[pair, cell]
             for lane in range(0, whole, SIMD_WIDTH):
                 x, y = load(a, row + lane), load(b, column + lane)

@@ -1,38 +1,44 @@
 """`PhraseSums`, `Cosine` and each phrase's best match.
 
-As in training, only words are ever multiplied. No gradient needs to know which phrase won, so one pass
-serves both texts.
+A phrase is a sum of words, so the product of two phrases is a sum of products of words. Only words are ever
+multiplied, however many granularities there are.
 """
 
 import math
 
 import numpy as np
-from numba import carray
 
+from mgcnn.kernels.arrays import round_up
 from mgcnn.kernels.constants import TINY_SQUARE
-from mgcnn.kernels.indices import step
+from mgcnn.kernels.forward.words import AHEAD, fetch, token_vector
 from mgcnn.kernels.jit import routine
-from mgcnn.kernels.linear import product, round_up, transpose
-from mgcnn.kernels.scoring.packing.alignment import WEIGHT, Aligner, Side, Workspace
-from mgcnn.kernels.scoring.words import AHEAD, clear, fetch, word_vector
-from mgcnn.kernels.simd import SIMD_WIDTH, address, highest, load, maximum, multiply_add, splat, store, total
+from mgcnn.kernels.layouts import WEIGHT, AlignmentMemory, AlignmentWeights, SideMemory
+from mgcnn.kernels.linear import product, transpose
+from mgcnn.kernels.rows import clear, dot
+from mgcnn.kernels.simd import SIMD_WIDTH, highest, load, maximum, multiply_add, splat, store, total
 
 
 @routine
-def encode(side: Side, aligner: Aligner, ids: np.ndarray) -> None:
+def step(level: int) -> int:
+    """Where the token that a phrase gains at `level` stands, from the phrase's centre."""
+    return -(level + 1) // 2 if level % 2 else level // 2
+
+
+@routine
+def encode(side: SideMemory, model: AlignmentWeights, ids: np.ndarray) -> None:
     """Fill the side's words, chunk and scales."""
-    length, dim, levels = len(ids), len(side.chunk), aligner.levels
+    length, dim, levels = len(ids), len(side.chunk), model.levels
     margin, words, scales = levels // 2, side.words, side.scales
     clear(words, 0, margin * dim)
     clear(side.chunk, 0, dim)
     for i in range(-AHEAD, length):
         if i + AHEAD < length:
-            fetch(word_vector(aligner.words, ids[i + AHEAD]))
-            fetch(aligner.traits[ids[i + AHEAD]])
-            fetch(aligner.meanings[ids[i + AHEAD]])
+            fetch(token_vector(model.vectors, ids[i + AHEAD]))
+            fetch(model.traits[ids[i + AHEAD]])
+            fetch(model.content[ids[i + AHEAD]])
         if i < 0:
             continue
-        vector, weight = word_vector(aligner.words, ids[i]), splat(aligner.traits[ids[i], WEIGHT])
+        vector, weight = token_vector(model.vectors, ids[i]), splat(model.traits[ids[i], WEIGHT])
         for lane in range(0, dim, SIMD_WIDTH):
             word = weight * load(vector, lane)
             store(words, (margin + i) * dim + lane, word)
@@ -51,41 +57,28 @@ def encode(side: Side, aligner: Aligner, ids: np.ndarray) -> None:
                     p2, p3 = p2 + load(words, at + 2 * dim), p3 + load(words, at + 3 * dim)
                 s0, s1 = multiply_add(p0, p0, s0), multiply_add(p1, p1, s1)
                 s2, s3 = multiply_add(p2, p2, s2), multiply_add(p3, p3, s3)
-            at = level * length + i
-            scales[at], scales[at + 1], scales[at + 2], scales[at + 3] = (
-                total(s0),
-                total(s1),
-                total(s2),
-                total(s3),
-            )
-    scales[levels * length] = dot(side.chunk, side.chunk)
+            for line, squares in enumerate((s0, s1, s2, s3)):
+                scales[level * length + i + line] = total(squares)
+    scales[levels * length] = dot(side.chunk, 0, side.chunk, 0, dim)
     for i in range(levels * length + 1):
         # The model compares single words unweighted. The weight cancels, but for this term.
-        weight = aligner.traits[ids[i], WEIGHT] if i < length else np.float32(1)
+        weight = model.traits[ids[i], WEIGHT] if i < length else np.float32(1)
         scales[i] = np.float32(1) / math.sqrt(scales[i] + np.float32(TINY_SQUARE) * weight * weight)
 
 
 @routine
-def dot(a: np.ndarray, b: np.ndarray) -> float:
-    sums = splat(0.0)
-    for lane in range(0, len(a), SIMD_WIDTH):
-        sums = multiply_add(load(a, lane), load(b, lane), sums)
-    return total(sums)
-
-
-@routine
-def fill_columns(memory: Workspace, length: int, levels: int) -> None:
+def fill_columns(memory: AlignmentMemory, length: int, levels: int) -> None:
     dim, margin = len(memory.b.chunk), levels // 2
     width = round_up(length + margin)
     transpose(memory.columns, width, memory.b.words[margin * dim :], dim, width, dim)
 
 
 @routine
-def fill_best(memory: Workspace, rows: int, columns: int, levels: int) -> None:
+def fill_best(memory: AlignmentMemory, rows: int, columns: int, levels: int) -> None:
     """Both sides' best cosines, for texts of `rows` and `columns` tokens."""
     a, b, by_word = memory.a, memory.b, memory.by_word
     margin, cells = levels // 2, levels * columns + 1
-    span = round_up(cells)
+    span, keep = round_up(cells), len(memory.cosines) > 0
     _fill_by_word(memory, rows, columns, levels)
 
     phrase, floor = memory.lines, memory.lines[span:]  # `floor` keeps the padding out of a row's maximum
@@ -101,6 +94,8 @@ def fill_best(memory: Workspace, rows: int, columns: int, levels: int) -> None:
                 value = multiply_add(value, scale, load(floor, lane))
                 store(b.best, lane, maximum(load(b.best, lane), value))
                 largest = maximum(largest, value)
+                if keep:
+                    store(memory.cosines, (level * rows + i) * span + lane, value)
             a.best[level * rows + i] = highest(largest)
 
     scale, largest = splat(a.scales[levels * rows]), splat(-np.inf)
@@ -111,11 +106,13 @@ def fill_best(memory: Workspace, rows: int, columns: int, levels: int) -> None:
         value = multiply_add(chunk, scale, load(floor, lane))
         store(b.best, lane, maximum(load(b.best, lane), value))
         largest = maximum(largest, value)
+        if keep:
+            store(memory.cosines, levels * rows * span + lane, value)
     a.best[levels * rows] = highest(largest)
 
 
 @routine
-def _fill_by_word(memory: Workspace, rows: int, columns: int, levels: int) -> None:
+def _fill_by_word(memory: AlignmentMemory, rows: int, columns: int, levels: int) -> None:
     """Each word of a against every phrase of b, scaled for that phrase, between rows of zeros."""
     products, by_word, scales = memory.products, memory.by_word, memory.b.scales
     dim, margin = len(memory.a.chunk), levels // 2
@@ -123,8 +120,8 @@ def _fill_by_word(memory: Workspace, rows: int, columns: int, levels: int) -> No
     start, width, span = round_up(margin), round_up(columns + margin), round_up(levels * columns + 1)
     clear(products, 0, start)
     clear(memory.lines, 0, width)
-    right = carray(address(memory.columns, 0), (1, dim, width))
-    product(products[start:], memory.a.words[margin * dim :], rows, dim, right, memory.lines, dim)
+    words = memory.a.words[margin * dim :]
+    product(products[start:], words, rows, dim, memory.columns, (1, dim, width), memory.lines, dim)
 
     clear(by_word, 0, margin * span)
     for i in range(rows):

@@ -1,26 +1,17 @@
-"""Texts as the kernels read them, and the quick way from strings to them."""
+"""The quick way from strings to tokens."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from mgcnn.kernels.layouts import PackedTexts
 from mgcnn.kernels.scoring import native
 from mgcnn.vocabulary.tokenizer import WORD_START, Tokenizer
 
 LONGEST_WORD = 64
 # What the normaliser does with a character.
 OTHER, DROPPED, SPACE, LETTER, MARK = range(5)
-
-
-class Texts(NamedTuple):
-    """Text i is `ids[spans[i, 0]:spans[i, 1]]`. An empty one is a padding token, as in the network."""
-
-    ids: np.ndarray  # int32
-    spans: np.ndarray  # int64
-
-    def longest(self) -> int:
-        return int((self.spans[:, 1] - self.spans[:, 0]).max())
 
 
 class Pieces(NamedTuple):
@@ -55,9 +46,9 @@ class QuickTokenizer:
             characters[:, 0] = OTHER
         hashes, ids = np.zeros(slots, np.uint64), np.zeros(slots, np.int32)
         self._pieces = Pieces(characters, hashes, ids, scores, float(sum(best)) + 0.1)
-        native.call("pieces.fill_table", self._pieces, spelled, ends)
+        native.call("scoring.pieces.fill_table", self._pieces, spelled, ends)
 
-    def encode(self, texts: Sequence[str]) -> tuple[Texts, np.ndarray]:
+    def encode(self, texts: Sequence[str]) -> tuple[PackedTexts, np.ndarray]:
         """With whether each text was cut."""
         characters, ends = _code_points([text if text.isascii() else "\x80" for text in texts])
         limit = min(self._tokenizer.max_tokens, 2 * len(characters))
@@ -65,14 +56,16 @@ class QuickTokenizer:
         spans, was_cut = np.empty((len(texts), 2), np.int64), np.zeros(len(texts), np.uint8)
         kinds = np.uint32, np.float32, np.int64, np.int32
         lattice = Lattice(*(np.empty(LONGEST_WORD + 1, kind) for kind in kinds))
-        native.call("pieces.encode", ids, spans, was_cut, self._pieces, characters, ends, limit, lattice)
+        native.call(
+            "scoring.pieces.encode", ids, spans, was_cut, self._pieces, characters, ends, limit, lattice
+        )
 
         if len(left := np.flatnonzero(spans[:, 0] < 0)):
             tokens = self._tokenizer.encode([texts[row] for row in left.tolist()])
             bounds = len(ids) + np.stack([tokens.offsets[:-1], tokens.offsets[1:]], axis=1)
             spans[left], was_cut[left] = np.where(tokens.lengths[:, None], bounds, (0, 1)), tokens.was_cut
             ids = np.concatenate([ids, tokens.ids])
-        return Texts(ids, spans), was_cut
+        return PackedTexts(ids, spans), was_cut
 
 
 def _code_points(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:

@@ -1,12 +1,13 @@
 """Reading a stored network strictly, since the kernels check no bounds."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from mgcnn.kernels.arrays import pad_to_vectors
 from mgcnn.kernels.constants import KINDS
+from mgcnn.kernels.layouts import Layer, TokenVectors
 
 Check = Callable[[Any], bool]
 
@@ -58,31 +59,21 @@ def settings(part: Any, name: str, **checks: Check) -> dict[str, Any]:
 
 def network_settings(description: dict[str, Any]) -> dict[str, Any]:
     network = checked(
-        {"prior": 0.0, "copies_match": False, **description},
-        **dict.fromkeys(("text", "match", "pooling", "head"), anything),
+        {"prior": 0.0, "copies_match": False, "typos_match": False, "scripts": [], **description},
+        **dict.fromkeys(("text", "match", "pooling", "head", "scripts"), anything),
         channels=lambda channels: isinstance(channels, list),
         outputs=count,
         symmetric=flag,
         prior=number,
         copies_match=flag,
+        typos_match=flag,
     )
-    require(network["outputs"] == 1 or not (network["prior"] or network["copies_match"]))
+    require(
+        network["outputs"] == 1
+        or not any(map(network.get, ("prior", "copies_match", "typos_match", "scripts")))
+    )
     checked(network["text"], vocab_size=count, tuned_rows=count, dim=count, dropout=share, encoder=anything)
     return network
-
-
-class Words(NamedTuple):
-    """Token vectors, in two tables so that the large one need not be copied."""
-
-    start: np.ndarray  # [vocabulary, padded dim]
-    tuned: np.ndarray  # stands for the first rows of `start`
-
-    def project(self, matrix: np.ndarray) -> np.ndarray:
-        """Every token's vector times `matrix` [dim, n]."""
-        out, rows = np.empty((len(self.start), matrix.shape[1]), np.float32), len(self.tuned)
-        np.matmul(self.tuned[:, : len(matrix)], matrix, out=out[:rows])
-        np.matmul(self.start[rows:, : len(matrix)], matrix, out=out[rows:])
-        return out
 
 
 class Weights:
@@ -95,19 +86,18 @@ class Weights:
         require(name in self._left and self._left[name].shape == shape)
         return self._left.pop(name).astype(np.float32, copy=False)
 
-    def linear(self, name: str, inputs: int, outputs: int) -> tuple[np.ndarray, np.ndarray]:
-        """[inputs, outputs], and the bias."""
+    def linear(self, name: str, inputs: int, outputs: int) -> Layer:
         return self.take(f"{name}.weight", outputs, inputs).T, self.take(f"{name}.bias", outputs)
 
-    def embedding(self, text: dict[str, Any]) -> tuple[Words, np.ndarray]:
+    def embedding(self, text: dict[str, Any]) -> tuple[TokenVectors, np.ndarray]:
         """The tokens' vectors and kinds."""
         size, rows, dim = text["vocab_size"], text["tuned_rows"], text["dim"]
         require(rows <= size)
         start = self.take("text.embedding.start", size, dim)
         delta = self.take("text.embedding.delta", rows, dim)
         require(not start[0].any() and not delta[0].any())  # the definition's sums include padding
-        words = Words(pad_to_vectors(start), pad_to_vectors(start[:rows] + delta))
-        return words, self.take("text.embedding.kinds", size, KINDS)
+        vectors = TokenVectors(pad_to_vectors(start), pad_to_vectors(start[:rows] + delta))
+        return vectors, self.take("text.embedding.kinds", size, KINDS)
 
     def require_all_taken(self) -> None:
         require(not self._left)

@@ -1,4 +1,4 @@
-"""Which values k-max pooling keeps, for one SIMD vector of dimensions."""
+"""k-max pooling, for each dimension on its own."""
 
 import numpy as np
 
@@ -7,11 +7,26 @@ from mgcnn.kernels.simd import SIMD_WIDTH, equal, greater, load, maximum, minimu
 
 
 @routine
-def choose_rows(places: np.ndarray, values: np.ndarray, count: int, stride: int, k: int) -> None:
-    """For each of `count` rows of `values`, a vector of `places`: where its row of the result starts.
+def k_max(
+    out: np.ndarray, sources: np.ndarray, values: np.ndarray, count: int, dim: int, k: int, places: np.ndarray
+) -> None:
+    """Each dimension's k largest of `count` rows of values, in their order. Of equal ones, the earlier.
 
-    The k largest are kept in their order, and of equal ones the earlier. A dropped value goes to row k.
+    `sources` gets where in `values` each one stood. Row k of it and of `out` is spoiled.
     """
+    sources[: k * dim] = 0  # stays only where there are NaNs
+    for lane in range(0, dim, SIMD_WIDTH):
+        _choose_rows(places, values[lane:], count, dim, k)
+        for position in range(count):
+            for step in range(SIMD_WIDTH):
+                row = np.int32(places[np.uint64(position * SIMD_WIDTH + step)])
+                to, source = np.uint64(row + lane + step), np.uint64(position * dim + lane + step)
+                out[to], sources[to] = values[source], source
+
+
+@routine
+def _choose_rows(places: np.ndarray, values: np.ndarray, count: int, stride: int, k: int) -> None:
+    """For one SIMD vector of dimensions: where each value's row starts. Dropped values go to row k."""
     _count_greater(places, values, count, stride)
     # Values that tie for the last places share the highest rank below k.
     most, last = splat(k), splat(0.0)
@@ -30,7 +45,7 @@ def choose_rows(places: np.ndarray, values: np.ndarray, count: int, stride: int,
 
 @routine
 def _count_greater(out: np.ndarray, values: np.ndarray, count: int, stride: int) -> None:
-    """For one lane's worth of dimensions, and four positions at a time."""
+    """Each value's rank, for four positions at a time."""
     for position in range(0, count, 4):
         at = position * stride
         v0, v1 = load(values, at), load(values, at + stride)

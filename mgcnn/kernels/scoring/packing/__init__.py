@@ -1,1 +1,0 @@
-"""What the scoring kernels are called with: packed weights, and memory to work in."""

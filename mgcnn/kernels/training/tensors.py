@@ -1,0 +1,33 @@
+"""Passing values between PyTorch and the kernels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mgcnn.kernels.arrays import empty
+from mgcnn.kernels.layouts import PackedTexts
+from mgcnn.nn import Phrases
+
+
+def as_array(tensor: Tensor) -> np.ndarray:
+    """Contiguous, and in fp32 if it holds floats. It may share the tensor's memory."""
+    if tensor.dtype != torch.float32 and tensor.is_floating_point():
+        tensor = tensor.float()
+    return tensor.contiguous().numpy(force=True)
+
+
+def multiply(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """On PyTorch's threads. With `out`, autocast leaves it in fp32."""
+    out = empty(len(left), right.shape[1])
+    torch.mm(torch.from_numpy(left), torch.from_numpy(right), out=torch.from_numpy(out))
+    return out
+
+
+def pack_texts(a: Phrases, b: Phrases, ids: Sequence[Tensor] | None = None) -> PackedTexts:
+    """All of a's texts, then all of b's. Without each side's `ids`, tokens are numbered by position."""
+    widths = np.repeat([a.ids.shape[1], b.ids.shape[1]], [len(a.ids), len(b.ids)])
+    starts, lengths = widths.cumsum() - widths, np.concatenate([a.lengths.numpy(), b.lengths.numpy()])
+    flat = np.concatenate([side.numpy().ravel() for side in ids]) if ids else np.arange(widths.sum())
+    return PackedTexts(flat.astype(np.int32), np.stack([starts, starts + lengths.clip(1, widths)], axis=1))
