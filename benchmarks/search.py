@@ -44,8 +44,8 @@ def _best(index: Index, task: SearchTask) -> list[int]:
 def _tf_idf(task: SearchTask) -> list[int]:
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    letters = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 4), sublinear_tf=True).fit(task.entries)
-    return (letters.transform(task.queries) @ letters.transform(task.entries).T).toarray().argmax(1).tolist()
+    ngrams = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 4), sublinear_tf=True).fit(task.entries)
+    return (ngrams.transform(task.queries) @ ngrams.transform(task.entries).T).toarray().argmax(1).tolist()
 
 
 def _wordllama(task: SearchTask) -> list[int]:
@@ -61,7 +61,7 @@ def _accuracies(split: str, ways: dict[str, Callable[[SearchTask], list[int]]]) 
 
 def accuracy(split: str) -> list[Row]:
     ways = {
-        "TF-IDF of letters": _tf_idf,
+        "TF-IDF of n-grams": _tf_idf,
         "WordLlama": _wordllama,
         "mgcnn, --vectors none": lambda task: _best(Index(task.entries, vectors=None), task),
         "mgcnn": lambda task: _best(Index(task.entries), task),
@@ -83,8 +83,8 @@ def matcher(split: str, models: Path) -> list[Row]:
             with chdir(models):  # where the run is tracked
                 mgcnn.fit("rank", task.pairs, output=name, settings={"trainer.max_epochs": EPOCHS})
         indexes = Index(task.entries), Index(task.entries, matcher=Matcher.load(models / name))
-        figures = [task.accuracy(_best(index, task), only_unseen=True) for index in indexes]
-        rows.append([name, len(task.pairs), len(task.unseen), *figures])
+        metrics = [task.accuracy(_best(index, task), only_unseen=True) for index in indexes]
+        rows.append([name, len(task.pairs), len(task.unseen), *metrics])
     return rows
 
 
@@ -116,18 +116,18 @@ def _rates(task: SearchTask) -> np.ndarray:
 def dedupe(split: str) -> list[Row]:
     """WordLlama's `deduplicate` gives no groups, so it is credited with each pair above its threshold."""
     tasks = {"Abt-Buy": abt_buy_duplicates(split), "STS-B": stsb_duplicates(split)}
-    figures: dict[str, list[float]] = {}
+    metrics: dict[str, list[float]] = {}
     for task in tasks.values():
         index, vectors = Index(task.texts), wordllama().embed(task.texts, norm=True)
         cosines = np.triu(vectors @ vectors.T, 1)
         for threshold in (0.7, DEFAULT_THRESHOLD, 0.9):
             groups = index.duplicates(threshold)
-            figures.setdefault(f"mgcnn, {threshold}", []).extend(task.precision_and_recall(groups))
+            metrics.setdefault(f"mgcnn, {threshold}", []).extend(task.precision_and_recall(groups))
         for threshold in (0.8, 0.9):
             pairs = np.argwhere(cosines >= threshold).tolist()
-            figures.setdefault(f"WordLlama, {threshold}", []).extend(task.precision_and_recall(pairs))
-    header = [f"{name} {figure}" for name in tasks for figure in ("precision", "recall")]
-    return [["Threshold", *header], *([name, *values] for name, values in figures.items())]
+            metrics.setdefault(f"WordLlama, {threshold}", []).extend(task.precision_and_recall(pairs))
+    header = [f"{name} {metric}" for name in tasks for metric in ("precision", "recall")]
+    return [["Threshold", *header], *([name, *values] for name, values in metrics.items())]
 
 
 def main() -> None:

@@ -1,114 +1,152 @@
-"""Approximate neighbours: Faiss proposes a shortlist from short vectors, which is then scored exactly."""
+"""Approximate neighbours: an inverted file of short vectors proposes a shortlist, which is scored exactly.
+
+It is plain NumPy because Faiss brings an OpenMP library, which aborts beside PyTorch's on macOS.
+"""
 
 import math
+from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from mgcnn.progress import progress_bar
 from mgcnn.search.exact import best_first
-from mgcnn.search.similarity import Encoded, Similarity
-from mgcnn.vocabulary.transformer import progress_bar, unit_rows
+from mgcnn.search.similarity import EmbeddedTexts, Similarity, slices
+from mgcnn.vocabulary.transformer import unit_rows
 
-_MEANING_WIDTH = 128  # the main axes of the entries' meanings
-_LETTERS_WIDTH = 128  # a count sketch of their letters
-_MOST_CELLS = 1024
-_SAMPLE = 40 * _MOST_CELLS
-_CHUNK = 8192
-# However many entries there are, a query reads no more codes than this. Duplicates lie in fewer cells than
-# answers do, and every entry looks for them, so they get less, and time grows only as the list does.
-_CODES_READ, _CODES_READ_FOR_DUPLICATES = 400_000, 16_000
-_MOST_CELLS_FOR_DUPLICATES = 64  # each has a cost of its own, however small it is
-_CODES_A_HIT = 20
-_SHORTLIST = 64
-_ERROR = 0.2  # how far a short vector's score may fall below the true one
+_WIDTH = 256  # of a short vector: the main axes of the embeddings, and then a count sketch of the n-grams
+_AXES = 128
+_SAMPLE = 40_000
+_K_MEANS_ROUNDS = 6
+_CHUNK = 2048
+# However many entries there are, a query reads about this many short vectors. Duplicates lie in fewer cells
+# than answers do, and every entry looks for them, so they get less, and time grows only as the list does.
+_READ, _READ_FOR_DUPLICATES = 300_000, 16_000
+_READ_A_HIT = 20
+_SHORTLIST = 48
+_ERROR = 0.15  # how far a short vector's score may fall below the true one
+_BYTE = 127
 
 
 class ApproximateNeighbours:
-    queries_at_once = 4096
+    queries_at_once = 8192
 
-    def __init__(self, similarity: Similarity, axes: np.ndarray, cells: Any) -> None:
-        self._similarity, self._axes, self._cells = similarity, axes, cells
-        self._entries = Encoded([], np.empty((0, len(axes)), np.int8))
+    def __init__(self, similarity: Similarity, axes: np.ndarray, centroids: np.ndarray) -> None:
+        self._similarity, self._axes, self._centroids = similarity, axes, centroids
+        self._codes = np.empty((0, _WIDTH), np.int8)  # each entry's short vector
+        self._cells = np.empty(0, np.int32)  # each entry's nearest centroid
 
     @classmethod
-    def fit(cls, similarity: Similarity, entries: Encoded) -> Self:
-        import faiss
-
+    def fit(cls, similarity: Similarity, entries: EmbeddedTexts) -> Self:
         sample = entries[np.random.default_rng(0).permutation(len(entries))[:_SAMPLE]]
-        meanings = unit_rows(sample.meanings.astype(np.float32))
-        axes = np.linalg.eigh(meanings.T @ meanings).eigenvectors[:, ::-1][:, :_MEANING_WIDTH].copy()
-        neighbours = cls(similarity, axes, None)
-        vectors = neighbours._shorten(sample)
-        layout = f"IVF{max(len(sample) // 40, 1)},PQ{vectors.shape[1] // 2}x4fs"
-        neighbours._cells = faiss.index_factory(vectors.shape[1], layout, faiss.METRIC_INNER_PRODUCT)
-        neighbours._cells.cp.niter = 6
-        neighbours._cells.train(vectors)
+        embeddings = unit_rows(sample.embeddings.astype(np.float32))
+        axes = np.linalg.eigh(embeddings.T @ embeddings).eigenvectors[:, ::-1][:, :_AXES].copy()
+        centroids = _k_means(_shorten(similarity, axes, sample), min(math.isqrt(len(entries)), 1024))
+        neighbours = cls(similarity, axes, centroids)
         neighbours.extend(entries)
         return neighbours
 
-    def extend(self, entries: Encoded) -> None:
+    def extend(self, entries: EmbeddedTexts) -> None:
         """Take `entries`, which start with those that are here already."""
-        self._entries = entries
-        with progress_bar("Indexing", len(entries) - self._cells.ntotal) as progress:
-            for start in range(self._cells.ntotal, len(entries), _CHUNK):
-                self._cells.add(vectors := self._shorten(entries[start : start + _CHUNK]))
+        self._entries, new = entries, entries[len(self._codes) :]
+        codes, cells = np.empty((len(new), _WIDTH), np.int8), np.empty(len(new), np.int32)
+        with progress_bar("Indexing", len(new)) as progress:
+            for part in slices(len(new), _CHUNK):
+                vectors = _shorten(self._similarity, self._axes, new[part])
+                codes[part], cells[part] = np.rint(_BYTE * vectors), (vectors @ self._centroids.T).argmax(1)
                 progress.update(len(vectors))
+        self._codes, self._cells = np.concatenate([self._codes, codes]), np.concatenate([self._cells, cells])
+        vars(self).pop("_members", None)
 
     def nearest(
-        self, queries: Encoded, top: int, floor: float | None = None
+        self, queries: EmbeddedTexts, top: int, floor: float | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Entries and their scores, each [queries, top], best first.
 
-        A `floor` asks for duplicates that score that much. Other entries may then score -inf.
+        A `floor` asks for duplicates that score that much. Places that are left over then score -inf.
         """
-        import faiss
-
-        cell_size = len(self._entries) / self._cells.nlist
-        if floor is None:
-            wanted, probes, floor = max(_SHORTLIST, 2 * top), _CODES_READ / cell_size, -np.inf
-        else:
-            wanted, probes = top, min(_CODES_READ_FOR_DUPLICATES / cell_size, _MOST_CELLS_FOR_DUPLICATES)
-        wanted = min(wanted, len(self._entries))
-        settings = faiss.SearchParametersIVF()
-        settings.nprobe = math.ceil(max(probes, _CODES_A_HIT * wanted / cell_size))
-        vectors = self._shorten(queries)
-        guesses, entries = self._cells.search(vectors, wanted, params=settings)
-        if (short := entries[:, -1] < 0).any():  # their cells were nearly empty
-            settings.nprobe = self._cells.nlist
-            guesses[short], entries[short] = self._cells.search(vectors[short], wanted, params=settings)
-        likely = (entries >= 0) & (guesses >= floor - _ERROR)
-        scores = np.full(entries.shape, -np.inf)
-        scores[likely] = self._similarity.pairs(
-            queries, self._entries, np.nonzero(likely)[0], entries[likely]
-        )
+        wanted, read = (max(_SHORTLIST, 2 * top), _READ) if floor is None else (top, _READ_FOR_DUPLICATES)
+        wanted, cells = min(wanted, len(self._entries)), len(self._centroids)
+        probes = math.ceil(max(read, _READ_A_HIT * wanted) * cells / len(self._entries))
+        vectors = _shorten(self._similarity, self._axes, queries) / _BYTE
+        entries = self._shortlists(vectors, wanted, probes, -2 if floor is None else floor - _ERROR)
+        if floor is None and (short := (entries < 0).any(axis=1)).any():  # their cells were nearly empty
+            entries[short] = self._shortlists(vectors[short], wanted, cells, -2)
+        scores, found = np.full(entries.shape, -np.inf), entries >= 0
+        scores[found] = self._similarity.pairs(queries, self._entries, np.nonzero(found)[0], entries[found])
         return best_first(entries, scores, top)
 
     def save(self, folder: Path) -> None:
-        import faiss
-
-        np.save(folder / "axes.npy", self._axes)
-        faiss.serialize_index(self._cells).tofile(folder / "neighbours.faiss")
+        arrays = {
+            "axes": self._axes,
+            "centroids": self._centroids,
+            "codes": self._codes,
+            "cells": self._cells,
+        }
+        for name, array in arrays.items():
+            np.save(folder / f"{name}.npy", array)
 
     @classmethod
-    def load(cls, folder: Path, similarity: Similarity, entries: Encoded) -> Self:
-        import faiss
-
-        cells = faiss.deserialize_index(np.fromfile(folder / "neighbours.faiss", np.uint8))
-        if cells.ntotal != len(entries):
+    def load(cls, folder: Path, similarity: Similarity, entries: EmbeddedTexts) -> Self:
+        neighbours = cls(similarity, np.load(folder / "axes.npy"), np.load(folder / "centroids.npy"))
+        neighbours._codes, neighbours._cells = np.load(folder / "codes.npy"), np.load(folder / "cells.npy")
+        neighbours._entries = entries
+        if not len(neighbours._codes) == len(neighbours._cells) == len(entries):
             raise ValueError("its neighbours don't fit its entries")
-        neighbours = cls(similarity, np.load(folder / "axes.npy"), cells)
-        neighbours.extend(entries)
         return neighbours
 
-    def _shorten(self, texts: Encoded) -> np.ndarray:
-        """Vectors whose products are close to the texts' scores."""
-        weight, letters = self._similarity.weight, self._similarity.letters.encode(texts.texts)
-        width = _MEANING_WIDTH + _LETTERS_WIDTH - self._axes.shape[1]  # with what the meanings leave free
-        signed = np.where(letters.indices & 1, letters.data, -letters.data)
-        sketch = csr_array((signed, (letters.indices >> 1) % width, letters.indptr), (len(texts), width))
-        meanings = unit_rows(texts.meanings.astype(np.float32) @ self._axes)
-        vectors = np.hstack([(1 - weight) ** 0.5 * meanings, weight**0.5 * unit_rows(sketch.toarray())])
-        vectors[~vectors.any(axis=1), -1] = 1  # Faiss finds nothing at all for a vector of zeros
-        return vectors
+    def _shortlists(self, vectors: np.ndarray, size: int, probes: int, least: float) -> np.ndarray:
+        """[vectors, size]: the best entries above `least` in the `probes` nearest cells, and else -1."""
+        entries = np.full((len(vectors), size), -1)
+        best = np.full(entries.shape, least, np.float32)
+        bars = best[:, 0].copy()  # what an entry must pass to get onto each shortlist
+        nearest_cells = _best_columns(vectors @ self._centroids.T, probes)
+        # The nearest cells come first, as they raise the bars so far that few of the rest need sorting.
+        for cells in np.split(nearest_cells, [32], axis=1):
+            for cell, places in enumerate(_places(cells.ravel(), len(self._centroids))):
+                for part in slices(len(self._members[cell]) if len(places) else 0, _CHUNK):
+                    rows, members = places // cells.shape[1], self._members[cell][part]
+                    scores = vectors[rows] @ self._codes[members].astype(np.float32).T
+                    passed = scores.max(axis=1) > bars[rows]
+                    rows, scores = rows[passed], np.hstack([best[rows[passed]], scores[passed]])
+                    kept = np.argpartition(scores, -size, axis=1)[:, -size:]
+                    earlier = np.take_along_axis(entries[rows], np.minimum(kept, size - 1), axis=1)
+                    entries[rows] = np.where(kept < size, earlier, members[np.maximum(kept - size, 0)])
+                    best[rows] = np.take_along_axis(scores, kept, axis=1)
+                    bars[rows] = best[rows, 0]
+        return entries
+
+    @cached_property
+    def _members(self) -> list[np.ndarray]:
+        return _places(self._cells, len(self._centroids))
+
+
+def _best_columns(scores: np.ndarray, count: int) -> np.ndarray:
+    return np.argsort(-scores, axis=1)[:, :count].copy()
+
+
+def _places(numbers: np.ndarray, count: int) -> list[np.ndarray]:
+    """Where each number below `count` occurs."""
+    return np.split(np.argsort(numbers, kind="stable"), np.bincount(numbers, minlength=count).cumsum()[:-1])
+
+
+def _shorten(similarity: Similarity, axes: np.ndarray, texts: EmbeddedTexts) -> np.ndarray:
+    """Vectors whose products are close to the texts' scores."""
+    embeddings, _, ngrams = similarity.vectors(texts)
+    width, shares = _WIDTH - axes.shape[1], texts.shares[:, None]
+    signed = np.where(ngrams.indices & 1, ngrams.data, -ngrams.data)
+    sketch = csr_array((signed, (ngrams.indices >> 1) % width, ngrams.indptr), (len(texts), width)).toarray()
+    return np.hstack([shares**0.5 * unit_rows(embeddings @ axes), (1 - shares) ** 0.5 * unit_rows(sketch)])
+
+
+def _k_means(vectors: np.ndarray, count: int) -> np.ndarray:
+    """Centroids of length 1, from `vectors` in random order. scikit-learn's would load OpenMP."""
+    centroids = vectors[:count]
+    for _ in range(_K_MEANS_ROUNDS):
+        cells = np.concatenate(
+            [(vectors[part] @ centroids.T).argmax(1) for part in slices(len(vectors), _CHUNK)]
+        )
+        centroids = unit_rows(np.stack([vectors[rows].sum(axis=0) for rows in _places(cells, count)]))
+    return centroids

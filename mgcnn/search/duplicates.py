@@ -6,20 +6,22 @@ from itertools import chain, combinations, islice, product
 
 import numpy as np
 
+from mgcnn.progress import progress_bar
 from mgcnn.search.approximate import ApproximateNeighbours
 from mgcnn.search.exact import ExactNeighbours
-from mgcnn.search.folder import SavedIndex
-from mgcnn.search.groups import Links, complete_groups
+from mgcnn.search.folder import IndexContents
+from mgcnn.search.groups import LARGEST_CLUSTERED, Links, complete_groups, greedy_group
 from mgcnn.search.rescoring import Rescorer
-from mgcnn.vocabulary.transformer import progress_bar
+from mgcnn.search.similarity import slices
 
 _LINKS_AN_ENTRY = 20  # a group may be larger, as its members need only be connected
+_SEEDS_AT_ONCE = 128
 _PAIRS_AT_ONCE = 4096
 
 
 @dataclass
 class Duplicates:
-    index: SavedIndex
+    index: IndexContents
     neighbours: ExactNeighbours | ApproximateNeighbours
     rescorer: Rescorer | None
 
@@ -27,14 +29,15 @@ class Duplicates:
         floor = threshold if self.rescorer is None else threshold - self.rescorer.most_change
 
         def among(members: np.ndarray) -> np.ndarray:
-            scores = self.index.similarity.among(self.index.entries[members])
+            scores = self._between(members, members)
             a, b = np.nonzero(np.triu(scores >= floor, 1))
             scores[a, b] = self._rescored(members[a], members[b], scores[a, b])
             return scores
 
         links = Links.merged([self._links(part, _LINKS_AN_ENTRY, floor) for part in self._parts()])
+        groups, links = self._crowds(links, threshold)
         links = Links.merged([(links.first, links.second, self._rescored(*links, "Rescoring"))])
-        groups = list(complete_groups(links.take(links.scores >= threshold), threshold, among))
+        groups += complete_groups(links.take(links.scores >= threshold), threshold, among)
         rows = self.index.rows
         groups += [[entry] for entry in set(rows.with_copies()).difference(chain.from_iterable(groups))]
         return sorted(sorted(chain.from_iterable(map(rows.of, group))) for group in groups)
@@ -49,8 +52,8 @@ class Duplicates:
             floor = links.scores[-1] if len(links.scores) == wanted else -1.0
             links = Links.merged([links, self._links(part, top, floor)]).take(slice(wanted))
         links = Links.merged([(links.first, links.second, self._rescored(*links, "Rescoring"))])
-        rows, most = self.index.rows, float(links.scores.max(initial=1))
-        copies = ((a, b, most) for entry in rows.with_copies() for a, b in combinations(rows.of(entry), 2))
+        rows = self.index.rows
+        copies = ((a, b, 1.0) for entry in rows.with_copies() for a, b in combinations(rows.of(entry), 2))
         others = (
             (min(pair), max(pair), score)
             for a, b, score in zip(*(array.tolist() for array in links), strict=True)
@@ -58,12 +61,58 @@ class Duplicates:
         )
         return list(islice(chain(copies, others), count))
 
+    def _crowds(self, links: Links, threshold: float) -> tuple[list[list[int]], Links]:
+        """The groups that are too large to cluster, and links that connect the smaller crowds.
+
+        In a crowd, an entry has more duplicates than links. So one seed of each looks for all of its own.
+        """
+        count, strong = len(self.index.entries), links.take(links.scores >= threshold)
+        ends = np.concatenate([strong.first, strong.second])
+        degrees = np.bincount(ends, minlength=count)
+        waiting = np.flatnonzero(degrees >= _LINKS_AN_ENTRY)
+        closeness = np.bincount(ends, np.tile(strong.scores, 2), count)[waiting] / degrees[waiting]
+        waiting = waiting[np.argsort(-closeness, kind="stable")]  # a seed at the edge would split its crowd
+        groups, parts = [], [(links.first, links.second, links.scores)]
+        seen, grouped = np.zeros((2, count), bool)
+        while len(waiting := waiting[~seen[waiting]]):
+            seeds = waiting[:_SEEDS_AT_ONCE]
+            found = self.neighbours.nearest(self.index.entries[seeds], LARGEST_CLUSTERED + 1, threshold)
+            for seed, others, scores in zip(seeds, *found, strict=True):
+                if seen[seed]:
+                    continue
+                while scores[-1] >= threshold and len(others) < count:
+                    [others], [scores] = self.neighbours.nearest(
+                        self.index.entries[seed[None]], 8 * len(others), threshold
+                    )
+                alike = (scores >= threshold) & (others != seed) & ~grouped[others]
+                others, scores = others[alike], scores[alike]
+                if len(group := self._large_group(seed, others, scores, threshold)):
+                    groups.append(group.tolist())
+                    seen[group] = grouped[group] = True
+                else:
+                    parts.append((np.full(len(others), seed), others, scores))
+                    seen[seed] = seen[others] = True
+        links = Links.merged(parts)
+        return groups, links.take(~(grouped[links.first] | grouped[links.second]))
+
+    def _large_group(self, seed: int, others: np.ndarray, scores: np.ndarray, threshold: float) -> np.ndarray:
+        """Empty unless it is too large to cluster. The matcher judges only the pairs that hold the seed."""
+        if len(others) >= LARGEST_CLUSTERED:
+            others = others[self._rescored(np.full(len(others), seed), others, scores) >= threshold]
+            group = greedy_group(np.append(seed, others), threshold, self._between)
+            if len(group) > LARGEST_CLUSTERED:
+                return group
+        return others[:0]
+
+    def _between(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        texts = self.index.entries[a]
+        return self.index.similarity.matrix(texts, texts if b is a else self.index.entries[b])
+
     def _parts(self) -> Iterator[slice]:
-        count, step = len(self.index.entries), self.neighbours.queries_at_once
-        with progress_bar("Comparing", count) as progress:
-            for start in range(0, count, step):
-                yield slice(start, start + step)
-                progress.update(min(step, count - start))
+        with progress_bar("Comparing", len(self.index.entries)) as progress:
+            for part in slices(len(self.index.entries), self.neighbours.queries_at_once):
+                yield part
+                progress.update(part.stop - part.start)
 
     def _links(self, part: slice, top: int, floor: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """From each of these entries to the `top` nearest others that reach `floor`."""
@@ -79,7 +128,7 @@ class Duplicates:
             return scores
         scores, entries = scores.astype(np.float64), self.index.entries
         with progress_bar(description, len(scores), "pairs") as progress:
-            for part in (slice(start, start + _PAIRS_AT_ONCE) for start in range(0, len(a), _PAIRS_AT_ONCE)):
+            for part in slices(len(a), _PAIRS_AT_ONCE):
                 scores[part] = self.rescorer.pairs(
                     entries[a[part]].texts, entries[b[part]].texts, scores[part]
                 )

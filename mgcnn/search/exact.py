@@ -6,38 +6,37 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from mgcnn.search.similarity import Encoded, Similarity, rounded
+from mgcnn.search.similarity import EmbeddedTexts, Similarity, as_scores, slices
 
 _BLOCK_ENTRIES = 16_384  # bounds the memory of a search that is told to be exact at any size
 _BLOCK_SCORES = 200_000  # stay in the processor's cache
-_COMMON, _MOST_COMMON = 0.05, 512  # the share of texts that a common run is in, and how many count as such
+_COMMON, _MOST_COMMON = 0.05, 512  # the share of texts that a common n-gram is in, and how many count as such
 
 
 class ExactNeighbours:
-    def __init__(self, similarity: Similarity, entries: Encoded) -> None:
+    def __init__(self, similarity: Similarity, entries: EmbeddedTexts) -> None:
         self._similarity, self._entries = similarity, entries
         self.queries_at_once = 512 if len(entries) <= _BLOCK_ENTRIES else 4096
 
     def nearest(
-        self, queries: Encoded, top: int, floor: float | None = None
+        self, queries: EmbeddedTexts, top: int, floor: float | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         """Entries and their scores, each [queries, top], best first. `floor` would save nothing here."""
-        meanings, scales = queries.floats()
-        letters = self._similarity.letters.encode(queries.texts)
+        embeddings, scales, ngrams = self._similarity.vectors(queries)
         found = np.empty((len(queries), 0), np.int64), np.empty((len(queries), 0))
         for block in self._blocks():
             step = max(_BLOCK_SCORES // len(block.scales), 32)
-            common, parts = block.common_columns(letters), []
-            for part in (slice(start, start + step) for start in range(0, len(queries), step)):
-                scores = meanings[part] @ block.meanings.T
+            common, parts = block.common_columns(ngrams), []
+            for part in slices(len(queries), step):
+                scores = embeddings[part] @ block.embeddings.T
                 scores *= block.scales
                 scores *= scales[part, None]
-                scores += (letters[part] @ block.rare).toarray()
+                scores += (ngrams[part] @ block.rare).toarray()
                 scores += common[part] @ block.common
                 parts.append(_best_columns(scores, top))
             columns, best = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
             found = best_first(
-                np.hstack([found[0], block.start + columns]), np.hstack([found[1], rounded(best)]), top
+                np.hstack([found[0], block.start + columns]), np.hstack([found[1], as_scores(best)]), top
             )
         return found
 
@@ -52,30 +51,29 @@ class ExactNeighbours:
 
 
 class _Block:
-    """Some entries, laid out for products, with the weights multiplied in."""
+    """Some entries, laid out for products."""
 
-    def __init__(self, similarity: Similarity, entries: Encoded, start: int) -> None:
-        self.start, entries = start, entries[start : start + _BLOCK_ENTRIES]
-        self.meanings, scales = entries.floats()
-        self.scales = (1 - similarity.weight) * scales
-        letters = (similarity.weight * similarity.letters.encode(entries.texts)).T.tocsr()
-        # The commonest runs of letters would be most of a sparse product's work, and are faster held dense.
-        frequencies = similarity.letters.frequencies
-        buckets = np.flatnonzero(frequencies > _COMMON * similarity.letters.texts)
+    def __init__(self, similarity: Similarity, entries: EmbeddedTexts, start: int) -> None:
+        self.start = start
+        self.embeddings, self.scales, ngrams = similarity.vectors(entries[start : start + _BLOCK_ENTRIES])
+        ngrams = ngrams.T.tocsr()
+        # The commonest n-grams would be most of a sparse product's work, and are faster held dense.
+        frequencies = similarity.ngrams.frequencies
+        buckets = np.flatnonzero(frequencies > _COMMON * similarity.ngrams.texts)
         buckets = buckets[np.argsort(-frequencies[buckets], kind="stable")[:_MOST_COMMON]]
         self._places = np.full(len(frequencies), -1, np.int16)
         self._places[buckets] = np.arange(len(buckets))
-        self.common = letters[buckets].toarray()
-        letters.data[np.repeat(self._places >= 0, np.diff(letters.indptr))] = 0
-        letters.eliminate_zeros()
-        self.rare = letters
+        self.common = ngrams[buckets].toarray()
+        ngrams.data[np.repeat(self._places >= 0, np.diff(ngrams.indptr))] = 0
+        ngrams.eliminate_zeros()
+        self.rare = ngrams
 
-    def common_columns(self, letters: csr_array) -> csr_array:
-        """`letters[:, buckets]`, without a pass over a million columns."""
-        places = self._places[letters.indices]
+    def common_columns(self, ngrams: csr_array) -> csr_array:
+        """`ngrams[:, buckets]`, without a pass over a million columns."""
+        places = self._places[ngrams.indices]
         kept = np.flatnonzero(places >= 0)
-        parts = letters.data[kept], places[kept], np.searchsorted(kept, letters.indptr)
-        return csr_array(parts, shape=(letters.shape[0], len(self.common)))
+        parts = ngrams.data[kept], places[kept], np.searchsorted(kept, ngrams.indptr)
+        return csr_array(parts, shape=(ngrams.shape[0], len(self.common)))
 
 
 def _best_columns(scores: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:

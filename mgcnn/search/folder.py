@@ -1,7 +1,9 @@
 """The index folder: JSON and plain arrays, each with its checksum. No pickle, and no path to elsewhere."""
 
 import json
+import logging
 import os
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,52 +12,77 @@ import numpy as np
 
 from mgcnn import __version__
 from mgcnn.cache import checksum
-from mgcnn.files.folders import read_config, reading, replace_folder, require_config, require_replaceable
+from mgcnn.files.folders import (
+    locked,
+    read_config,
+    reading,
+    replace_folder,
+    require_config,
+    require_replaceable,
+)
 from mgcnn.search.approximate import ApproximateNeighbours
-from mgcnn.search.letters import BUCKETS, Letters
-from mgcnn.search.meaning import KINDS
-from mgcnn.search.rows import Rows
-from mgcnn.search.similarity import Encoded, Similarity
+from mgcnn.search.embedders import EMBEDDERS, Embedder, TransformerEmbedder
+from mgcnn.search.ngrams import BUCKETS, CharNgrams
+from mgcnn.search.rows import IndexedRows
+from mgcnn.search.similarity import EmbeddedTexts, Similarity
 
-FORMAT_VERSION = 1
+logger = logging.getLogger(__name__)
+
+FORMAT_VERSION = 2
 CONFIG = "index.json"
+# The files of every format, by which an index with a damaged config is known.
+_ALWAYS = CONFIG, "rows.jsonl", "entries.npy"
+_ARRAYS = "embeddings shares ngrams table centre axes centroids codes cells meanings letters"
+_SOMETIMES = (
+    *(f"{name}.npy" for name in _ARRAYS.split()),
+    "tokenizer.model",
+    "transformer",
+    "neighbours.faiss",
+)
 
 
 @dataclass
-class SavedIndex:
-    rows: Rows
+class IndexContents:
+    rows: IndexedRows
     similarity: Similarity
-    entries: Encoded
+    entries: EmbeddedTexts
     approximate: ApproximateNeighbours | None = None
     text_columns: list[str] = field(default_factory=list)  # the --text that it was built with
 
 
 def check_output(folder: Path) -> None:
     """Refuse a place where saving would fail, or would destroy anything but an earlier index."""
-    require_replaceable(folder, _own_files, "index")
+    require_replaceable(folder, _own_files, "index", _ALWAYS, _SOMETIMES)
 
 
-def save_index(index: SavedIndex, folder: Path) -> None:
+def updating(folder: Path) -> AbstractContextManager[None]:
+    """Hold this from loading an index to saving it again, or another process's rows may be lost."""
+    target = folder.expanduser().resolve()
+    return locked(target.with_name(f".{target.name}.lock"), f"adding to {folder}")
+
+
+def save_index(index: IndexContents, folder: Path) -> None:
     check_output(folder)
-    letters = index.similarity.letters
+    ngrams = index.similarity.ngrams
 
     def fill(draft: Path) -> None:
         with (draft / "rows.jsonl").open("w", encoding="ascii") as file:
             rows = zip(index.rows.texts, *index.rows.columns.values(), strict=True)
             file.writelines(f"{json.dumps(row)}\n" for row in rows)
         np.save(draft / "entries.npy", index.rows.entries)
-        np.save(draft / "meanings.npy", index.entries.meanings)
-        buckets = np.flatnonzero(letters.frequencies)
-        np.save(draft / "letters.npy", np.stack([buckets, letters.frequencies[buckets]]).astype(np.int32))
-        index.similarity.meaning.save(draft)
+        np.save(draft / "embeddings.npy", index.entries.embeddings)
+        np.save(draft / "shares.npy", index.entries.shares)
+        buckets = np.flatnonzero(ngrams.frequencies)
+        np.save(draft / "ngrams.npy", np.stack([buckets, ngrams.frequencies[buckets]]).astype(np.int32))
+        index.similarity.embedder.save(draft)
         if index.approximate is not None:
             index.approximate.save(draft)
         files = sorted(path for path in draft.rglob("*") if path.is_file())
         config = {
             "format_version": FORMAT_VERSION,
             "mgcnn_version": __version__,
-            "meaning": index.similarity.meaning.kind,
-            "letters": {"weight": index.similarity.weight, "texts": letters.texts},
+            "embedder": index.similarity.embedder.kind,
+            "ngrams": {"share": index.similarity.ngram_share, "texts": ngrams.texts},
             "approximate": index.approximate is not None,
             "columns": list(index.rows.columns),
             "text_columns": index.text_columns,
@@ -66,11 +93,12 @@ def save_index(index: SavedIndex, folder: Path) -> None:
     replace_folder(folder, fill)
 
 
-def load_index(folder: str | os.PathLike[str], device: str = "cpu") -> SavedIndex:
+def load_index(folder: str | os.PathLike[str], device: str = "cpu") -> IndexContents:
     folder = Path(folder).expanduser()
     require_config(folder / CONFIG, "an index", "index")
     with reading(folder, "", "Copy the index again, or build it again."):
-        return _read(folder, _checked_config(folder), device)
+        config = _checked_config(folder)
+        return (_rebuild_format_1 if config["format_version"] == 1 else _read)(folder, config, device)
 
 
 def _checked_config(folder: Path) -> dict[str, Any]:
@@ -79,29 +107,56 @@ def _checked_config(folder: Path) -> dict[str, Any]:
     for name, expected in config["sha256"].items():
         if name not in present or checksum(folder / name) != expected:
             raise ValueError(f"{name} is missing, or its checksum differs from the one in {CONFIG}")
-    if not 0 <= config["letters"]["weight"] <= 1 or not 0 <= config["letters"]["texts"] < 1 << 32:
-        raise ValueError(f"the letters in {CONFIG} are out of range")
+    if config["format_version"] == 1:
+        config["embedder"] = config["meaning"]
+        config["ngrams"] = {"share": config["letters"]["weight"], "texts": config["letters"]["texts"]}
+    if not 0 <= config["ngrams"]["share"] <= 1 or not 0 <= config["ngrams"]["texts"] < 1 << 32:
+        raise ValueError(f"a number in {CONFIG} is out of range")
     return config
 
 
-def _read(folder: Path, config: dict[str, Any], device: str) -> SavedIndex:
-    cells: list[list[str]] = [[] for _ in range(1 + len(config["columns"]))]
+def _read(folder: Path, config: dict[str, Any], device: str) -> IndexContents:
+    texts, columns = _read_rows(folder, config["columns"])
+    rows = IndexedRows(texts, np.load(folder / "entries.npy"), columns)
+    buckets, counts = np.load(folder / "ngrams.npy")
+    ngrams = CharNgrams(np.bincount(buckets, counts, BUCKETS), config["ngrams"]["texts"])
+    embedder = EMBEDDERS[config["embedder"]].load(folder, device)
+    similarity = Similarity(embedder, ngrams, config["ngrams"]["share"])
+    entries = EmbeddedTexts(
+        rows.distinct(), np.load(folder / "embeddings.npy"), np.load(folder / "shares.npy")
+    )
+    if len(rows.entries) != len(texts) or entries.embeddings.shape != (len(entries), embedder.width):
+        raise ValueError("its arrays don't fit its rows")
+    approximate = ApproximateNeighbours.load(folder, similarity, entries) if config["approximate"] else None
+    return IndexContents(rows, similarity, entries, approximate, list(map(str, config["text_columns"])))
+
+
+def _rebuild_format_1(folder: Path, config: dict[str, Any], device: str) -> IndexContents:
+    """Its arrays drop signs and word order, so only its rows, its model and its settings are used."""
+    logger.info(
+        "%s is in an older format, and is rebuilt in memory. `mgcnn index %s --output %s` keeps the result.",
+        *[folder] * 3,
+    )
+    rows = IndexedRows().extended(*_read_rows(folder, config["columns"]))
+    distinct = rows.distinct()
+    if config["embedder"] == "transformer":
+        embedder: Embedder = TransformerEmbedder.fit(folder / "transformer", distinct, device)
+    else:
+        embedder = EMBEDDERS[config["embedder"]].load(folder, device)
+    if np.load(folder / "meanings.npy", mmap_mode="r").shape[1] != embedder.width:
+        raise ValueError("its arrays don't fit its model")
+    similarity = Similarity.fit(embedder, distinct, config["ngrams"]["share"])
+    entries = similarity.embed(distinct, "Reading the texts")
+    return IndexContents(rows, similarity, entries, None, list(map(str, config["text_columns"])))
+
+
+def _read_rows(folder: Path, names: list[str]) -> tuple[list[str], dict[str, list[str]]]:
+    cells: list[list[str]] = [[] for _ in range(1 + len(names))]
     with (folder / "rows.jsonl").open(encoding="ascii") as file:
         for row in map(json.loads, file):
             for column, cell in zip(cells, row, strict=True):
                 column.append(row[0] if cell == row[0] else cell)  # one string, not two equal ones
-    rows = Rows(
-        cells[0], np.load(folder / "entries.npy"), dict(zip(config["columns"], cells[1:], strict=True))
-    )
-    buckets, counts = np.load(folder / "letters.npy")
-    letters = Letters(np.bincount(buckets, counts, BUCKETS), config["letters"]["texts"])
-    meaning = KINDS[config["meaning"]].load(folder, device)
-    similarity = Similarity(meaning, letters, config["letters"]["weight"])
-    entries = Encoded(rows.distinct(), np.load(folder / "meanings.npy"))
-    if len(rows.entries) != len(rows.texts) or entries.meanings.shape != (len(entries), meaning.width):
-        raise ValueError("its arrays don't fit its rows")
-    approximate = ApproximateNeighbours.load(folder, similarity, entries) if config["approximate"] else None
-    return SavedIndex(rows, similarity, entries, approximate, list(map(str, config["text_columns"])))
+    return cells[0], dict(zip(names, cells[1:], strict=True))
 
 
 def _own_files(folder: Path) -> list[str]:

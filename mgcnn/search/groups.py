@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-LARGEST_GROUP = 1000  # distinct texts; all their pairs are scored
+LARGEST_CLUSTERED = 1000  # distinct texts whose scores are held all at once
 
 
 class Links(NamedTuple):
@@ -39,7 +39,7 @@ def complete_groups(
     pairs = list(zip(links.first.tolist(), links.second.tolist(), strict=True))
     connected = DisjointSet(np.union1d(links.first, links.second).tolist())
     for a, b in pairs:
-        if connected.subset_size(a) + connected.subset_size(b) <= LARGEST_GROUP:
+        if connected.subset_size(a) + connected.subset_size(b) <= LARGEST_CLUSTERED:
             connected.merge(a, b)
     link_counts = Counter(connected[a] for a, b in pairs if connected.connected(a, b))
     for root, count in link_counts.items():
@@ -52,3 +52,19 @@ def complete_groups(
         clusters = fcluster(linkage(best - scores, "complete"), best - threshold, "distance")
         for cluster in np.flatnonzero(np.bincount(clusters) > 1):
             yield members[clusters == cluster].tolist()
+
+
+def greedy_group(
+    candidates: np.ndarray, threshold: float, between: Callable[[np.ndarray, np.ndarray], np.ndarray]
+) -> np.ndarray:
+    """Each candidate in turn joins if it is like all that joined before it. There may be any number."""
+    group = []
+    while len(candidates):
+        block, rest = np.split(candidates, [LARGEST_CLUSTERED])
+        alike, joins = between(block, block) >= threshold, np.ones(len(block), bool)
+        for place in range(len(block)):
+            if joins[place]:
+                joins[place + 1 :] &= alike[place, place + 1 :]
+        group.append(block[joins])
+        candidates = rest[between(block[joins], rest).min(axis=0) >= threshold]
+    return np.concatenate(group)

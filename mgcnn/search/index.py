@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from numbers import Integral, Real
 from pathlib import Path
@@ -19,11 +19,12 @@ from mgcnn.inference.matcher import Matcher, Ranked
 from mgcnn.progress import progress_bar
 from mgcnn.search.approximate import ApproximateNeighbours
 from mgcnn.search.duplicates import Duplicates
+from mgcnn.search.embedders import Embedder, TableEmbedder, TransformerEmbedder
 from mgcnn.search.exact import ExactNeighbours, best_first
-from mgcnn.search.folder import SavedIndex, load_index, save_index
+from mgcnn.search.folder import IndexContents, load_index, save_index
 from mgcnn.search.rescoring import SHORTLIST, Rescorer
-from mgcnn.search.rows import Rows, checked_texts
-from mgcnn.search.similarity import Encoded, Similarity
+from mgcnn.search.rows import NO_ENTRY, Columns, IndexedRows, checked_texts
+from mgcnn.search.similarity import Similarity, slices
 from mgcnn.vocabulary.transformer import DEFAULT_ENCODER
 
 logger = logging.getLogger(__name__)
@@ -34,16 +35,16 @@ _TOO_FEW_TO_CLUSTER = 1000
 
 
 class Index:
-    """A list of texts to search and deduplicate, by their meaning and their letters. It needs no labels.
+    """A list of texts to search and deduplicate, by embeddings and character n-grams. It needs no labels.
 
     Args:
         texts: The entries. An empty one keeps its place, and matches nothing.
         transformer: Have the transformer read every text, which is better and much slower.
         matcher: A trained model that rescores the best candidates.
-        vectors: The Hugging Face model, or its folder, that knows meanings. None compares letters alone.
-        letters: The letters' share of a score, from 0 to 1. By default it suits itself to the texts.
+        vectors: The Hugging Face model, or its folder, that embeds texts. None compares n-grams alone.
+        letters: The n-grams' share of a score, from 0 to 1. By default it suits itself to the texts.
         exact: Score every entry even in a long list, or (False) only likely ones even in a short one.
-        columns: The table that the texts came from, by column, for the commands to print as CSV.
+        columns: The table that the texts came from, as a DataFrame or a dict of columns.
         device: Where the transformer runs, such as cpu or cuda:0.
     """
 
@@ -56,7 +57,7 @@ class Index:
         vectors: str | Path | None = DEFAULT_ENCODER,
         letters: float | None = None,
         exact: bool | None = None,
-        columns: Mapping[str, Sequence[str]] | None = None,
+        columns: Columns | None = None,
         device: str = "cpu",
     ) -> None:
         if vectors is None and (transformer or letters not in (None, 1)):
@@ -65,11 +66,15 @@ class Index:
             )
         if letters is not None:
             _require_number("letters", letters, 0, 1)
-        rows = Rows().extended(checked_texts(texts, "texts"), columns)
+        rows = IndexedRows().extended(checked_texts(texts, "texts"), columns)
         distinct = rows.distinct()
         self._rescorer, self._exact = None if matcher is None else Rescorer(matcher, distinct), exact
-        similarity = Similarity.fit(distinct, vectors, transformer, letters, device)
-        self._data = SavedIndex(rows, similarity, similarity.encode(distinct, "Reading the texts"))
+        if vectors is None:
+            similarity = Similarity.fit(Embedder(), distinct, 1)
+        else:
+            embedder = (TransformerEmbedder if transformer else TableEmbedder).fit(vectors, distinct, device)
+            similarity = Similarity.fit(embedder, distinct, letters)
+        self._data = IndexContents(rows, similarity, similarity.embed(distinct, "Reading the texts"))
 
     @classmethod
     def load(
@@ -109,20 +114,23 @@ class Index:
         return self._data.text_columns
 
     @property
+    def text_column(self) -> str | None:
+        """The one of `columns` that holds the texts, if there is one."""
+        return self._data.rows.text_column()
+
+    @property
     def letters(self) -> float:
-        return self._data.similarity.weight
+        return self._data.similarity.ngram_share
 
     @property
     def transformer(self) -> bool:
-        return self._data.similarity.meaning.kind == "transformer"
+        return self._data.similarity.embedder.kind == "transformer"
 
-    def add(self, texts: Iterable[str], columns: Mapping[str, Sequence[str]] | None = None) -> None:
+    def add(self, texts: Iterable[str], columns: Columns | None = None) -> None:
         """Append entries. What was fitted to the first ones is kept, so no earlier score changes."""
         data = self._data
         rows = data.rows.extended(checked_texts(texts, "texts"), columns)
-        distinct = rows.distinct()
-        new = data.similarity.encode(distinct[len(data.entries) :], "Reading the texts")
-        data.entries = Encoded(distinct, np.concatenate([data.entries.meanings, new.meanings]))
+        data.entries += data.similarity.embed(rows.distinct()[len(data.entries) :], "Reading the texts")
         data.rows = rows
         if data.approximate is not None:
             data.approximate.extend(data.entries)
@@ -169,15 +177,15 @@ class Index:
         entries, scores = np.empty((len(queries), wanted), np.int64), np.empty((len(queries), wanted))
         if not entries.size:
             return entries, scores
-        step = min(self._neighbours.queries_at_once, data.similarity.meaning.chunk)
+        step = min(self._neighbours.queries_at_once, data.similarity.embedder.chunk)
         with progress_bar("Searching", len(queries), "queries") as progress:
-            for part in (slice(start, start + step) for start in range(0, len(queries), step)):
-                found, values = self._neighbours.nearest(data.similarity.encode(queries[part]), wanted)
+            for part in slices(len(queries), step):
+                found, values = self._neighbours.nearest(data.similarity.embed(queries[part]), wanted)
                 if rescorer is not None:
                     candidates = [data.entries[shortlist].texts for shortlist in found]
                     values = rescorer.shortlists(queries[part], candidates, values)
                     found, values = best_first(found, values, wanted)
-                entries[part], scores[part] = found, values
+                entries[part], scores[part] = _copies_first(found, values, data.rows.copies(queries[part]))
                 progress.update(len(found))
         return data.rows.expand(entries, scores, top)
 
@@ -189,6 +197,17 @@ class Index:
             return ExactNeighbours(data.similarity, data.entries)
         data.approximate = data.approximate or ApproximateNeighbours.fit(data.similarity, data.entries)
         return data.approximate
+
+
+def _copies_first(
+    entries: np.ndarray, scores: np.ndarray, copies: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each query's copy takes its own place in the ranking, or else the last, and scores 1."""
+    rows = np.flatnonzero(copies != NO_ENTRY)
+    is_copy = entries[rows] == copies[rows, None]
+    places = np.where(is_copy.any(axis=1), is_copy.argmax(axis=1), -1)
+    entries[rows, places], scores[rows, places] = copies[rows], 1
+    return best_first(entries, scores, entries.shape[1])
 
 
 def _require_number(name: str, value: object, low: float, high: float) -> None:

@@ -11,8 +11,8 @@ import numpy as np
 from mgcnn.data.labels import polarity
 from mgcnn.errors import InputError
 from mgcnn.files.display import listed
-from mgcnn.search.letters import words
-from mgcnn.search.similarity import rounded
+from mgcnn.search.normalisation import words
+from mgcnn.search.similarity import BELOW_A_COPY, as_scores
 from mgcnn.vocabulary.vectors.fitted import sample_texts
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Rescorer:
                 "can't rescore. Give a yes/no, ranking or similarity model."
             )
         # A matcher is as sure of itself on texts unlike those it learned from, and then mostly wrong.
-        sample = [word for text in sample_texts(entries) for word in words(text)]
+        sample = words(sample_texts(entries))
         familiarity = matcher.familiarity(sample) if sample else 1.0
         self.most_change = round(_MOST_CHANGE * familiarity**2, 4)
         if familiarity < 0.5:
@@ -72,4 +72,6 @@ class Rescorer:
         return logits[:, 0] + calibration.shift - np.log(bar / (1 - bar))
 
     def _moved(self, scores: np.ndarray, odds: np.ndarray) -> np.ndarray:
-        return rounded(scores + self.most_change * np.tanh(odds / _SOFTNESS))
+        # Near the top, a score rises by a share of the room that is left, so that none ties with a copy.
+        reach = np.where(odds > 0, np.minimum(self.most_change, BELOW_A_COPY - scores), self.most_change)
+        return as_scores(scores + reach * np.tanh(odds / _SOFTNESS))

@@ -1,54 +1,53 @@
 """The rows of an index, and which of them are copies of one text."""
 
 import logging
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from mgcnn.data.identity import text_key
 from mgcnn.errors import InputError
-from mgcnn.files.display import counted
+from mgcnn.files.display import counted, listed
+from mgcnn.search.normalisation import copy_key
 
 logger = logging.getLogger(__name__)
 
-EMPTY = -1
+NO_ENTRY = -1
+Columns = Mapping[str, Iterable[object]]  # or a DataFrame
 
 
 @dataclass(frozen=True)
-class Rows:
+class IndexedRows:
     """An entry is a distinct text. Entries are numbered in the order of their first rows."""
 
     texts: list[str] = field(default_factory=list)
-    entries: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # each row's, or EMPTY
+    entries: np.ndarray = field(default_factory=lambda: np.empty(0, np.int64))  # each row's, or NO_ENTRY
     columns: dict[str, list[str]] = field(default_factory=dict)  # the user's own, such as ids
 
-    def extended(self, texts: list[str], columns: Mapping[str, Sequence[str]] | None) -> "Rows":
-        columns = columns or {"text": texts}
-        for name, cells in columns.items():
-            if len(cells) != len(texts):
-                raise InputError(f"the column {name!r} has {len(cells):,} cells for {len(texts):,} texts.")
-        numbers = {text_key(text): entry for entry, text in enumerate(self.distinct())}
-        count, entries = len(self._starts) - 1, np.full(len(texts), EMPTY)
-        for row, text in enumerate(texts):
-            if key := text_key(text):
-                entries[row] = entry = numbers.setdefault(key, count)
-                count += entry == count
-        if empty := np.count_nonzero(entries == EMPTY):
+    def extended(self, texts: list[str], columns: Columns | None) -> "IndexedRows":
+        joined = self._joined_columns(texts, _checked_columns(columns, len(texts)))
+        numbers = {"": NO_ENTRY} | {copy_key(text): entry for entry, text in enumerate(self.distinct())}
+        entries = np.array([numbers.setdefault(copy_key(text), len(numbers) - 1) for text in texts], np.int64)
+        if empty := np.count_nonzero(entries == NO_ENTRY):
             logger.warning("%s had no text, and will match nothing.", counted(int(empty), "row"))
-        joined = {
-            name: [
-                *self.columns.get(name, [""] * len(self.texts)),
-                *map(str, columns.get(name, [""] * len(texts))),
-            ]
-            for name in {**self.columns, **columns}
-        }
-        return Rows(self.texts + texts, np.concatenate([self.entries, entries]), joined)
+        return IndexedRows(self.texts + texts, np.concatenate([self.entries, entries]), joined)
 
     def distinct(self) -> list[str]:
         """Each entry's text, as its first row spells it."""
         return [self.texts[row] for row in self._by_entry[self._starts[:-1]].tolist()]
+
+    def text_column(self) -> str | None:
+        """The column that holds the texts, unless they were joined from several."""
+        for name, cells in self.columns.items():
+            if self.texts and all(a.strip() == b.strip() for a, b in zip(cells, self.texts, strict=True)):
+                return name
+        return None
+
+    def copies(self, texts: list[str]) -> np.ndarray:
+        """The entry that each text is a copy of, or NO_ENTRY."""
+        return np.array([self._numbers.get(copy_key(text), NO_ENTRY) for text in texts], np.int64)
 
     def of(self, entry: int) -> list[int]:
         return self._by_entry[self._starts[entry] : self._starts[entry + 1]].tolist()
@@ -66,6 +65,24 @@ class Rows:
         rows = self._by_entry[np.repeat(self._starts[entries.ravel()], taken) + within]
         return rows.reshape(len(entries), top), np.repeat(scores.ravel(), taken).reshape(len(entries), top)
 
+    def _joined_columns(self, texts: list[str], new: dict[str, list[str]]) -> dict[str, list[str]]:
+        """Names that differ only in case or spacing are one column."""
+        spare = {copy_key(name): name for name in self.columns if name not in new}
+        new = {name if name in self.columns else spare.pop(copy_key(name), name): new[name] for name in new}
+        if (own := self.text_column()) and own not in new:
+            new[own] = texts  # whatever the new rows call their text
+        if texts and (lacking := [name for name in self.columns if name not in new]):
+            logger.warning("The new rows have no column %s, so those cells are blank.", listed(lacking))
+        new = new or {"text": texts}
+        return {
+            name: self.columns.get(name, [""] * len(self.texts)) + new.get(name, [""] * len(texts))
+            for name in self.columns | new
+        }
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {copy_key(text): entry for entry, text in enumerate(self.distinct())}
+
     @cached_property
     def _by_entry(self) -> np.ndarray:
         return np.argsort(self.entries, kind="stable")
@@ -73,7 +90,7 @@ class Rows:
     @cached_property
     def _starts(self) -> np.ndarray:
         """Where each entry's rows start in `_by_entry`, and where the last one's end."""
-        return np.bincount(self.entries - EMPTY, minlength=1).cumsum()
+        return np.bincount(self.entries - NO_ENTRY, minlength=1).cumsum()
 
 
 def checked_texts(texts: Iterable[str], name: str) -> list[str]:
@@ -81,10 +98,36 @@ def checked_texts(texts: Iterable[str], name: str) -> list[str]:
         raise InputError(f"the {name} are {texts!r:.60}. Pass a list of strings.")
     if isinstance(texts, Mapping) or hasattr(texts, "columns"):  # whose items would be the columns' names
         raise InputError(f"the {name} are a whole table. Pass its column of text.")
-    listed = list(texts)
-    for index, text in enumerate(listed):
+    items = _without_missing(texts)
+    for index, text in enumerate(items):
         if not isinstance(text, str):
             raise InputError(
                 f'item {index} of the {name} is {text!r:.60}, not a string. Write "" for no text.'
             )
-    return listed
+    return items
+
+
+def _checked_columns(columns: Columns | None, rows: int) -> dict[str, list[str]]:
+    if columns is None:
+        return {}
+    if not hasattr(columns, "items") or getattr(columns, "ndim", 2) != 2:
+        raise InputError(f"the columns are a {type(columns).__name__}. Pass a DataFrame or a dict of lists.")
+    checked: dict[str, list[str]] = {}
+    for label, column in columns.items():
+        name = str(label)
+        while name in checked:  # a DataFrame may repeat a name
+            name += "_"
+        # NaN is the one value that differs from itself.
+        checked[name] = [
+            "" if cell is None or cell != cell else str(cell) for cell in _without_missing(column)
+        ]
+        if len(checked[name]) != rows:
+            raise InputError(f"the column {name!r} has {len(checked[name]):,} cells for {rows:,} texts.")
+    return checked
+
+
+def _without_missing(column: Any) -> list[Any]:
+    """Its items, with "" for those that pandas counts as missing."""
+    if hasattr(column, "isna"):
+        return ["" if missing else cell for cell, missing in zip(column.array, column.isna(), strict=True)]
+    return list(column)

@@ -1,118 +1,142 @@
-"""The score of two texts: a weighted mean of the cosine of their meanings and that of their letters.
+"""The score of two texts: the cosine of vectors that join an embedding and character n-grams.
 
-Meanings are kept as bytes. Their products are then whole numbers, which float32 adds without rounding, so a
+Embeddings are kept as bytes. Their products are then whole numbers, which float32 adds without rounding, so a
 score doesn't depend on the texts that it was computed beside.
 """
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
-from mgcnn.search.letters import Letters, words
-from mgcnn.search.meaning import Meaning, NoMeaning, TableMeaning, TransformerMeaning
-from mgcnn.vocabulary.transformer import progress_bar
-from mgcnn.vocabulary.vectors.fitted import fitted_table, sample_texts
+from mgcnn.progress import progress_bar
+from mgcnn.search.embedders import Embedder
+from mgcnn.search.ngrams import CharNgrams
+from mgcnn.search.normalisation import words
+from mgcnn.vocabulary.vectors.fitted import sample_texts
 
+BELOW_A_COPY = 0.9999  # the most that any other text scores
+_SPLITS_A_CHARACTER = 0.1, 0.25  # English has about 0.02 for an English model, and Finnish 0.25
 _PAIRS_AT_ONCE = 4096
+_DENSE_CELLS = 1 << 22
 
 
 @dataclass
-class Encoded:
-    """Texts and their meanings. Letters take more room and less time, so they are worked out when needed."""
+class EmbeddedTexts:
+    """N-grams take more room and less time than embeddings, so they are worked out when needed."""
 
     texts: list[str]
-    meanings: np.ndarray  # [texts, width], int8
+    embeddings: np.ndarray  # [texts, width], int8
+    shares: np.ndarray  # [texts], float32: the embedding's share of the text's vector
 
     def __len__(self) -> int:
         return len(self.texts)
 
-    def __getitem__(self, rows: slice | np.ndarray) -> "Encoded":
+    def __getitem__(self, rows: slice | np.ndarray) -> "EmbeddedTexts":
         texts = self.texts[rows] if isinstance(rows, slice) else [self.texts[row] for row in rows.tolist()]
-        return Encoded(texts, self.meanings[rows])
+        return EmbeddedTexts(texts, self.embeddings[rows], self.shares[rows])
 
-    def floats(self) -> tuple[np.ndarray, np.ndarray]:
-        """The meanings, and the factors that make them of length 1."""
-        meanings = self.meanings.astype(np.float32)
-        return meanings, 1 / np.sqrt(np.maximum(np.einsum("ij,ij->i", meanings, meanings), 1))
+    def __add__(self, more: "EmbeddedTexts") -> "EmbeddedTexts":
+        embeddings = np.concatenate([self.embeddings, more.embeddings])
+        return EmbeddedTexts(self.texts + more.texts, embeddings, np.concatenate([self.shares, more.shares]))
+
+
+class Vectors(NamedTuple):
+    """A text's vector, of length 1, is its embedding times its scale, followed by its n-grams."""
+
+    embeddings: np.ndarray  # [texts, width], whole numbers in float32
+    scales: np.ndarray  # [texts]
+    ngrams: csr_array  # [texts, BUCKETS]
 
 
 @dataclass
 class Similarity:
-    meaning: Meaning
-    letters: Letters
-    weight: float  # of the letters, from 0 to 1
+    embedder: Embedder
+    ngrams: CharNgrams
+    ngram_share: float  # of a text that the embedder can read; users know it as `letters`
 
     @classmethod
-    def fit(
-        cls,
-        texts: Sequence[str],
-        vectors: str | Path | None,
-        transformer: bool,
-        weight: float | None,
-        device: str,
-    ) -> Self:
-        if vectors is None:
-            return cls(NoMeaning(), Letters.fit(texts), 1.0)
-        meaning = (
-            TransformerMeaning.fit(vectors, texts, device)
-            if transformer
-            else TableMeaning(fitted_table(texts, vectors, device=device))
-        )
-        return cls(
-            meaning, Letters.fit(texts), _suited_weight(meaning, texts) if weight is None else float(weight)
-        )
+    def fit(cls, embedder: Embedder, texts: Sequence[str], ngram_share: float | None) -> Self:
+        share = _suited_share(embedder, texts) if ngram_share is None else float(ngram_share)
+        return cls(embedder, CharNgrams.fit(texts), share)
 
-    def encode(self, texts: list[str], description: str | None = None) -> Encoded:
-        meanings = np.empty((len(texts), self.meaning.width), np.int8)
+    def embed(self, texts: list[str], description: str | None = None) -> EmbeddedTexts:
+        embeddings = np.empty((len(texts), self.embedder.width), np.int8)
+        shares = np.zeros(len(texts), np.float32)
         with progress_bar(description, len(texts)) as progress:
-            for start in range(0, len(texts), self.meaning.chunk):
-                vectors = self.meaning.embed(texts[start : start + self.meaning.chunk])
-                vectors *= 127 / np.abs(vectors).max(axis=1, initial=1e-12, keepdims=True)
-                meanings[start : start + len(vectors)] = np.rint(vectors, out=vectors)
+            for part in slices(len(texts) if self.embedder.width else 0, self.embedder.chunk):
+                readable, read = self.embedder.alphabet.readable(texts[part])
+                vectors, tokens = self.embedder.embed(readable)
+                largest = np.abs(vectors).max(axis=1)
+                embeddings[part] = np.rint(vectors * (127 / np.maximum(largest, 1e-12))[:, None])
+                shares[part] = (
+                    np.minimum(1 - self.ngram_share, _fluency(readable, tokens)) * read * (largest > 0)
+                )
                 progress.update(len(vectors))
-        return Encoded(texts, meanings)
+        return EmbeddedTexts(texts, embeddings, shares)
 
-    def pairs(self, a: Encoded, b: Encoded, rows_a: np.ndarray, rows_b: np.ndarray) -> np.ndarray:
+    def vectors(self, texts: EmbeddedTexts) -> Vectors:
+        embeddings, ngrams = texts.embeddings.astype(np.float32), self.ngrams.encode(texts.texts)
+        scales = np.sqrt(texts.shares / np.maximum(np.einsum("ij,ij->i", embeddings, embeddings), 1))
+        ngrams.data *= np.repeat(np.sqrt(1 - texts.shares), np.diff(ngrams.indptr))
+        return Vectors(embeddings, scales, ngrams)
+
+    def pairs(self, a: EmbeddedTexts, b: EmbeddedTexts, rows_a: np.ndarray, rows_b: np.ndarray) -> np.ndarray:
         """The score of each `a[rows_a[i]]` with `b[rows_b[i]]`."""
         scores = np.empty(len(rows_a), np.float32)
-        for start in range(0, len(scores), _PAIRS_AT_ONCE):
-            part = slice(start, start + _PAIRS_AT_ONCE)
-            meanings_a, scales_a, letters_a = self._gather(a, rows_a[part])
-            meanings_b, scales_b, letters_b = self._gather(b, rows_b[part])
-            cosines = np.einsum("ij,ij->i", meanings_a, meanings_b) * (scales_a * scales_b)
-            scores[part] = (1 - self.weight) * cosines + self.weight * (letters_a * letters_b).sum(axis=1)
-        return rounded(scores)
+        for part in slices(len(scores), _PAIRS_AT_ONCE):
+            x, y = self._gather(a, rows_a[part]), self._gather(b, rows_b[part])
+            products = np.einsum("ij,ij->i", x.embeddings, y.embeddings)
+            scores[part] = products * (x.scales * y.scales) + (x.ngrams * y.ngrams).sum(axis=1)
+        return as_scores(scores)
 
-    def among(self, texts: Encoded) -> np.ndarray:
-        """[texts, texts], for a few texts."""
-        meanings, scales = texts.floats()
-        letters = self.letters.encode(texts.texts)
-        used, columns = np.unique(letters.indices, return_inverse=True)  # a million columns are slow to turn
-        letters = csr_array((letters.data, columns, letters.indptr), shape=(len(texts), len(used)))
-        cosines = meanings @ meanings.T * np.outer(scales, scales)
-        return rounded((1 - self.weight) * cosines + self.weight * (letters @ letters.T).toarray())
+    def matrix(self, a: EmbeddedTexts, b: EmbeddedTexts) -> np.ndarray:
+        """[a, b], for a few texts in `a`."""
+        x = self.vectors(a)
+        y = x if b is a else self.vectors(b)
+        scores = x.embeddings @ y.embeddings.T * np.outer(x.scales, y.scales)
+        # Near copies share most of their n-grams, so one side is made dense, with only the columns in use.
+        both = vstack([x.ngrams, y.ngrams], format="csr")
+        used, columns = np.unique(both.indices, return_inverse=True)
+        both = csr_array((both.data, columns, both.indptr), shape=(both.shape[0], len(used)))
+        left, right = both[: len(a)], both[len(a) :]
+        for part in slices(len(a), 1 + _DENSE_CELLS // (1 + len(used))):
+            scores[part] += (right @ left[part].T.toarray()).T
+        return as_scores(scores)
 
-    def _gather(self, texts: Encoded, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, csr_array]:
+    def _gather(self, texts: EmbeddedTexts, rows: np.ndarray) -> Vectors:
         distinct, places = np.unique(rows, return_inverse=True)
-        chosen = texts[distinct]
-        meanings, scales = chosen.floats()
-        return meanings[places], scales[places], self.letters.encode(chosen.texts)[places]
+        return Vectors(*(part[places] for part in self.vectors(texts[distinct])))
 
 
-def rounded(scores: np.ndarray) -> np.ndarray:
-    """To four places, so that a text scores exactly 1 with itself, and a printed score can be a threshold."""
-    return scores.astype(np.float64).round(4)
+def slices(count: int, step: int) -> list[slice]:
+    return [slice(start, min(start + step, count)) for start in range(0, count, step)]
 
 
-def _suited_weight(meaning: Meaning, texts: Sequence[str]) -> float:
-    """Letters count for more, the more of the texts is names, numbers or a language that the model lacks."""
-    counts = Counter(word for text in sample_texts(texts) for word in words(text))
+def as_scores(cosines: np.ndarray) -> np.ndarray:
+    """To four places, so that a printed score can be a threshold. It is for callers to give a copy its 1."""
+    return cosines.astype(np.float64).round(4).clip(-1, BELOW_A_COPY)
+
+
+def _fluency(texts: list[str], tokens: np.ndarray) -> np.ndarray:
+    """The most that an embedding may count: little if the model cuts the text into scraps.
+
+    It finds such numbers, codes and foreign words all alike. Other scripts have short tokens by nature.
+    """
+    splits = tokens - np.array([text.count(" ") + 1 for text in texts])
+    rates = splits / np.array([len(text) + 1 if text.isascii() else np.inf for text in texts])
+    return np.interp(rates, _SPLITS_A_CHARACTER, (1, 0.15))
+
+
+def _suited_share(embedder: Embedder, texts: Sequence[str]) -> float:
+    """N-grams count for more, the more of the texts is names, numbers or a language that the model lacks."""
+    counts = Counter(words(embedder.alphabet.readable(sample_texts(texts))[0]))
     sizes = np.array([len(word) * count for word, count in counts.items()])
-    known = meaning.knows(list(counts)) & np.array([not word.isdigit() for word in counts], bool)
+    known = (embedder.token_counts(list(counts)) == 1) & np.array(
+        [not word.isdigit() for word in counts], bool
+    )
     unknown = sizes[~known].sum() / max(sizes.sum(), 1)
     return round(min(0.1 + 1.5 * float(unknown), 0.85), 2)

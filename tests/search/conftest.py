@@ -10,10 +10,10 @@ def bert(tmp_path_factory):
     return write_tiny_bert(tmp_path_factory.mktemp("bert"), width=32)
 
 
-@pytest.fixture(params=["letters", "table", "transformer"])
+@pytest.fixture(scope="session", params=["ngrams", "table", "transformer"])
 def settings(request):
     """Index's arguments for each tier."""
-    if request.param == "letters":
+    if request.param == "ngrams":
         return {"vectors": None}
     return {"vectors": request.getfixturevalue("bert"), "transformer": request.param == "transformer"}
 

@@ -12,7 +12,7 @@ TEXTS = ORIGINALS + [text + " x" for text in ORIGINALS[:50]]
 def saved(tmp_path_factory, bert):
     folder = tmp_path_factory.mktemp("approximate") / "index"
     Index(TEXTS, vectors=bert, exact=False).save(folder)
-    assert (folder / "neighbours.faiss").exists()
+    assert (folder / "codes.npy").exists()
     return folder
 
 
@@ -27,10 +27,25 @@ def test_it_finds_what_exact_search_does(saved):
 
 
 def test_it_never_pads_its_results(saved, monkeypatch):
-    monkeypatch.setattr(approximate, "_CODES_READ", 1)
-    monkeypatch.setattr(approximate, "_CODES_A_HIT", 0)
+    monkeypatch.setattr(approximate, "_READ", 1)
+    monkeypatch.setattr(approximate, "_READ_A_HIT", 0)
     rows, scores = Index.load(saved, exact=False).nearest(["abc"], 2000)
     assert sorted(rows[0]) == list(range(len(TEXTS))) and np.isfinite(scores).all()
+
+
+def test_a_copy_is_found_even_if_its_cell_is_not_read(saved, monkeypatch):
+    def the_first_entries(self, vectors, size, *_):
+        return np.tile(np.arange(size), (len(vectors), 1))
+
+    monkeypatch.setattr(approximate.ApproximateNeighbours, "_shortlists", the_first_entries)
+    [hits] = Index.load(saved, exact=False).search([TEXTS[900].upper()])
+    assert hits[0] == (900, TEXTS[900], 1) and hits[1].score < 1
+
+
+def test_the_nearest_cells_hold_most_duplicates(saved, monkeypatch):
+    monkeypatch.setattr(approximate, "_READ_FOR_DUPLICATES", 100)
+    monkeypatch.setattr(approximate, "_READ_A_HIT", 0)
+    assert len(Index.load(saved, exact=False).duplicates()) >= 48
 
 
 def test_a_query_with_nothing_to_go_on_is_no_crash(saved):

@@ -1,11 +1,11 @@
-from itertools import combinations
+from itertools import combinations, islice, product
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mgcnn.search import Index, groups
+from mgcnn.search import Index, duplicates, groups
 from support.lists import OpinionatedMatcher, random_texts
 
 CHAIN = ["alpha bravo charlie", "alpha bravo charlie delta echo", "charlie delta echo"]
@@ -49,11 +49,32 @@ def test_every_two_in_a_group_are_alike_and_no_groups_could_join(texts, threshol
     assert all(scores[np.ix_(a, b)].min() < threshold for a, b in combinations(found + alone, 2))
 
 
-def test_a_group_may_be_large_up_to_a_limit(monkeypatch):
-    index = Index([f"{random_texts(1, words=30)[0]} {number}" for number in range(60)], vectors=None)
-    assert index.duplicates() == [list(range(60))]
-    monkeypatch.setattr(groups, "LARGEST_GROUP", 25)
-    assert max(map(len, index.duplicates())) == 25
+@pytest.mark.parametrize(("exact", "count"), [(True, 3000), (False, 1100)])
+def test_thousands_of_near_copies_are_one_group(bert, exact, count):
+    sentence = "how do i reset the password of my old bank account"
+    crowd = [sentence + "".join(marks) for marks in islice(product("!?.,;:", repeat=5), count)]
+    texts = [*crowd, f"{sentence} and change my card", *random_texts(30)]
+    assert Index(texts, vectors=bert if exact else None, exact=exact).duplicates() == [list(range(count))]
+
+
+def test_crowds_are_whole_and_apart_and_their_members_alike(monkeypatch):
+    for module in (groups, duplicates):
+        monkeypatch.setattr(module, "LARGEST_CLUSTERED", 25)
+    first, second = random_texts(2, words=30)
+    nearly = " ".join(first.split()[:20])
+    index = Index([f"{text} {n}" for text in (first, second, nearly) for n in range(60)], vectors=None)
+    scores = all_scores(index)
+    threshold = scores[:60, 120:].max()  # a few links join the first crowd to the last
+    found = index.duplicates(threshold)
+    assert all(scores[np.ix_(group, group)].min() >= threshold for group in found)
+    assert found == [list(range(start, start + 60)) for start in (0, 60, 120)]
+
+
+def test_two_crowds_that_are_alike_are_one_group():
+    """Each text's nearest are all in its own crowd."""
+    [text] = random_texts(1, words=30)
+    texts = [f"{text} {end}{'!' * count}" for end in ("one", "two") for count in range(30)]
+    assert Index(texts, vectors=None).duplicates() == [list(range(60))]
 
 
 def test_a_matcher_splits_and_joins_close_cases():

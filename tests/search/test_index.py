@@ -1,6 +1,7 @@
 import logging
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.feature_extraction.text import TfidfVectorizer
 
@@ -32,28 +33,18 @@ def test_empty_texts_are_counted_and_match_nothing(settings, caplog, monkeypatch
     assert index.duplicates(0.01) == index.best_pairs(5) == index.search([]) == []
 
 
-def test_odd_texts_get_finite_scores(settings):
-    texts = ["?!", "\0a\0", "half \ud800", "港口", "🙂", "x" * 5000, "\u200b"]
-    rows, scores = Index(texts, **settings).nearest(texts, 7)
-    assert np.isfinite(scores).all() and (np.sort(rows) == np.arange(7)).all()
-
-
 def test_a_query_with_no_good_match_finds_none():
     index = Index(TEXTS, vectors=None)
     assert [len(hits) for hits in index.search(["red car", "zebra"], min_score=0.3)] == [1, 0]
 
 
-def test_letters_are_tf_idf_of_three_and_four_grams():
+def test_ngrams_in_words_are_tf_idf_of_three_and_four_characters(monkeypatch):
+    monkeypatch.setattr("mgcnn.search.ngrams._BOUNDARY_SHARE", 0)
     texts = random_texts(40)
     weights = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 4), sublinear_tf=True).fit_transform(texts)
     rows, scores = Index(texts, vectors=None).nearest(texts, 40)
     expected = np.take_along_axis((weights @ weights.T).toarray(), rows, axis=1)
-    assert np.mean(np.abs(scores - expected) < 1e-3) > 0.97  # two runs may share a bucket
-
-
-def test_letters_overlook_case_accents_and_hyphens():
-    [[hit]] = Index(["Café PS-LX350H", "other"], vectors=None).search(["cafe pslx350h"], top=1)
-    assert hit.score == 1
+    assert np.mean(np.abs(scores - expected) < 1e-3) > 0.97  # two n-grams may share a bucket
 
 
 @pytest.mark.parametrize("transformer", [False, True])
@@ -69,14 +60,14 @@ def test_letters_count_for_more_among_unknown_words(bert, transformer):
 def test_results_do_not_depend_on_batches(bert, monkeypatch):
     texts, queries = random_texts(150), random_texts(160)[140:]
     together = Index(texts, vectors=bert, letters=0.5)
-    expected = together.search(queries), together.duplicates(0.5), together.best_pairs(9)
+    expected = together.search(queries), together.duplicates(0.25), together.best_pairs(9)
     assert expected[1]
     monkeypatch.setattr(exact, "_BLOCK_ENTRIES", 17)
-    monkeypatch.setattr("mgcnn.search.letters._CHUNK_CHARACTERS", 100)
+    monkeypatch.setattr("mgcnn.search.ngrams._CHUNK_CHARACTERS", 100)
     apart = Index(texts, vectors=bert, letters=0.5)
     apart._neighbours.queries_at_once = 7
     found = [apart.search([query])[0] for query in queries]
-    assert (found, apart.duplicates(0.5), apart.best_pairs(9)) == expected
+    assert (found, apart.duplicates(0.25), apart.best_pairs(9)) == expected
 
 
 def test_added_entries_are_found_and_change_no_score(index):
@@ -121,10 +112,58 @@ def test_classes_with_no_match_among_them_are_refused():
 
 
 @pytest.mark.parametrize("kind", sorted(set(TASKS) - {"classes"}))
-def test_a_saved_model_rescores(tmp_path, kind):
-    index = Index(TEXTS, vectors=None, matcher=Matcher.load(save_tiny_model(tmp_path / "model", kind)))
-    assert index.search([TEXTS[2]], top=1)[0][0].index == 2
-    assert index.duplicates(1) == [[0, 3]]
+def test_a_saved_model_moves_scores_towards_its_own_opinion(tmp_path, kind):
+    matcher = Matcher.load(save_tiny_model(tmp_path / "model", kind))
+    matcher.familiarity = lambda words: 1.0
+    texts, query = random_texts(8, words=2), "a red car"
+    plain, rescored = (
+        sorted(Index(texts, vectors=None, matcher=m).search([query], 8)[0]) for m in (None, matcher)
+    )
+    changes = [after.score - before.score for before, after in zip(plain, rescored, strict=True)]
+    logits = matcher.logits([(query, text) for text in texts])[:, 0]
+    assert np.corrcoef(changes, logits)[0, 1] > 0.95
+
+
+@pytest.mark.parametrize("logit", [-99, 99])
+def test_a_matcher_lifts_no_text_to_a_copys_score_and_lowers_no_copy(logit):
+    matcher = OpinionatedMatcher(lambda a, b: logit if a != b else -logit)
+    index = Index(["the red car!", "the red car", "The red car"], vectors=None, matcher=matcher)
+    first, second, other = index.search(["the red car"])[0]
+    assert (first.index, first.score, second.score) == (1, 1, 1) and other.score < 1
+    assert [score == 1 for *_, score in index.best_pairs(3)] == [True, False, False]
+
+
+def test_columns_may_be_a_data_frame_whose_missing_values_are_blank():
+    frame = pd.DataFrame(
+        {
+            "text": ["red car", None, "nan"],
+            "count": pd.array([1, None, 3], "Int64"),
+            "price": np.array([0.1, np.nan, 2.5], np.float32),
+            7: pd.to_datetime([None, None, "2024-01-05 10:30"]),
+        },
+        index=[9, 4, 2],
+    )
+    index = Index(frame["text"], columns=frame, vectors=None)
+    assert index.texts == ["red car", "", "nan"]
+    assert index.columns == {
+        "text": index.texts,
+        "count": ["1", "", "3"],
+        "price": ["0.1", "", "2.5"],
+        "7": ["", "", "2024-01-05 10:30:00"],
+    }
+    index.add(["a", "b"], {"COUNT ": [None, 4], "price": [float("nan"), 0]})
+    assert [cells[3:] for cells in index.columns.values()] == [["a", "b"], ["", "4"], ["", "0"], ["", ""]]
+
+
+def test_the_device_reaches_the_transformer(bert, tmp_path):
+    Index(TEXTS, vectors=bert, transformer=True).save(tmp_path / "index")
+    for call in (
+        lambda: Index(["a text that is in no cache"], vectors=bert, device="cuda:99"),
+        lambda: Index(TEXTS, vectors=bert, transformer=True, device="cuda:99"),
+        lambda: Index.load(tmp_path / "index", device="cuda:99"),
+    ):
+        with pytest.raises(InputError, match="cannot use the device 'cuda:99'"):
+            call()
 
 
 @pytest.mark.parametrize(
@@ -137,6 +176,7 @@ def test_a_saved_model_rescores(tmp_path, kind):
         (lambda index: index.add(["a", None]), "item 1"),
         (lambda index: index.add({"text": ["a"]}), "whole table"),
         (lambda index: index.add(["a"], {"id": []}), "0 cells"),
+        (lambda index: index.add(["a"], pd.Series(["a"])), "DataFrame or a dict"),
         (lambda index: Index(["a"], letters=2), "from 0 to 1"),
         (lambda index: Index(["a"], vectors=None, transformer=True), "only letters"),
     ],

@@ -18,6 +18,18 @@ TEXTS = [
     "where is my new order",
     "can i change my card",
 ]
+# Unrelated texts in scripts that an English model lacks.
+UNREADABLE = [
+    "ข้าวผัดกุ้ง",
+    "รถยนต์ไฟฟ้า",
+    "ลืมรหัสผ่าน",
+    "ขอเงินคืน",
+    "冰箱坏了",
+    "забыл пароль",
+    "красный дом",
+    "🍎",
+    "🚗",
+]
 
 
 def random_texts(count, seed=0, words=6):

@@ -3,9 +3,10 @@ import random
 import numpy as np
 import pytest
 
+from mgcnn.vocabulary.centring import embedding_centre
 from mgcnn.vocabulary.transformer import Transformer, unit_rows
 from mgcnn.vocabulary.vectors import fitted
-from mgcnn.vocabulary.vectors.fitted import common_part, fitted_table, sample_texts
+from mgcnn.vocabulary.vectors.fitted import fitted_table, sample_texts
 from support.bert import WORDS, write_tiny_bert
 
 _RANDOM = random.Random(0)
@@ -18,8 +19,9 @@ def bert(tmp_path_factory):
 
 
 def test_fitting_brings_unseen_texts_nearer_to_the_transformer(bert):
-    embeddings = Transformer(bert).embed(TEXTS)
-    targets = unit_rows(embeddings - common_part(embeddings))[300:]
+    transformer = Transformer(bert)
+    embeddings = transformer.embed(TEXTS)
+    targets = unit_rows(embeddings - embedding_centre(transformer, embeddings))[300:]
     before, after = (
         np.mean(np.sum(fitted_table(texts, bert).embed(TEXTS[300:]) * targets, axis=1))
         for texts in ([], TEXTS[:300])
@@ -38,6 +40,11 @@ def test_a_second_fit_needs_no_transformer(bert, monkeypatch):
     first = fitted_table(TEXTS[:9], bert)
     monkeypatch.setattr(fitted, "Transformer", lambda *_, **__: pytest.fail("the transformer was loaded"))
     np.testing.assert_array_equal(fitted_table(TEXTS[:9], bert).vectors, first.vectors)
+
+
+def test_a_model_that_changed_under_its_name_is_read_again(tmp_path):
+    first = fitted_table(TEXTS[:9], write_tiny_bert(tmp_path, seed=1))
+    assert not np.allclose(fitted_table(TEXTS[:9], write_tiny_bert(tmp_path, seed=2)).vectors, first.vectors)
 
 
 def test_the_sample_is_bounded_and_drawn_from_the_whole_list():

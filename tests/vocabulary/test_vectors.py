@@ -141,6 +141,15 @@ def test_the_fingerprint_follows_the_file(tmp_path):
     assert vectors_fingerprint(str(path)) != before
 
 
+def test_a_folders_fingerprint_follows_its_content_alone(tmp_path):
+    write_model(tmp_path / "first")
+    before = vectors_fingerprint(str(tmp_path / "first"))
+    moved = (tmp_path / "first").rename(tmp_path / "moved")
+    assert vectors_fingerprint(str(moved)) == before
+    write_model(moved, **{"position_embeddings.weight": TABLE})
+    assert vectors_fingerprint(str(moved)) != before
+
+
 @pytest.mark.parametrize(
     ("name", "shape"),
     [

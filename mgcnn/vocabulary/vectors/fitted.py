@@ -10,18 +10,19 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
 from scipy.sparse import csr_array, diags_array
-from sentencepiece import SentencePieceProcessor
 
 from mgcnn.cache import cached_folder, digest
 from mgcnn.progress import progress_bar
+from mgcnn.vocabulary.centring import embedding_centre
 from mgcnn.vocabulary.model_files import model_fingerprint
-from mgcnn.vocabulary.pieces import RESERVED, learn_pieces, score_by_length, split_words, with_pieces
-from mgcnn.vocabulary.tokenizer import WORD_START, Tokenizer
+from mgcnn.vocabulary.pieces import RESERVED, learn_pieces, score_by_length, with_pieces
+from mgcnn.vocabulary.spelling import normalised_pieces
+from mgcnn.vocabulary.tokenizer import WORD_START, Tokenizer, stands_alone
 from mgcnn.vocabulary.transformer import DEFAULT_ENCODER, Transformer, embedding_settings, unit_rows
 
 if TYPE_CHECKING:  # the readers of vector files are slow to import, and a saved index needs none
@@ -30,7 +31,7 @@ if TYPE_CHECKING:  # the readers of vector files are slow to import, and a saved
 logger = logging.getLogger(__name__)
 
 NO_TOKEN_LIMIT = 1 << 30  # a sum costs so little that no text need be cut
-_CACHE_VERSION = 1
+_CACHE_VERSION = 2
 _SAMPLE_TEXTS = 4000  # the regression solves one equation for each
 _SAMPLE_CHARACTERS = 250_000  # what MiniLM reads in about half a minute on one core
 _LONGEST_SAMPLED = 600  # characters
@@ -52,13 +53,16 @@ class FittedTable:
         """[texts, width], each of length 1, or 0 if none of its tokens has a vector."""
         return unit_rows(self.counts(texts) @ self.vectors)
 
+    def pieces(self) -> list[str]:
+        return self.tokenizer.scored_pieces()[0]
+
     def word_vectors(self) -> "WordVectors":
         """The table as a source of starting vectors."""
         from mgcnn.vocabulary.vectors.sources import WordVectors
 
         rows = RESERVED + np.flatnonzero(self.vectors[RESERVED:].any(axis=1))
-        tokens = SentencePieceProcessor(model_proto=self.tokenizer.proto).id_to_piece(rows.tolist())
-        return WordVectors(tokens, self.vectors[rows], subwords=True, weighted=True)
+        pieces = self.pieces()
+        return WordVectors([pieces[row] for row in rows], self.vectors[rows], subwords=True, weighted=True)
 
 
 def fitted_table(
@@ -72,7 +76,10 @@ def fitted_table(
     table = FittedTable(tokenizer, load_file(base / "table.safetensors")["vectors"].astype(np.float32))
 
     def write_fit(folder: Path) -> None:
-        rows, vectors = _fit(table, sample, transformer().embed(sample, "Fitting word vectors"))
+        embeddings = transformer().embed(sample, "Fitting word vectors")
+        rows, vectors = _fit(
+            table, sample, unit_rows(embeddings - embedding_centre(transformer(), embeddings))
+        )
         save_file({"rows": rows, "vectors": vectors.astype(np.float16)}, folder / "rows.safetensors")
 
     if sample := sample_texts(texts, effort):
@@ -83,26 +90,17 @@ def fitted_table(
 
 def _write_base(folder: Path, transformer: Transformer) -> None:
     logger.info("Making word vectors from the transformer. This is done once on each machine.")
-    pieces = _pieces(transformer.tokenizer)
+    pieces = normalised_pieces(transformer.spelled_tokens().items())
+    # To our tokenizer a mark always starts a word, and a word's start alone means nothing.
+    pieces = {
+        piece: index for piece, index in pieces.items() if not stands_alone(piece[-1]) or len(piece) > 1
+    }
     vectors = _read_alone(transformer, list(pieces.values())) * _weights(list(pieces))[:, None]
     scores = {piece: score_by_length(piece) for piece in pieces}
     model = with_pieces(learn_pieces(Counter(a=1), 0), [*scores.items(), (WORD_START, -10.0)])
     (folder / "tokenizer.model").write_bytes(model)
     table = np.pad(vectors.astype(np.float16), ((RESERVED, 1), (0, 0)))
     save_file({"vectors": table}, folder / "table.safetensors")
-
-
-def _pieces(tokenizer: Any) -> dict[str, int]:
-    """The transformer's ids, by our spelling. Decoded after a word, a token shows whether it starts one."""
-    word = tokenizer("a", add_special_tokens=False)["input_ids"]
-    pieces: dict[str, int] = {}
-    for index in range(len(tokenizer)):
-        match split_words(tokenizer.decode([*word, index], skip_special_tokens=True)):
-            case ["a", start]:
-                pieces.setdefault(WORD_START + start, index)
-            case [joined] if joined.startswith("a") and joined != "a":
-                pieces.setdefault(joined[1:], index)
-    return pieces
 
 
 def _read_alone(transformer: Transformer, ids: list[int]) -> np.ndarray:
@@ -145,12 +143,7 @@ def sample_texts(texts: Sequence[str], effort: int = 1) -> list[str]:
     return sorted(sample)
 
 
-def common_part(embeddings: np.ndarray) -> np.ndarray:
-    """Most of their mean, which tells no texts apart. The mean of a few texts is trusted less."""
-    return 0.7 * embeddings.sum(axis=0) / (len(embeddings) + 30)
-
-
-def _fit(table: FittedTable, texts: list[str], embeddings: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _fit(table: FittedTable, texts: list[str], targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The rows of the tokens in `texts`, and their new vectors.
 
     Weights aren't fitted apart. That brings sums nearer to the embeddings, but makes search much worse.
@@ -160,7 +153,6 @@ def _fit(table: FittedTable, texts: list[str], embeddings: np.ndarray) -> tuple[
     counts = table.counts(texts)
     rows = np.unique(counts.indices)
     counts, vectors = counts[:, rows], table.vectors[rows]
-    targets = unit_rows(embeddings - common_part(embeddings))
     lengths = np.linalg.norm(counts @ vectors, axis=1)
     shares = diags_array(np.where(lengths > 0, 1 / np.maximum(lengths, 0.1), 0)) @ counts
     freedom = np.sqrt(np.linalg.norm(vectors, axis=1))  # common tokens move less

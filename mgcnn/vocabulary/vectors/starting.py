@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mgcnn.vocabulary.pieces import RESERVED, is_han, split_words
+from mgcnn.vocabulary.pieces import RESERVED
+from mgcnn.vocabulary.spelling import normalised_pieces
 from mgcnn.vocabulary.tokenizer import PAD_ID, WORD_START
 from mgcnn.vocabulary.vectors import LENGTH
 from mgcnn.vocabulary.vectors.sources import WordVectors
@@ -36,14 +37,7 @@ class StartingVectors:
 
     def __init__(self, source: WordVectors, dim: int) -> None:
         self._subwords = source.subwords
-        self._rows: dict[str, int] = {}
-        for row, token in enumerate(source.tokens):
-            words = split_words(token)
-            if token == WORD_START:  # a Unigram model starts with it the words that it has no first piece for
-                self._rows.setdefault(token, row)
-            elif len(words) == 1:  # "u.s." is four words to the tokenizer, so it could never be a piece
-                prefix = WORD_START if token.startswith(WORD_START) or is_han(words[0]) else ""
-                self._rows.setdefault(prefix + words[0], row)
+        self._rows = normalised_pieces((token, row) for row, token in enumerate(source.tokens))
         self._weighted = source.weighted
         self._vectors = reduce_width(source.vectors, dim - source.weighted, centre=not source.weighted)
 

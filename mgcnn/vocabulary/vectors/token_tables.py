@@ -2,7 +2,6 @@
 
 import json
 import re
-import unicodedata
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
@@ -10,10 +9,11 @@ from pathlib import Path
 import ml_dtypes  # noqa: F401 (gives NumPy the bfloat16 that safetensors asks it for)
 import numpy as np
 from safetensors import safe_open
-from tokenizers import Tokenizer, decoders, models
+from tokenizers import Tokenizer, models
 
 from mgcnn.errors import InputError
 from mgcnn.vocabulary.model_files import model_folder
+from mgcnn.vocabulary.spelling import spell_tokens
 
 _SUBFOLDERS = ("", "0_StaticEmbedding/", "0_Transformer/")  # sentence-transformers may nest its first module
 _WEIGHT_FILES = ("model.safetensors", "model.safetensors.index.json")
@@ -22,7 +22,6 @@ _TABLE_NAME = re.compile(
     r"embeddings|embedding\.weight"  # model2vec, and sentence-transformers' static models
     r"|(.*\.)?(word_embeddings?|tok_embeddings|embed_tokens|embed_in|wte|shared)\.weight"
 )
-_SPECIAL = re.compile(r"\[(PAD|UNK|CLS|SEP|MASK|unused\d+)\]|</?s>|<(pad|unk|mask|unused\d+|0x[0-9A-F]{2})>")
 
 
 def read_token_table(model: str | Path) -> dict[str, np.ndarray]:
@@ -89,40 +88,4 @@ def _read_tokens(path: Path) -> dict[str, int]:
         Tokenizer(models.WordPiece.from_file(str(path))) if is_list else Tokenizer.from_file(str(path))
     )
     special = {token.content for token in tokenizer.get_added_tokens_decoder().values() if token.special}
-    rows = {
-        token: row
-        for token, row in sorted(
-            tokenizer.get_vocab(with_added_tokens=False).items(), key=lambda item: item[1]
-        )
-        if token and token not in special and not _SPECIAL.fullmatch(token)
-    }
-    if getattr(tokenizer.model, "end_of_word_suffix", None):
-        raise ValueError("its tokens mark where words end, not where they start")
-    if prefix := getattr(tokenizer.model, "continuing_subword_prefix", None):
-        return _respell_wordpiece(rows, prefix)
-    if "ByteLevel" in repr([tokenizer.pre_tokenizer, tokenizer.decoder]):
-        texts = {decoders.ByteLevel().decode([token]): row for token, row in rows.items()}
-        # A token may be only part of a character.
-        return {t.replace(" ", "▁"): row for t, row in texts.items() if t.isprintable() and "\ufffd" not in t}
-    if isinstance(tokenizer.model, models.WordLevel):
-        return {"▁" + token: row for token, row in rows.items()}
-    return rows
-
-
-def _respell_wordpiece(rows: dict[str, int], prefix: str) -> dict[str, int]:
-    respelled: dict[str, int] = {}
-    for token, row in rows.items():
-        if token.startswith(prefix) and token != prefix:
-            respelled.setdefault(token.removeprefix(prefix), row)
-        else:
-            respelled["▁" + token] = row
-            # BERT cuts these off as words, so "," is the row that it trained for "yes,", and "##," is unused.
-            if len(token) == 1 and _stands_alone(token):
-                respelled[token] = row
-    return respelled
-
-
-def _stands_alone(character: str) -> bool:
-    if character.isascii():
-        return not character.isalnum()
-    return unicodedata.category(character)[0] == "P" or unicodedata.name(character, "").startswith("CJK")
+    return spell_tokens(tokenizer.get_vocab(with_added_tokens=False), special)
