@@ -106,10 +106,13 @@ _CHANGES: list[tuple[str, bool, Change]] = [
     ("Typo: a letter dropped", True, mistyped("{1}")),
     ("Typo: a letter added", True, mistyped("{0}{2}{1}")),
     ("Typo: a wrong letter", True, mistyped("{2}{1}")),
+    ("Two typos", True, lambda text: mistyped("{2}{1}")(mistyped("{1}")(text))),
     ("A synonym that no rule lists", True, replaced(_SYNONYMS)),
     ('"not" added', False, negated),
     ("A negation that no rule makes", False, negated_otherwise),
     ("A number changed", False, number_changed),
+    ("A minus sign added", False, lambda text: re.sub(r"(?<= )(?=\d)", "-", text, count=1)),
+    ("A decimal point added", False, lambda text: re.sub(r"(?<= \d)(?=\d )", ".", text, count=1)),
     ("An opposite that no rule lists", False, replaced(_OPPOSITES)),
     ("Two names swapped", False, names_swapped),
 ]

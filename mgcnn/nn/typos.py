@@ -7,6 +7,9 @@ from mgcnn.nn.phrases import Phrases
 from mgcnn.vocabulary.tokenizer import Tokenizer
 from mgcnn.vocabulary.typos import COLUMNS, TYPO_SCALE, differ_by_a_typo, letter_table
 
+# The other parts must still learn from typos, or they would reject more synonyms and second typos.
+_SHARE_IN_TRAINING = 0.1
+
 
 class Typos(nn.Module):
     """Adds a learned amount to the logit of two texts that differ by a typo.
@@ -28,4 +31,7 @@ class Typos(nn.Module):
     def forward(self, a: Phrases, b: Phrases) -> Tensor:
         """-> [pairs, 1]"""
         difference = self.letters[a.ids].long().sum(dim=1) - self.letters[b.ids].long().sum(dim=1)
-        return TYPO_SCALE * self.weight * differ_by_a_typo(difference, a.lengths == b.lengths)[:, None]
+        is_typo = differ_by_a_typo(difference, a.lengths == b.lengths)
+        if self.training:
+            is_typo = is_typo & (torch.rand(is_typo.shape, device=is_typo.device) < _SHARE_IN_TRAINING)
+        return TYPO_SCALE * self.weight * is_typo[:, None]

@@ -15,6 +15,7 @@ LONGEST_TEXT = 600  # characters
 _TRIES = 8  # texts that a rule is tried on before another rule is drawn
 _ALSO_HARMLESS = 0.25
 _BOTH_NEGATED = 0.15
+_PREPARED = 0.7
 
 
 class Change(NamedTuple):
@@ -37,21 +38,28 @@ class AugmentedPair(NamedTuple):
 def changes(english_texts: Sequence[str], matches: Sequence[tuple[str, str]] = ()) -> list[Change]:
     return [
         Change("copy", lambda text, _: text, True, 1, english_only=False),
-        Change("typo", surface.typo, True, 32, english_only=False, on_real_pairs=0.3),
+        Change("typo", surface.typo, True, 40, english_only=False, on_real_pairs=0.3),
         Change("case", surface.case, True, 1, english_only=False),
         Change("spacing", surface.spacing, True, 4, english_only=False),
         Change("punctuation", surface.punctuation, True, 4, english_only=False),
         Change("contraction", negation.contraction, True, 3),
         Change("same number", numbers.same_number, True, 1),
         Change("synonym", wording.synonym, True, 4),
-        Change("reworded", wording.as_in_a_match(matches), True, 8),
+        Change("reworded", wording.as_in_a_match(matches), True, 10),
         Change("filler", wording.filler, True, 4),
         Change("word order", wording.word_order, True, 1),
         Change("negation added", negation.added, False, 17, on_real_pairs=0.06),
         Change("negation removed", negation.removed, False, 2),
         Change("negative prefix", negation.prefixed, False, 4),
         Change("other digits", numbers.other_digits, False, 8, english_only=False, on_real_pairs=0.02),
-        Change("other sign", numbers.other_sign, False, 8, False, prepare=numbers.with_place_for_sign),
+        Change(
+            "other sign",
+            numbers.other_sign,
+            False,
+            5,
+            english_only=False,
+            prepare=numbers.with_place_for_sign,
+        ),
         Change("other number word", numbers.other_number_word, False, 4),
         Change("opposite", wording.opposite, False, 10),
         Change("phrase dropped", wording.phrase_dropped, False, 4),
@@ -92,7 +100,7 @@ def _attempts(pairs: Sequence[tuple[str, str, float]], rng: Random) -> Iterator[
         if rng.random() >= change.on_real_pairs:
             if in_english and rng.random() < _BOTH_NEGATED:
                 text = negation.added(text, rng)  # or the mere presence of "not" would mean no
-            if change.prepare and rng.random() < 0.7:
+            if change.prepare and rng.random() < _PREPARED:
                 text = change.prepare(text, rng)
             other, target = text, 1.0
         changed = change.rule(text, rng)
