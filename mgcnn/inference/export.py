@@ -16,7 +16,8 @@ from mgcnn import acceleration
 from mgcnn.errors import InputError
 from mgcnn.files.display import printable
 from mgcnn.files.folders import replace_folder, require_replaceable
-from mgcnn.inference.folder import TOKENIZER, SavedModel, write_json
+from mgcnn.inference.folder import TOKENIZER, write_json
+from mgcnn.inference.stored import TorchModel
 from mgcnn.nn import LSTM, BiLSTM
 from mgcnn.nn.batch import Texts
 from mgcnn.nn.network import Network
@@ -31,7 +32,7 @@ _CURE = "Score it with mgcnn, or train with the parts of a bundled config."
 class _Scoring(nn.Module):
     """The network with its calibration, as `decision` applies it."""
 
-    def __init__(self, model: SavedModel) -> None:
+    def __init__(self, model: TorchModel) -> None:
         super().__init__()
         assert model.task is not None
         self.network, self.task, self.calibration = model.network, model.task, model.calibration
@@ -70,7 +71,7 @@ class _OnnxLSTM(nn.Module):
         return states[:, 0].transpose(0, 1), None
 
 
-def export_model(model: SavedModel, folder: Path) -> None:
+def export_model(model: TorchModel, folder: Path) -> None:
     """Write the graph, the tokenizer and the settings that scoring needs: all of them, or nothing."""
     if not isinstance(model.network, Network) or model.task is None:
         raise InputError("a pretrained encoder scores nothing. Export a model trained from it with --init.")

@@ -18,8 +18,7 @@ from mgcnn import __version__
 from mgcnn.errors import InputError
 from mgcnn.files.folders import read_config, reading, replace_folder, require_config, require_replaceable
 from mgcnn.inference.decision import Calibration
-from mgcnn.inference.stored import SavedModel as SavedModel
-from mgcnn.inference.stored import StoredModel, check_settings, check_weights, require_torch
+from mgcnn.inference.stored import StoredModel, TorchModel, check_settings, check_weights, require_torch
 from mgcnn.task import Task
 from mgcnn.vocabulary.subwords import HubTokenizer, load_tokenizer
 
@@ -38,15 +37,15 @@ def check_output(folder: Path) -> None:
     require_replaceable(Path(folder), _own_files, "model", (CONFIG, WEIGHTS, METRICS), _OTHER_FILES)
 
 
-def save_model(model: SavedModel, folder: Path, extras: Callable[[Path], None] | None = None) -> None:
+def save_model(model: TorchModel, folder: Path, extras: Callable[[Path], None] | None = None) -> None:
     """Write the folder whole or not at all. `extras` may add files before it is put in place."""
     write_folder(model.stored(), Path(folder), extras)
 
 
-def load_model(folder: str | os.PathLike[str], *, trust_code: bool = False) -> SavedModel:
+def load_model(folder: str | os.PathLike[str], *, trust_code: bool = False) -> TorchModel:
     model = read_folder(folder)
     network = build_network(model, trust_code)
-    return SavedModel(network, model.tokenizer, model.task, model.calibration, model.metrics)
+    return TorchModel(network, model.tokenizer, model.task, model.calibration, model.metrics)
 
 
 def write_folder(model: StoredModel, folder: Path, extras: Callable[[Path], None] | None = None) -> None:

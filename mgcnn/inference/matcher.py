@@ -16,7 +16,7 @@ from mgcnn.files.display import counted
 from mgcnn.inference import decision
 from mgcnn.inference.folder import read_folder, write_folder
 from mgcnn.inference.scorer import Scorer
-from mgcnn.inference.stored import SavedModel, StoredModel, require_torch
+from mgcnn.inference.stored import StoredModel, TorchModel, require_torch
 
 if TYPE_CHECKING:
     import torch
@@ -39,10 +39,10 @@ class Matcher:
     """A trained model. Make one with `Matcher.load`. Several threads may share it."""
 
     def __init__(
-        self, model: SavedModel | StoredModel, device: str | torch.device = "cpu", *, trust_code: bool = False
+        self, model: TorchModel | StoredModel, device: str | torch.device = "cpu", *, trust_code: bool = False
     ) -> None:
-        network = cast("Network", model.network) if isinstance(model, SavedModel) else None
-        stored = model.stored() if isinstance(model, SavedModel) else model
+        network = cast("Network", model.network) if isinstance(model, TorchModel) else None
+        stored = model.stored() if isinstance(model, TorchModel) else model
         if "head" not in stored.description or stored.task is None:
             raise InputError("this is a pretrained encoder, which scores nothing. Train from it with --init.")
         self.task, self.calibration = stored.task, stored.calibration

@@ -22,7 +22,7 @@ _LARGEST = 1e6  # far above any trained value, and far below what overflows
 
 
 @dataclass
-class SavedModel:
+class TorchModel:
     network: Network | TextEncoder
     tokenizer: Tokenizer
     task: Task | None = None  # None for a pretrained encoder

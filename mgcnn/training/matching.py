@@ -13,8 +13,8 @@ from mgcnn.errors import InputError
 from mgcnn.evaluation import metrics
 from mgcnn.evaluation.calibration import calibrate
 from mgcnn.inference.decision import Calibration, scores
-from mgcnn.inference.folder import SavedModel
 from mgcnn.inference.matcher import Matcher
+from mgcnn.inference.stored import TorchModel
 from mgcnn.nn import Association, Channel, Head, MatchFeatures, Pooling
 from mgcnn.nn.batch import PairBatch
 from mgcnn.nn.network import Network
@@ -134,7 +134,7 @@ class MatchingModule(TextModule):
             raise InputError("the module has no network yet. Train it, or load it from a checkpoint.")
         network = copy.deepcopy(self.network).float().cpu()
         network.load_state_dict(self.snapshot())
-        matcher = Matcher(SavedModel(network.eval(), self.tokenizer, self.task))
+        matcher = Matcher(TorchModel(network.eval(), self.tokenizer, self.task))
         if calibrate_on is not None:
             calibrate_on.setup()
             val = calibrate_on.splits["val"]

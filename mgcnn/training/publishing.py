@@ -15,8 +15,9 @@ from mgcnn.evaluation.baselines import baselines, unbeaten
 from mgcnn.evaluation.calibration import calibrate
 from mgcnn.evaluation.metrics import evaluate, measure
 from mgcnn.evaluation.uncertainty import headline_interval
-from mgcnn.inference.folder import SavedModel, save_model
+from mgcnn.inference.folder import save_model
 from mgcnn.inference.matcher import Matcher
+from mgcnn.inference.stored import TorchModel
 from mgcnn.tracking.logger import RunLogger
 from mgcnn.tracking.pyfunc import write_mlflow_model
 from mgcnn.tracking.store import runs_folder
@@ -48,7 +49,7 @@ def publish(
     else:
         module.network.load_state_dict(best.weights)
         metrics["best_epoch"] = best.epoch
-    model = SavedModel(module.network.float().cpu().eval(), module.tokenizer, module.task, metrics=metrics)
+    model = TorchModel(module.network.float().cpu().eval(), module.tokenizer, module.task, metrics=metrics)
     if isinstance(config.data, PairDataModule):
         splits = config.data.splits
         if folds:

@@ -10,7 +10,8 @@ import torch
 from mgcnn.datamodules import PairDataModule, TextDataModule
 from mgcnn.errors import InputError
 from mgcnn.evaluation.overlap import falls_with_overlap
-from mgcnn.inference.folder import SavedModel, load_model
+from mgcnn.inference.folder import load_model
+from mgcnn.inference.stored import TorchModel
 from mgcnn.nn import MLP, AlignmentPooling
 from mgcnn.nn.network import Network, TextEncoder
 from mgcnn.nn.prior import choose_prior
@@ -34,7 +35,7 @@ class Start:
     vocabulary: Vocabulary
     task: Task | None = None  # None in pretraining
     built_in: dict[str, Any] = field(default_factory=dict)  # the settings of `Network` that the data decides
-    model: SavedModel | None = None  # in the folder `init`
+    model: TorchModel | None = None  # in the folder `init`
     data: PairDataModule | None = None  # unless a checkpoint's weights will be loaded
 
     def initialise(self, network: Network | TextEncoder, init: str) -> None:

@@ -12,7 +12,7 @@ from torch.nn import functional as F
 
 from mgcnn.errors import InputError
 from mgcnn.inference.assembly import describe
-from mgcnn.inference.folder import SavedModel
+from mgcnn.inference.stored import TorchModel
 from mgcnn.nn.network import Network, TextEncoder
 from mgcnn.vocabulary.building import count_tokens
 from mgcnn.vocabulary.pieces import RESERVED, ModelProto, scored_pieces, with_pieces
@@ -27,7 +27,7 @@ def text_encoder_of(network: Network | TextEncoder) -> TextEncoder:
 
 
 @torch.no_grad()
-def suited_to_texts(start: SavedModel, texts: Callable[[], Iterable[str]], tuned_rows: int) -> SavedModel:
+def suited_to_texts(start: TorchModel, texts: Callable[[], Iterable[str]], tuned_rows: int) -> TorchModel:
     """A pretrained encoder whose trained rows are those of the commonest tokens in `texts`.
 
     Only the first rows of a table are trained, so the pieces are renumbered. Texts are cut up and encoded

@@ -3,7 +3,8 @@ import pytest
 
 from mgcnn import InputError, Matcher, nn
 from mgcnn.cli import main
-from mgcnn.inference.folder import SavedModel, save_model
+from mgcnn.inference.folder import save_model
+from mgcnn.inference.stored import TorchModel
 from mgcnn.vocabulary.building import build_vocabulary
 from support.models import TASKS, random_pairs, recommended_parts, tiny_network
 
@@ -31,7 +32,7 @@ def vocabulary(tmp_path_factory):
 
 
 def model(vocabulary, **parts):
-    return SavedModel(tiny_network(vocabulary, dim=16, **parts), vocabulary.tokenizer, TASKS["binary"])
+    return TorchModel(tiny_network(vocabulary, dim=16, **parts), vocabulary.tokenizer, TASKS["binary"])
 
 
 def test_a_word_matches_a_phrase_and_the_rest_is_listed(vocabulary):

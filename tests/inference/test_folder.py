@@ -9,7 +9,8 @@ import safetensors.numpy
 
 from mgcnn import InputError, Matcher
 from mgcnn.inference.decision import Calibration
-from mgcnn.inference.folder import SavedModel, load_model, save_model
+from mgcnn.inference.folder import load_model, save_model
+from mgcnn.inference.stored import TorchModel
 from support.models import random_pairs, save_tiny_model, shaken, tiny_model
 
 PAIRS = random_pairs(12)
@@ -151,7 +152,7 @@ def test_a_users_part_is_imported_only_when_trusted(tmp_path, monkeypatch):
 
 def test_a_pretrained_encoder_says_what_to_do_with_it(tmp_path):
     model = tiny_model()
-    save_model(SavedModel(model.network.text, model.tokenizer), tmp_path / "encoder")
+    save_model(TorchModel(model.network.text, model.tokenizer), tmp_path / "encoder")
     with pytest.raises(InputError, match="--init"):
         Matcher.load(tmp_path / "encoder")
 

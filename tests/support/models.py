@@ -7,7 +7,8 @@ import torch
 
 from mgcnn import nn
 from mgcnn.inference.assembly import new_text_encoder
-from mgcnn.inference.folder import SavedModel, save_model
+from mgcnn.inference.folder import save_model
+from mgcnn.inference.stored import TorchModel
 from mgcnn.nn.batch import Texts
 from mgcnn.nn.network import Network
 from mgcnn.task import Task
@@ -58,7 +59,7 @@ def tiny_network(vocabulary=None, *, outputs=1, symmetric=False, dim=8, **parts)
 
 def tiny_model(kind="binary", max_tokens=512, **settings):
     vocabulary, task = tiny_vocabulary(max_tokens), TASKS[kind]
-    return SavedModel(tiny_network(vocabulary, outputs=task.outputs, **settings), vocabulary.tokenizer, task)
+    return TorchModel(tiny_network(vocabulary, outputs=task.outputs, **settings), vocabulary.tokenizer, task)
 
 
 def save_tiny_model(folder, kind="binary", **settings):

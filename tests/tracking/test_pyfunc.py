@@ -15,7 +15,8 @@ from mlflow.types import ColSpec, Schema
 from packaging.requirements import Requirement
 
 from mgcnn import InputError, Matcher
-from mgcnn.inference.folder import SavedModel, save_model
+from mgcnn.inference.folder import save_model
+from mgcnn.inference.stored import TorchModel
 from mgcnn.tracking.pyfunc import write_mlflow_model
 from support.models import SENTENCES, TASKS, tiny_model
 from support.servers import fetch, free_port, serving
@@ -128,7 +129,7 @@ def test_a_csv_request_keeps_every_cell(tmp_path):
 def test_a_pretrained_encoder_is_no_mlflow_model(tmp_path):
     model = tiny_model()
     save_model(
-        SavedModel(model.network.text, model.tokenizer), tmp_path / "encoder", extras=write_mlflow_model
+        TorchModel(model.network.text, model.tokenizer), tmp_path / "encoder", extras=write_mlflow_model
     )
     assert not (tmp_path / "encoder" / "MLmodel").exists()
 

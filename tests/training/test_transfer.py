@@ -4,7 +4,8 @@ import torch
 from torch.nn import functional as F
 
 from mgcnn.errors import InputError
-from mgcnn.inference.folder import SavedModel, load_model, save_model
+from mgcnn.inference.folder import load_model, save_model
+from mgcnn.inference.stored import TorchModel
 from mgcnn.nn import CNN, GPCNN, LSTM, TCN, BiLSTM, PhraseSums
 from mgcnn.nn.batch import Texts
 from mgcnn.training.transfer import copy_weights, suited_to_texts
@@ -73,7 +74,7 @@ def test_the_new_texts_words_become_the_trained_rows_and_keep_their_meaning():
         phrases = model.network(Texts.gather(tokens.ids, tokens.offsets, np.arange(len(SENTENCES))))
         return phrases.vectors, phrases.kinds
 
-    start = SavedModel(overgrown(), tiny_vocabulary().tokenizer)
+    start = TorchModel(overgrown(), tiny_vocabulary().tokenizer)
     before, old_ids = encode(start), start.tokenizer.encode(["museum bread"]).ids
     rows = RESERVED + len(set(old_ids))
     assert old_ids.max() >= rows
@@ -91,7 +92,7 @@ def test_a_fit_trains_words_that_pretraining_lacked_unless_it_is_frozen(config):
     pretrained = overgrown()
     pretrained.tuned_rows = RESERVED
     pretrained.embedding.delta = torch.nn.Parameter(torch.zeros(RESERVED, 8))
-    save_model(SavedModel(pretrained, tiny_vocabulary().tokenizer), "encoder")
+    save_model(TorchModel(pretrained, tiny_vocabulary().tokenizer), "encoder")
     start = ["--init", "encoder", "--trainer.max_epochs", 1]
     fit(config("binary"), "frozen", *start, "--model.freeze_encoder", "true")
     fit(config("binary"), "tuned", *start)
