@@ -19,13 +19,13 @@ from mgcnn.data.pairs import Columns, Pairs
 from mgcnn.datamodules.base import TextDataModule
 from mgcnn.datamodules.batching.collate import TokenisedPairs
 from mgcnn.datamodules.batching.loader import Items
-from mgcnn.datamodules.labelling.distillation import distil
-from mgcnn.datamodules.labelling.examples import Examples
-from mgcnn.datamodules.labelling.small_changes import made_up_pairs, suits_small_changes
-from mgcnn.datamodules.labelling.splits import complete_splits
-from mgcnn.datamodules.labelling.unlabelled import Unlabelled, read_unlabelled
 from mgcnn.errors import InputError
 from mgcnn.nn.batch import PairBatch
+from mgcnn.supervision.distillation import distil
+from mgcnn.supervision.examples import Examples
+from mgcnn.supervision.small_changes import made_up_pairs, suits_small_changes
+from mgcnn.supervision.splits import complete_splits
+from mgcnn.supervision.unlabelled import Unlabelled, read_unlabelled
 from mgcnn.task import Task, TaskKind
 from mgcnn.vocabulary.tokenizer import Tokenizer
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import yaml
 
 CONDA_ENV, PYTHON_ENV, CODE, LOADER = "conda.yaml", "python_env.yaml", "code.zip", "mgcnn_loader"
-_NOT_FOR_SCORING = {"cli", "datamodules", "experiments", "sweeps", "training"}
+_NOT_FOR_SCORING = {"cli", "datamodules", "experiments", "supervision", "sweeps", "training"}
 
 
 def write_environment(folder: Path) -> None:

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 
 from mgcnn.data.batching import budget_batches
-from mgcnn.datamodules.labelling.caching import cached_array
 from mgcnn.devices import usable_device
 from mgcnn.errors import InputError
 from mgcnn.files.display import counted
@@ -17,6 +16,7 @@ from mgcnn.inference.decision import Calibration
 from mgcnn.inference.folder import CONFIG
 from mgcnn.inference.matcher import Matcher
 from mgcnn.progress import progress_bar
+from mgcnn.supervision.caching import cached_array
 from mgcnn.task import TaskKind
 from mgcnn.vocabulary.model_files import model_fingerprint
 from mgcnn.vocabulary.transformer import load_pretrained, token_limit

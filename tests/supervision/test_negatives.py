@@ -4,8 +4,8 @@ import pytest
 
 from mgcnn.data.identity import text_key
 from mgcnn.datamodules import PairFiles
-from mgcnn.datamodules.labelling.neighbours import Retriever
 from mgcnn.errors import InputError
+from mgcnn.supervision.neighbours import Retriever
 from mgcnn.vocabulary import transformer
 from support.bert import write_tiny_bert
 from support.data import ready, write_csv

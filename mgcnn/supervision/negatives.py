@@ -11,9 +11,9 @@ from scipy.cluster.hierarchy import DisjointSet
 from mgcnn.data.identity import text_key
 from mgcnn.data.labels import polarity
 from mgcnn.data.pairs import Pairs
-from mgcnn.datamodules.labelling.caching import cached_array
-from mgcnn.datamodules.labelling.neighbours import Neighbours, Retriever, distinct
 from mgcnn.errors import InputError
+from mgcnn.supervision.caching import cached_array
+from mgcnn.supervision.neighbours import Neighbours, Retriever, distinct
 
 log = logging.getLogger(__name__)
 

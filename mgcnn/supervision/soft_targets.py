@@ -7,11 +7,11 @@ from scipy.special import expit, softmax
 from sklearn.metrics import roc_auc_score
 
 from mgcnn.data.labels import class_key, polarity
-from mgcnn.datamodules.labelling.examples import Examples
-from mgcnn.datamodules.labelling.teachers import Pair, Teacher
 from mgcnn.errors import InputError
 from mgcnn.evaluation.calibration import calibrate
 from mgcnn.files.display import listed
+from mgcnn.supervision.examples import Examples
+from mgcnn.supervision.teachers import Pair, Teacher
 from mgcnn.task import Task
 
 log = logging.getLogger(__name__)

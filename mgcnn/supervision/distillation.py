@@ -7,12 +7,12 @@ from itertools import chain
 import numpy as np
 
 from mgcnn.data.identity import text_key
-from mgcnn.datamodules.labelling.caching import cached_array
-from mgcnn.datamodules.labelling.examples import Examples
-from mgcnn.datamodules.labelling.neighbours import Retriever, distinct
-from mgcnn.datamodules.labelling.soft_targets import SoftTargets, group_shares
-from mgcnn.datamodules.labelling.teachers import Pair, load_teacher
-from mgcnn.datamodules.labelling.unlabelled import Unlabelled
+from mgcnn.supervision.caching import cached_array
+from mgcnn.supervision.examples import Examples
+from mgcnn.supervision.neighbours import Retriever, distinct
+from mgcnn.supervision.soft_targets import SoftTargets, group_shares
+from mgcnn.supervision.teachers import Pair, load_teacher
+from mgcnn.supervision.unlabelled import Unlabelled
 from mgcnn.task import Task
 
 log = logging.getLogger(__name__)

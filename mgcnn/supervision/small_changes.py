@@ -8,9 +8,9 @@ import numpy as np
 from mgcnn.data.augmentation.pairs import augment
 from mgcnn.data.identity import text_key
 from mgcnn.data.pairs import Pairs
-from mgcnn.datamodules.labelling.examples import Examples
 from mgcnn.evaluation.overlap import falls_with_overlap
 from mgcnn.files.display import quoted
+from mgcnn.supervision.examples import Examples
 from mgcnn.task import Task
 
 log = logging.getLogger(__name__)

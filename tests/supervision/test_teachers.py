@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from mgcnn.datamodules import PairFiles
-from mgcnn.datamodules.labelling import distillation, teachers
 from mgcnn.errors import InputError
 from mgcnn.inference.matcher import Matcher
+from mgcnn.supervision import distillation, teachers
 from support.bert import write_tiny_bert
 from support.data import ready, write_csv
 from support.models import random_pairs, save_tiny_model

@@ -6,8 +6,8 @@ from dataclasses import replace
 from mgcnn.data.holdout import hold_out
 from mgcnn.data.labels import truth
 from mgcnn.data.pairs import Pairs
-from mgcnn.datamodules.labelling.negatives import with_negatives
-from mgcnn.datamodules.labelling.neighbours import Retriever
+from mgcnn.supervision.negatives import with_negatives
+from mgcnn.supervision.neighbours import Retriever
 from mgcnn.task import Task, TaskKind
 
 log = logging.getLogger(__name__)
