@@ -94,7 +94,7 @@ def run(device: str, quick: bool) -> tuple[str, bool]:
     parts = [
         "# mgcnn's GPU check",
         _machine(device),
-        f"It took {time.monotonic() - started:.0f} s, on {checks.pairs:,} made-up pairs of MSRP's lengths.",
+        f"It took {time.monotonic() - started:.0f} s, on {checks.pairs:,} synthetic pairs of MSRP's lengths.",
         tabulate(rows, ["Check", "Result", "Measured"], "github"),
         _speed_table(speeds),
         "All are timed in float32, and train on 64 pairs a step. Scoring is from strings. The GPU waits "

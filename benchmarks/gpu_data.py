@@ -1,4 +1,4 @@
-"""Made-up data of MSRP's shape, so that the GPU check needs no download."""
+"""Synthetic data of MSRP's shape, so that the GPU check needs no download."""
 
 import json
 from pathlib import Path

@@ -23,7 +23,7 @@ from mgcnn.errors import InputError
 from mgcnn.nn.batch import PairBatch
 from mgcnn.supervision.distillation import distil
 from mgcnn.supervision.examples import Examples
-from mgcnn.supervision.small_changes import made_up_pairs, suits_small_changes
+from mgcnn.supervision.small_changes import augmented_pairs, suits_small_changes
 from mgcnn.supervision.splits import complete_splits
 from mgcnn.supervision.unlabelled import Unlabelled, read_unlabelled
 from mgcnn.task import Task, TaskKind
@@ -44,7 +44,7 @@ class PairDataModule(TextDataModule):
         split_seed: Seeds that choice and any added pairs, so that runs with different seeds share their data.
         max_group_size: A larger ranking group trains on a new sample of this many candidates each epoch.
         negatives: Wrong second texts mined for each pair of a file that holds only matches.
-        small_changes: For a yes/no task, also train on made-up pairs in which a typo matches and a negation,
+        small_changes: For a yes/no task, also train on augmented pairs in which a typo matches and a negation,
             another number or an opposite doesn't.
         unlabelled: Texts or pairs with no labels, for the tokenizer, the starting vectors and a teacher.
         teacher_pairs: The most unlabelled and mined pairs that a teacher labels.
@@ -158,21 +158,21 @@ class PairDataModule(TextDataModule):
         return {text_key(text) for pairs in measured for text in chain(pairs.text_a, pairs.text_b)}
 
     def _choose_training_pairs(self) -> None:
-        """The training split, then the pairs that a teacher labelled, then the store of made-up ones."""
+        """The training split, then the pairs that a teacher labelled, then the store of augmented ones."""
         train = self.splits["train"]
         group_ids = train.group_ids() if self.task.kind == "ranking" else None
         self._training = Examples(train.text_a, train.text_b, self._targets["train"], group_ids)
         if self.teacher is not None:
             self._learn_from(self.teacher)
-        self._in_every_epoch, self._made_up_per_epoch = len(self._training), 0
+        self._in_every_epoch, self._augmented_per_epoch = len(self._training), 0
         if self.small_changes and suits_small_changes(
             train, self.task, "train_mined_negatives" in self._counts
         ):
-            made_up, self._made_up_per_epoch = made_up_pairs(
+            augmented, self._augmented_per_epoch = augmented_pairs(
                 self.splits, self.task, self._in_every_epoch, self.split_seed
             )
-            self._training += made_up
-            self._counts["made_up_pairs"] = len(made_up)
+            self._training += augmented
+            self._counts["augmented_pairs"] = len(augmented)
         if self._training.group_ids is not None:
             self._keep_rankable(Groups.of_rows(self._training.group_ids, self._training.targets))
 
@@ -240,15 +240,15 @@ class PairDataModule(TextDataModule):
             count = len(self.training_groups(np.random.default_rng(0)))
             return self.training_loader(count, lambda rng: train.group_items(self.training_groups(rng)))
         items = train.pair_items(self._training.targets)
-        if not self._made_up_per_epoch:
+        if not self._augmented_per_epoch:
             return self.training_loader(self._in_every_epoch, lambda _: items)
 
         def draw(rng: np.random.Generator) -> Items[PairBatch]:
             fixed, store = np.split(np.arange(len(self._training)), [self._in_every_epoch])
-            rows = np.concatenate([fixed, rng.choice(store, self._made_up_per_epoch, replace=False)])
+            rows = np.concatenate([fixed, rng.choice(store, self._augmented_per_epoch, replace=False)])
             return Items(items.lengths[rows], lambda chosen: items.collate(rows[chosen]))
 
-        return self.training_loader(self._in_every_epoch + self._made_up_per_epoch, draw)
+        return self.training_loader(self._in_every_epoch + self._augmented_per_epoch, draw)
 
     def val_dataloader(self) -> DataLoader[PairBatch]:
         return self._split_loader("val")

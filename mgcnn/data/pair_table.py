@@ -29,7 +29,7 @@ class PairTable(Table):
         return self.text_a, self.text_b
 
     def names(self) -> list[str]:
-        """The header, made up if the file has none."""
+        """The header, generated if the file has none."""
         texts = {self.text_a: "text_a", self.text_b: "text_b"}
         return self.header or [texts.get(index, f"column_{index + 1}") for index in range(self.width)]
 

@@ -22,7 +22,7 @@ logger = logging.getLogger(__name__)
 @dataclass
 class TextTable:
     source: str
-    header: list[str]  # made up if the file has none
+    header: list[str]  # generated if the file has none
     columns: list[int]
     rows: Iterator[Record]
     has_wanted: bool  # the columns are those that were asked for
@@ -64,9 +64,11 @@ def open_texts(
         if optional and is_clear and not wanted.is_named_in(names):
             wanted = Wanted((), setting)
         chosen = _text_columns(table, wanted, pairs) if table.width else [0]
-        made_up = ["text" if [index] == chosen else f"column_{index + 1}" for index in range(len(names))]
+        default_header = [
+            "text" if [index] == chosen else f"column_{index + 1}" for index in range(len(names))
+        ]
         body = table.whole_rows(*chosen)
-        yield TextTable(table.source, table.header or made_up, chosen, body, bool(wanted.columns))
+        yield TextTable(table.source, table.header or default_header, chosen, body, bool(wanted.columns))
 
 
 def _is_table(grid: Grid, wanted: Wanted) -> bool:

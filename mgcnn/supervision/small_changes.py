@@ -21,7 +21,7 @@ _PER_OTHER_PAIR = 0.5
 _EPOCHS_IN_STORE = 5
 
 
-def made_up_pairs(splits: dict[str, Pairs], task: Task, others: int, seed: int) -> tuple[Examples, int]:
+def augmented_pairs(splits: dict[str, Pairs], task: Task, others: int, seed: int) -> tuple[Examples, int]:
     """A store of pairs made from the training texts, and how many join an epoch of `others` pairs."""
     train = splits["train"]
     targets = task.targets(train)

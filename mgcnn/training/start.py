@@ -68,7 +68,7 @@ def prepare_start(settings: Any, data: TextDataModule) -> Start:
         start.built_in = {
             "prior": prior if settings.prior is None else settings.prior,
             "copies_match": settings.copies_match,
-            "typos_match": "made_up_pairs" in data.summary(),
+            "typos_match": "augmented_pairs" in data.summary(),
             "scripts": sorted({*scripts, *getattr(earlier, "scripts", ())}),
         }
     return start

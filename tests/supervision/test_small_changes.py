@@ -24,11 +24,11 @@ def epoch(loader):
 def test_augmented_pairs_reach_training_alone(tmp_path, caplog):
     caplog.set_level(logging.INFO)
     plain, data = files(tmp_path), files(tmp_path, small_changes=True)
-    made_up = data.summary()["made_up_pairs"]
-    assert f"of {made_up} augmented pairs (typo " in caplog.text
+    augmented = data.summary()["augmented_pairs"]
+    assert f"of {augmented} augmented pairs (typo " in caplog.text
     assert data.splits == plain.splits
     assert data.fingerprint == plain.fingerprint
-    assert data.summary() == plain.summary() | {"made_up_pairs": made_up}
+    assert data.summary() == plain.summary() | {"augmented_pairs": augmented}
     assert list(data.training_texts()) == list(plain.training_texts())
     assert epoch(data.val_dataloader()) == list(range(6))
 
