@@ -35,7 +35,7 @@ class STSB(PairDataModule):
             splits = read_glue_copy(folder, "stsb", _LABELLED_IN_GLUE) or read_files(folder, _FILES, columns)
         if "test" not in splits:
             log.warning(
-                "GLUE withholds STS-B's test labels. For test figures, set `data.root` to a folder with %s.",
+                "GLUE withholds STS-B's test labels. For test metrics, set `data.root` to a folder with %s.",
                 ", ".join(_FILES.values()),
             )
         return splits

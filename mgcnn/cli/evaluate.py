@@ -1,4 +1,4 @@
-"""`mgcnn evaluate`: a saved model's figures on a labelled file."""
+"""`mgcnn evaluate`: a saved model's metrics on a labelled file."""
 
 import argparse
 import math
@@ -33,6 +33,6 @@ def run(argv: list[str]) -> None:
 
     matcher = arguments.load_matcher(args)
     pairs = read_pairs(args.file, arguments.chosen_columns(args), matcher.task.kind)
-    figures = evaluate(matcher, pairs, precision=args.precision, recall=args.recall)
+    metrics = evaluate(matcher, pairs, precision=args.precision, recall=args.recall)
     # JSON has no NaN.
-    arguments.print_json({name: value if math.isfinite(value) else None for name, value in figures.items()})
+    arguments.print_json({name: value if math.isfinite(value) else None for name, value in metrics.items()})

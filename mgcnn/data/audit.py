@@ -1,4 +1,4 @@
-"""Flaws in a data set that would flatter a model's figures, or cap them."""
+"""Flaws in a data set that would flatter a model's metrics, or cap them."""
 
 import logging
 from itertools import combinations
@@ -29,7 +29,7 @@ def audit(splits: dict[str, Pairs]) -> dict[str, int]:
         known = set(keys[first])
         shared = [row for row, (a, b) in enumerate(keys[second]) if (a, b) in known or (b, a) in known]
         counts[f"{first}_{second}_shared"] = _report(
-            splits[second], shared, f"pairs shared by {first} and {second}, flattering the figures"
+            splits[second], shared, f"pairs shared by {first} and {second}, flattering the metrics"
         )
     return counts
 

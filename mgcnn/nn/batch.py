@@ -37,7 +37,7 @@ class Texts:
 
 
 @dataclass(kw_only=True)
-class EmbeddedTexts(Texts):
+class ContextualTexts(Texts):
     """Texts that a transformer has read."""
 
     words: Tensor  # [texts, tokens, dim], zero at padding

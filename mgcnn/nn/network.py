@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from mgcnn.acceleration import replaceable
 from mgcnn.errors import InputError
-from mgcnn.nn.batch import EmbeddedTexts, Texts
+from mgcnn.nn.batch import ContextualTexts, Texts
 from mgcnn.nn.channels import Channel
 from mgcnn.nn.dropout import dropout
 from mgcnn.nn.embedding import TokenEmbedding
@@ -64,7 +64,7 @@ class TextEncoder(nn.Module):
         ids, lengths = texts.ids, texts.lengths.clamp(min=1)
         mask, kinds = length_mask(lengths, ids.shape[1]), F.embedding(ids, self.embedding.kinds)
         tokens = {"ids": ids, "lengths": lengths, "word_mask": mask, "kinds": kinds}
-        return tokens | {"embedding": texts.embedding} if isinstance(texts, EmbeddedTexts) else tokens
+        return tokens | {"embedding": texts.embedding} if isinstance(texts, ContextualTexts) else tokens
 
     def word_vectors(self, tokens: Texts | Tensor) -> Tensor:
         """A table takes any tensor of ids, and a transformer whole texts."""

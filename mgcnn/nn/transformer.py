@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from mgcnn.errors import InputError
-from mgcnn.nn.batch import EmbeddedTexts, Texts
+from mgcnn.nn.batch import ContextualTexts, Texts
 from mgcnn.nn.embedding import KINDS
 from mgcnn.nn.masks import length_mask
 from mgcnn.vocabulary.transformer import pool_states
@@ -87,9 +87,9 @@ class TransformerEmbedding(nn.Module):
 
     def forward(self, texts: Texts) -> Tensor:
         """-> [texts, tokens, dim], zero at padding"""
-        return (texts if isinstance(texts, EmbeddedTexts) else self.read(texts)).words
+        return (texts if isinstance(texts, ContextualTexts) else self.read(texts)).words
 
-    def read(self, texts: Texts) -> EmbeddedTexts:
+    def read(self, texts: Texts) -> ContextualTexts:
         if texts.ids.shape[1] > self.max_tokens:
             raise InputError(f"the transformer reads at most {self.max_tokens} tokens. Lower max_tokens.")
         if any(weight.requires_grad for weight in self.model.parameters()):
@@ -98,7 +98,7 @@ class TransformerEmbedding(nn.Module):
             self.model.eval()
             # Half precision doubles what the cache holds. A text's first use is rounded like its later ones.
             states = self._cached_states(texts).float()
-        return EmbeddedTexts(texts.ids, texts.lengths, words=states[:, 1:], embedding=states[:, 0])
+        return ContextualTexts(texts.ids, texts.lengths, words=states[:, 1:], embedding=states[:, 0])
 
     def _states(self, texts: Texts) -> Tensor:
         """[texts, 1 + tokens, dim]: each text's embedding, and then its word vectors."""

@@ -11,7 +11,7 @@ from mlflow.entities import LifecycleStage, Run
 from mgcnn.errors import InputError
 from mgcnn.evaluation.names import BASELINES
 from mgcnn.sweeps.positions import PARENT_TAG, POSITION_TAG, SweepPosition, current_runs
-from mgcnn.sweeps.table import Row, Table
+from mgcnn.sweeps.table import Comparison, Row
 from mgcnn.tracking.settings import main_metrics
 from mgcnn.tracking.store import all_runs, open_existing_client, store_errors
 
@@ -29,7 +29,7 @@ class _Cell:
     runs: list[Run]  # one for each seed
 
 
-def compare(experiment: str, metrics: Sequence[str] = ()) -> Table:
+def compare(experiment: str, metrics: Sequence[str] = ()) -> Comparison:
     """With no `metrics`, the task's main metric on the validation and test data."""
     runs = [run for run in _runs(experiment) if PARENT_TAG not in run.data.tags]
     cells = _sweep_cells(runs) + _ordinary_cells(runs)
@@ -48,7 +48,7 @@ def compare(experiment: str, metrics: Sequence[str] = ()) -> Table:
     ]
     rows += [row for baseline in BASELINES for row in _baseline_rows(baseline, cells, metrics)]
     settings = list(dict.fromkeys(name for cell in cells for name in cell.settings))
-    return Table(experiment, settings, list(metrics), rows)
+    return Comparison(experiment, settings, list(metrics), rows)
 
 
 def _runs(name: str) -> list[Run]:

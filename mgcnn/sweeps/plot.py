@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 
 from mgcnn.evaluation.names import BASELINES
 from mgcnn.evaluation.plots import picture
-from mgcnn.sweeps.table import Table, is_fraction
+from mgcnn.sweeps.table import Comparison, is_fraction
 
 
-def plot_table(table: Table, path: Path) -> None:
+def plot_table(table: Comparison, path: Path) -> None:
     rows = [row for row in table.rows if not row.baseline]
     labels = [_wrapped(" · ".join(row.settings.values())) or table.experiment for row in rows]
     lines = max(label.count("\n") + 1 for label in labels)
@@ -28,7 +28,7 @@ def plot_table(table: Table, path: Path) -> None:
         figure.legend(legend.values(), legend, loc="outside lower center", ncols=3, frameon=False)
 
 
-def _plot_metric(axes: Axes, table: Table, metric: str) -> None:
+def _plot_metric(axes: Axes, table: Comparison, metric: str) -> None:
     factor = 100 if is_fraction(metric) else 1
     for height, row in enumerate(table.rows):  # the baselines come last
         mean, deviation = row.summary(metric)

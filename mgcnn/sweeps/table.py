@@ -34,7 +34,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Table:
+class Comparison:
     experiment: str
     settings: list[str]
     metrics: list[str]
@@ -45,7 +45,7 @@ def is_fraction(metric: str) -> bool:
     return bool(_FRACTION.search(metric))
 
 
-def as_markdown(table: Table) -> str:
+def as_markdown(table: Comparison) -> str:
     """For people: fractions are percentages."""
     titles = [f"{metric} (%)" if is_fraction(metric) else metric for metric in table.metrics]
     header = [*map(_escaped, table.settings or ["experiment"]), "seeds", *titles]
@@ -60,7 +60,7 @@ def as_markdown(table: Table) -> str:
     return tabulate(body, header, "github", disable_numparse=True) + "\n"
 
 
-def as_csv(table: Table) -> str:
+def as_csv(table: Comparison) -> str:
     """For programs: nothing is rounded or scaled."""
     text = io.StringIO()
     writer = DelimitedWriter(text, ",")
@@ -73,7 +73,7 @@ def as_csv(table: Table) -> str:
     return text.getvalue()
 
 
-def _labels(table: Table, row: Row) -> list[str]:
+def _labels(table: Comparison, row: Row) -> list[str]:
     first, *rest = [_escaped(row.settings.get(name, "")) for name in table.settings] or [""]
     if row.baseline:
         first = f"{first} *baseline: {row.baseline.replace('_', ' ')}*".lstrip()
