@@ -44,8 +44,8 @@ class PairDataModule(TextDataModule):
         split_seed: Seeds that choice and any added pairs, so that runs with different seeds share their data.
         max_group_size: A larger ranking group trains on a new sample of this many candidates each epoch.
         negatives: Wrong second texts mined for each pair of a file that holds only matches.
-        small_changes: For a yes/no task, also train on augmented pairs in which a typo matches and a negation,
-            another number or an opposite doesn't.
+        small_changes: For a yes/no task, also train on augmented pairs in which a typo matches and a
+            negation, another number or an opposite doesn't.
         unlabelled: Texts or pairs with no labels, for the tokenizer, the starting vectors and a teacher.
         teacher_pairs: The most unlabelled and mined pairs that a teacher labels.
         encoding: That of the text files, such as cp1252, where it can't be told from their bytes.
