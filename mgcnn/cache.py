@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from mgcnn.errors import InputError
@@ -27,6 +28,21 @@ def digest(*parts: object) -> str:
 def checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def dataset_revision(name: str) -> str | None:
+    """A data set's commit on the Hub or, when that can't be reached, the last one that was seen."""
+    from huggingface_hub import dataset_info
+
+    seen = cache_root() / "revisions" / digest(name)
+    try:
+        revision = dataset_info(name, timeout=10).sha
+    except Exception:  # the client's failures share no base class
+        return seen.read_text() if seen.is_file() else None
+    with suppress(OSError):
+        seen.parent.mkdir(parents=True, exist_ok=True)
+        seen.write_text(str(revision))
+    return revision
 
 
 def cached_folder(kind: str, key: object, build: Callable[[Path], None]) -> Path:

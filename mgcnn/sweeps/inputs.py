@@ -11,10 +11,11 @@ from typing import Any
 
 import yaml
 
-from mgcnn.cache import checksum, digest
+from mgcnn.cache import checksum, dataset_revision, digest
 from mgcnn.configs import parse_options, read_yaml, resolve_config
 from mgcnn.errors import InputError
 from mgcnn.files.hub import is_hub_source, parse_hub_source
+from mgcnn.files.streams import split_sheet
 from mgcnn.sweeps.file import Trial
 from mgcnn.tracking.settings import flatten
 from mgcnn.tracking.store import runs_folder
@@ -31,7 +32,7 @@ def with_inputs(trials: list[Trial]) -> list[Trial]:
     @cache
     def fingerprint(section: str, name: str) -> str | None:
         with suppress(InputError, OSError):  # the fit itself reports what it can't read
-            if section in _READS and (path := Path(name).expanduser()).exists():
+            if section in _READS and (path := Path(split_sheet(name)[0]).expanduser()).exists():
                 return _content(path.resolve(), written)
             return _elsewhere(section, name)
         return None
@@ -79,10 +80,7 @@ def _elsewhere(section: str, name: str) -> str | None:
     if section in ("vectors", "teacher"):
         return vectors_fingerprint(name)
     if section == "data" and is_hub_source(name):
-        from huggingface_hub import dataset_info
-
-        with suppress(Exception):  # the client's failures share no base class
-            return dataset_info(parse_hub_source(name)[0]).sha
+        return dataset_revision(parse_hub_source(name)[0])
     if module := _CLASS_PATH.fullmatch(name):
         files = (Path(folder, f"{module[1].replace('.', '/')}.py") for folder in ("", *sys.path))
         return next((checksum(file) for file in files if file.is_file()), None)

@@ -3,6 +3,7 @@ import gzip
 import json
 import lzma
 import tarfile
+from unittest.mock import Mock
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -138,6 +139,13 @@ def test_a_hugging_face_data_set(tmp_path, monkeypatch, split):
     assert documents_fingerprint(source) != fingerprint
     with pytest.raises(InputError, match="no column of strings named text"):
         read(source)
+
+
+def test_the_fingerprint_follows_the_hubs_revision_and_keeps_the_last_one_offline(monkeypatch):
+    answers = [Mock(sha="aaa"), Mock(sha="aaa"), Mock(sha="bbb"), OSError("no network")]
+    monkeypatch.setattr("huggingface_hub.dataset_info", Mock(side_effect=answers))
+    first, same, later, offline = (documents_fingerprint("hf:owner/name") for _ in answers)
+    assert first == same != later == offline
 
 
 def test_the_fingerprint_follows_the_text_and_not_its_place(tmp_path):

@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from mgcnn.cache import checksum, digest
+from mgcnn.cache import checksum, dataset_revision, digest
 from mgcnn.errors import InputError
 from mgcnn.files.documents.formats import parse_documents
 from mgcnn.files.hub import is_hub_source, load_hub_dataset, parse_hub_source
@@ -46,11 +46,11 @@ def read_documents(source: str, encoding: str | None = None) -> Iterator[str]:
 
 
 def documents_fingerprint(source: str) -> str:
-    """A cache key that changes with the text. It reads the files' bytes, and needs no network."""
+    """A cache key that changes with the text."""
     if not is_hub_source(source):
         return _hash_files(Path(source).expanduser())
-    folder = Path(parse_hub_source(source)[0])  # `datasets` takes a local folder before a name on the Hub
-    return digest(source, _hash_files(folder) if folder.is_dir() else None)
+    name = parse_hub_source(source)[0]  # `datasets` takes a local folder before a name on the Hub
+    return digest(source, _hash_files(Path(name)) if Path(name).is_dir() else dataset_revision(name))
 
 
 def _hash_files(root: Path) -> str:
