@@ -30,7 +30,7 @@ _COMMANDS = {
     "ui": "open the MLflow UI on this folder's runs",
 }
 # The modules whose packages have another name.
-_PACKAGES = {"google": "protobuf", "sklearn": "scikit-learn", "yaml": "pyyaml", "faiss": "faiss-cpu"}
+_PACKAGES = {"google": "protobuf", "sklearn": "scikit-learn", "yaml": "pyyaml"}
 
 
 def _usage() -> str:

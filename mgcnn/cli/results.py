@@ -8,6 +8,7 @@ from pathlib import Path
 from mgcnn.cli.arguments import standard_output
 from mgcnn.errors import InputError
 from mgcnn.files.output import FORMATS, Results, write_file, write_text
+from mgcnn.files.streams import split_sheet
 from mgcnn.files.writing import json_line
 
 
@@ -40,7 +41,7 @@ def check_output(args: argparse.Namespace, *inputs: str) -> None:
         or not os.access(path.parent, os.W_OK)
     ):
         problem = "no file can be written there. Name one in a folder that exists and is writable."
-    elif any(path == Path(source).expanduser().resolve() for source in inputs):
+    elif any(path == Path(split_sheet(source)[0]).expanduser().resolve() for source in inputs):
         problem = "it is also an input, which would be lost. Choose another name."
     else:
         return

@@ -10,7 +10,7 @@ from statistics import median_low
 from mgcnn.data.columns import is_label_name, is_usual_name
 from mgcnn.data.header import Wanted, find_header
 from mgcnn.errors import InputError
-from mgcnn.files.display import listed, quoted
+from mgcnn.files.display import listed, printable, quoted
 from mgcnn.files.tables.records import CountedWarning, Grid, Record, is_blank, peek, plain_name, usable
 
 logger = logging.getLogger(__name__)
@@ -37,9 +37,7 @@ class Table:
         short = CountedWarning(source, "{} had too few fields, starting here. Took the last ones as blank.")
         for line, cells in self.rows:
             if len(cells) > width and (_extent(cells) > width or len(cells) > (most or len(cells))):
-                cure = (
-                    'Put quotes ("...") around a cell that holds the delimiter, or name' if most else "Name"
-                )
+                cure = "Put quotes around a cell that holds the delimiter, or name" if most else "Name"
                 problem = f"too many fields: {len(cells)}, where the table has {width}"
                 raise InputError(f"{source}, line {line}: {problem}. {cure} the extra column in the header.")
             if most and len(cells) <= last_text:
@@ -83,17 +81,21 @@ def lay_out(grids: list[Grid], wanted: Wanted) -> Table:
 
 
 def _chosen_sheet(grids: list[Grid], wanted: Wanted) -> Grid:
-    """The first sheet that has the wanted columns, or else names its own, or else holds anything."""
+    """The one sheet that has the wanted columns, or else names its own and is wider than any notes."""
     ranks = {}
-    for place, grid in enumerate(grids):
+    for grid in grids:
         sample, grid.records = peek(grid.records)
         if rows := [cells for _, cells in sample]:
             is_headed = any(sum(map(is_usual_name, cells)) > 1 for cells in rows) or is_usual_name(rows[0][0])
-            ranks[place] = any(map(wanted.is_named_in, rows)), is_headed
-    chosen = grids[max(ranks, key=ranks.__getitem__, default=0)]
-    if others := [grids[place].sheet for place in ranks if grids[place] is not chosen]:
-        message = "%s: read the sheet %s and not %s. To read another, save it as a file of its own."
-        logger.warning(message, chosen.source, quoted(chosen.sheet), listed(others))
+            width = max(len(cells) - cells.count("") for cells in rows)
+            ranks[grid.sheet] = any(map(wanted.is_named_in, rows)), is_headed, width
+    chosen = max(grids, key=lambda grid: ranks.get(grid.sheet, ()))
+    is_named, is_headed, width = ranks.pop(chosen.sheet, (False, False, 0))
+    if any(rank[0] if is_named else rank[1] == is_headed or rank[2] >= width for rank in ranks.values()):
+        cure = f"Name one, as in {printable(f'{chosen.source}:{chosen.sheet}')}."
+        raise InputError(f"{chosen.source} has the sheets {listed([chosen.sheet, *ranks])}. {cure}")
+    if ranks:
+        logger.info("%s: read the sheet %s, not %s.", chosen.source, quoted(chosen.sheet), listed([*ranks]))
     return chosen
 
 

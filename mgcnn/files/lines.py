@@ -19,6 +19,8 @@ _ALL = _LATIN + "cp1251 koi8-r cp1253 cp1255 cp1256 cp874 cp932 euc-jp gb18030 b
 _BLOCK = 1 << 18
 _ASCII_LINES = re.compile(rb"(?<![^\r\n\0])[\t -~]*+[\r\n](?!\0)")
 _UTF8_ACCENT = re.compile(rb"[\xc2\xc3][\xa0-\xbf]|\xe2\x80[\x80-\xbf]")
+# What Windows-1252 makes of other code pages' letters, as in Gdañsk, Erdoðan and CafŽ.
+_GARBLED = re.compile("[ÐðÝýÞþŸÿ‚¤]|[a-z][ŽÀ-ÖØ-Ü][a-z\\W]|[a-z][º¹³][a-z]|[a-z]ñ(?![aeiouà-ü])")
 
 
 class NotTextError(InputError):
@@ -80,6 +82,7 @@ def _detected(block: bytes, source: str) -> str:
     confidence = found[0]["confidence"]
     # A few accents fit many code pages about as well, and the Western one is by far the commonest.
     western = max((other["confidence"] for other in found if other["encoding"] == "cp1252"), default=-1)
-    if western >= max(confidence - 0.02, confidence / 4, 0.0005 * has_runs):
+    is_likely = western >= max(confidence - 0.02, confidence / 4, 0.0005 * has_runs)
+    if is_likely and (western >= 0.1 or not _GARBLED.search(sample.decode("cp1252", "ignore"))):
         return "utf-8" if _UTF8_ACCENT.search(sample) else "cp1252"  # it would garble damaged UTF-8
     return best if confidence >= 0.1 else "utf-8"

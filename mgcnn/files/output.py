@@ -1,11 +1,10 @@
 """A table of results as a file, which is written whole or not at all."""
 
-import io
+import codecs
 import logging
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
@@ -14,16 +13,15 @@ from typing import IO, Any, TextIO
 
 from mgcnn.errors import InputError
 from mgcnn.files.display import counted
+from mgcnn.files.folders import draft_beside
 from mgcnn.files.writing import DelimitedWriter, distinct_names, json_line
 
 logger = logging.getLogger(__name__)
 
 FORMATS = ("csv", "tsv", "xlsx", "parquet", "jsonl")
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
-# What XML lacks or would change, and a text that looks like the escape for it.
-_NEEDS_ESCAPE = re.compile(
-    r"[\0-\x08\x0b-\x1f\ufffe\uffff]|_(?=x(00[01][0-9A-F]|005F|FFF[EF])_)", re.IGNORECASE
-)
+# What XML lacks, and a text that looks like the escape for it. Only with lxml does openpyxl keep a "\r".
+_NEEDS_ESCAPE = re.compile(r"(?i)[\0-\x08\v\f\x0e-\x1f\ufffe\uffff]|_(?=x(00[01][0-9A-F]|005F|FFF[EF])_)")
 
 
 @dataclass
@@ -54,31 +52,24 @@ def write_text(results: Results, output: TextIO, form: str) -> None:
 def write_file(results: Results, path: Path) -> None:
     """The format is the file's ending."""
     target, form = path.expanduser().resolve(), path.suffix[1:].lower()
-    draft = target.with_name(f".{target.name[:200]}.{os.getpid()}.draft")
     try:
-        # This has no name, so nothing is left if the process is killed during the long part.
-        with tempfile.TemporaryFile(dir=target.parent) as file:
-            if form == "xlsx":
-                _write_xlsx(results, file, path)
-            elif form == "parquet":
-                _write_parquet(results, file)
-            else:
-                text = io.TextIOWrapper(file, "utf-8", newline="", write_through=True)
-                write_text(results, text, form)
-            file.seek(0)
-            with draft.open("wb") as copy:
+        with draft_beside(target) as folder:
+            with (draft := folder / target.name).open("wb") as file:
                 if target.exists():
                     shutil.copymode(target, draft)
-                shutil.copyfileobj(file, copy)
-                copy.flush()
-                os.fsync(copy.fileno())
-        draft.replace(target)
+                if form == "xlsx":
+                    _write_xlsx(results, file, path)
+                elif form == "parquet":
+                    _write_parquet(results, file)
+                else:
+                    write_text(results, codecs.getwriter("utf-8")(file), form)  # type: ignore[arg-type]
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(target)
     except OSError as error:
         raise InputError(
             f"can't write {path} ({error.strerror or error}). Free some space, or choose another --output."
         ) from error
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def _write_parquet(results: Results, file: IO[bytes]) -> None:

@@ -1,6 +1,7 @@
 """From a path to bytes, unpacked if they are compressed."""
 
 import io
+import re
 import shutil
 import sys
 import tempfile
@@ -49,6 +50,12 @@ class ByteStream(io.BufferedReader):
                 shutil.copyfileobj(self, file)
             file.seek(0)
             yield file
+
+
+def split_sheet(source: str) -> tuple[str, str]:
+    """The file and the sheet of `book.xlsx:Sales`. Any other source has no sheet."""
+    found = re.fullmatch(r"(?i)(.+\.xls[xm]):([^:/\\]+)", source)
+    return (found[1], found[2]) if found else (source, "")
 
 
 @contextmanager

@@ -10,6 +10,7 @@ import numpy as np
 
 from mgcnn.errors import InputError
 from mgcnn.files.display import counted, listed
+from mgcnn.files.tables.records import cell_text
 from mgcnn.search.normalisation import copy_key
 
 logger = logging.getLogger(__name__)
@@ -117,10 +118,7 @@ def _checked_columns(columns: Columns | None, rows: int) -> dict[str, list[str]]
         name = str(label)
         while name in checked:  # a DataFrame may repeat a name
             name += "_"
-        # NaN is the one value that differs from itself.
-        checked[name] = [
-            "" if cell is None or cell != cell else str(cell) for cell in _without_missing(column)
-        ]
+        checked[name] = list(map(cell_text, _without_missing(column)))
         if len(checked[name]) != rows:
             raise InputError(f"the column {name!r} has {len(checked[name]):,} cells for {rows:,} texts.")
     return checked

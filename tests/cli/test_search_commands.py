@@ -114,7 +114,7 @@ def test_dedupe_prints_groups_or_every_row(run):
     ]
     assert [pair["indices"] for pair in run("dedupe", *options, "--pairs", "1")] == [[0, 4]]
     [pair] = run("dedupe", *options, "--pairs", "1", "--format", "csv")
-    assert (pair["a_id"], pair["b_id"], pair["score"]) == ("007", "011", "1.0")
+    assert (pair["a_id"], pair["b_id"]) == ("007", "011") and 0.9 < float(pair["score"]) < 1
 
 
 def test_ten_rows_with_one_text_are_one_group_and_no_duplicates_are_no_error(run):
@@ -144,6 +144,7 @@ def test_a_saved_index_stands_for_its_file_and_takes_more(run):
         ("dedupe queries.txt --output absent/out.csv", "folder that exists"),
         ("dedupe queries.txt --output out.xlsx --format csv", "Leave --format out"),
         ("dedupe products.csv --output products.csv", "also an input"),
+        ("dedupe book.xlsx:Sales --output book.xlsx", "also an input"),
         ("search - -", "standard input"),
         ("search . queries.txt", "not an index"),
         ("search queries.txt queries.txt --top 0", "from 1 up"),
@@ -157,7 +158,7 @@ def test_a_saved_index_stands_for_its_file_and_takes_more(run):
 )
 def test_mistakes_exit_with_status_2(run, capsys, monkeypatch, arguments, message):
     run("index", "queries.txt", "--output", "index", *LETTERS)
-    monkeypatch.setattr("mgcnn.search.similarity.fitted_table", lambda *_: pytest.fail("the slow part began"))
+    monkeypatch.setattr("mgcnn.search.embedders.fitted_table", lambda *_: pytest.fail("the slow part began"))
     with pytest.raises(SystemExit) as stop:
         main(arguments.split())
     assert stop.value.code == 2 and message in capsys.readouterr().err

@@ -156,7 +156,7 @@ def test_a_late_key_is_a_column_of_a_file_and_stops_a_pipe(tmp_path, monkeypatch
 
 
 def test_a_workbook_holds_text_and_typed_results(tmp_path):
-    rows = [["=1+1", "#N/A", "007", 0.5, True], ["a", "b", "c", None, False]]
+    rows = [["=1+1", "#N/A", "007", 0.5, True], ["a\r\nb", " b\r", "c", None, False]]
     write_file(Results(["=a", "b", "c", "score", "keep"], rows), tmp_path / "out.xlsx")
     sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
     assert [[cell.value for cell in row] for row in sheet][1:] == rows

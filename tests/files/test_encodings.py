@@ -19,10 +19,12 @@ WESTERN = [
     "25°C ±2 µm",
 ]
 OTHERS = {
-    "cp1250": "Łódź|Dvořák|Győr|Kraków, Łukasz Wałęsa",
+    "cp1250": "Łódź|Dvořák|Győr|Kraków, Łukasz Wałęsa|Gdańsk|Poznań|Timişoara",
     "cp1251": "Да|Москва",
     "cp1253": "Αθήνα",
-    "cp1254": "kırmızı halı",
+    "cp1254": "kırmızı halı|İstanbul|Erdoğan",
+    "cp850": "Café|Núñez",
+    "mac-roman": "Café|Müller|It’s ok",
     "cp932": "東京|エステリ",
     "gbk": "上海",
     "big5": "台北市",

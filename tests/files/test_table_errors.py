@@ -113,10 +113,14 @@ def test_skipped_rows_are_counted_aloud(tmp_path):
     assert "line 8: skipped 1 row with an empty text" in log.getvalue()
 
 
-def test_an_unread_sheet_is_named(tmp_path):
-    with logged() as log:
-        read_pairs(write(tmp_path, xlsx(Train=[HEADER, *ROWS], Test=[HEADER, *ROWS])))
-    assert "read the sheet 'Train' and not 'Test'" in log.getvalue()
+@pytest.mark.parametrize("second", [[HEADER, *ROWS[2:]], ROWS[2:]], ids=["named", "continued"])
+def test_of_several_sheets_of_data_one_must_be_named(second, tmp_path):
+    path = write(tmp_path, xlsx(Train=[HEADER, *ROWS[:2]], **{"More rows": second}), "book.xlsx")
+    with pytest.raises(InputError, match=r"sheets 'Train', 'More rows'.*book.xlsx:Train"):
+        read_pairs(path)
+    assert read_pairs(f"{path}:Train").text_a == [row[0] for row in ROWS[:2]]
+    with pytest.raises(InputError, match=r"no such sheet\. The sheets are .*'Train', 'More rows'"):
+        read_pairs(f"{path}:Test")
 
 
 def test_a_text_just_under_the_limit_is_read(tmp_path):

@@ -1,7 +1,6 @@
 """The clause task as pair files, in a folder that may hold the user's other work."""
 
 import json
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,6 +9,7 @@ import numpy as np
 from mgcnn.cache import checksum
 from mgcnn.data.clauses.construction import Clauses, ClauseTask
 from mgcnn.errors import InputError
+from mgcnn.files.folders import draft_beside
 
 _NAMES = ("train.jsonl", "val.jsonl", "test.jsonl", "train.txt")
 _CHECKSUMS = ".mgcnn-clauses"  # tells the files of an earlier run from any others of the same names
@@ -33,15 +33,14 @@ def write_clause_files(task: ClauseTask, folder: Path, negatives: int, seed: int
     }
     contents["train.txt"] = ("\n".join(sentences) + "\n\n" for sentences in task.training_text() if sentences)
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder) as draft:
+        with draft_beside(folder / _NAMES[0]) as draft:
             for name, lines in contents.items():
-                with Path(draft, name).open("w", encoding="utf-8", newline="\n") as file:
+                with (draft / name).open("w", encoding="utf-8", newline="\n") as file:
                     file.writelines(lines)
             with (folder / _CHECKSUMS).open("a") as file:
-                file.writelines(checksum(Path(draft, name)) + "\n" for name in contents)
+                file.writelines(checksum(draft / name) + "\n" for name in contents)
             for name in contents:
-                Path(draft, name).replace(folder / name)
+                (draft / name).replace(folder / name)
     except OSError as error:
         raise InputError(f"can't write to {folder} ({error.strerror}). Choose another --output.") from error
 

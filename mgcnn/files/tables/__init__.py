@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mgcnn.files import hub
 from mgcnn.files.lines import Line, read_lines
-from mgcnn.files.streams import open_bytes
+from mgcnn.files.streams import open_bytes, split_sheet
 from mgcnn.files.tables.arrow import read_dataset, read_parquet
 from mgcnn.files.tables.delimited import read_delimited
 from mgcnn.files.tables.json_objects import is_json, read_json
@@ -21,14 +21,13 @@ def open_grids(source: str | Path, encoding: str | None = None) -> Iterator[list
         cure = "Check its name and your connection, or download it and name the file."
         yield [read_dataset(hub.load_hub_dataset(*hub.parse_hub_source(name), cure=cure), name)]
         return
-    with open_bytes(source) as stream:
-        name = stream.source
-        if stream.peek().startswith(b"PAR1\x15"):
+    path, sheet = split_sheet(name)
+    with open_bytes(path) as stream:
+        name = name if sheet else stream.source
+        is_parquet = stream.peek().startswith(b"PAR1\x15")
+        if is_parquet or stream.peek().startswith(b"PK\x03\x04"):
             with stream.random_access() as file:
-                yield [read_parquet(file, name)]
-        elif stream.peek().startswith(b"PK\x03\x04"):
-            with stream.random_access() as file:
-                yield read_xlsx(file, name)
+                yield [read_parquet(file, name)] if is_parquet else read_xlsx(file, name, sheet)
         else:
             sample, lines = peek(read_lines(stream, encoding))
             if is_json(sample):

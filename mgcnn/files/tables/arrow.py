@@ -23,14 +23,14 @@ def read_parquet(file: IO[bytes], source: str) -> Grid:
     except errors as error:
         raise damaged from error
 
-    def batches() -> Iterator[list[list[Any]]]:
+    def rows() -> Iterator[tuple[Any, ...]]:
         try:
             for batch in parquet.iter_batches(_BATCH, use_threads=False):
-                yield list(map(_values, batch.columns))
+                yield from zip(*map(_values, batch.columns), strict=True)
         except errors as error:
             raise damaged from error
 
-    return Grid(source, _records(batches()), names)
+    return Grid(source, typed_records(rows()), names)
 
 
 def read_dataset(dataset: Any, source: str) -> Grid:
@@ -46,7 +46,8 @@ def read_dataset(dataset: Any, source: str) -> Grid:
         return [None if index is None or index < 0 else spelled[index] for index in values]
 
     batches = dataset.with_format("arrow").iter(_BATCH)
-    return Grid(source, _records([column(batch, name) for name in names] for batch in batches), names)
+    rows = (row for batch in batches for row in zip(*(column(batch, name) for name in names), strict=True))
+    return Grid(source, typed_records(rows), names)
 
 
 def _values(column: Any) -> list[Any]:
@@ -71,10 +72,6 @@ def _retyped(kind: Any, narrow_float: Any) -> Any:
     if pa.types.is_struct(kind):
         return pa.struct([(field.name, _retyped(field.type, narrow_float)) for field in kind])
     return narrow_float if pa.types.is_float32(kind) else kind
-
-
-def _records(batches: Iterable[list[list[Any]]]) -> Iterator[Record]:
-    return typed_records(row for columns in batches for row in zip(*columns, strict=True))
 
 
 def typed_records(rows: Iterable[Iterable[Any]]) -> Iterator[Record]:

@@ -13,7 +13,7 @@ from mgcnn.files.tables.records import Grid, Nested, Record, limited, peek
 MAX_ARRAY = 1 << 28  # unlike lines, an array is read whole
 MAX_KEYS = 10_000
 
-_START = re.compile(r"""\s*(\{\s*(["'}{]|$)|\[\s*(["{]|\[\s*["{\[]|\]?\s*$))""")
+_START = re.compile(r"""\s*(\{\s*(["'}{]|$)|\[\s*(["{]|\[\s*(["{\[]|-?\d[\d.]*,)|\]?\s*$))""")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _CURE = 'Write one object a line, as in {"text_a": "...", "text_b": "...", "label": 1}, or an array of them.'
 

@@ -125,7 +125,6 @@ class CountedWarning:
 
     source: str
     message: str
-    noun: str = "row"
     count: int = 0
     first: int = 0
 
@@ -135,5 +134,5 @@ class CountedWarning:
 
     def report(self) -> None:
         if self.count:
-            message = self.message.format(counted(self.count, self.noun))
+            message = self.message.format(counted(self.count, "row"))
             logger.warning("%s, line %d: %s", self.source, self.first, message)

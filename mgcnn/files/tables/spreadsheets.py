@@ -9,10 +9,12 @@ from functools import cache
 from typing import IO, Any
 
 from mgcnn.errors import InputError
+from mgcnn.files.display import listed
 from mgcnn.files.tables.number_formats import displayed
 from mgcnn.files.tables.records import Grid, Record, Unusable, is_blank
 
 MAX_UNPACKED = 1 << 30  # a workbook's texts are held in memory while it is read
+_CURE = 'Save the table as CSV, or with the type "Excel Workbook (.xlsx)".'
 
 # How a workbook spells the characters that XML lacks, and the underscore of a text that looks like one.
 _ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_", re.IGNORECASE)
@@ -22,8 +24,8 @@ class _Formula(Unusable):
     problem = "is a formula with no saved value. Open the workbook in a spreadsheet program, and save it."
 
 
-def read_xlsx(file: IO[bytes], source: str) -> list[Grid]:
-    """The visible sheets, with each cell as a spreadsheet program shows it."""
+def read_xlsx(file: IO[bytes], source: str, chosen: str) -> list[Grid]:
+    """The chosen sheet or else the visible ones, with each cell as a spreadsheet program shows it."""
     import openpyxl
 
     @cache
@@ -34,12 +36,12 @@ def read_xlsx(file: IO[bytes], source: str) -> list[Grid]:
     with _reading(source):
         if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > MAX_UNPACKED:
             raise InputError(f"{source}: the workbook unpacks to more than 1 GB. Save the sheet as CSV.")
-        sheets = [sheet.title for sheet in book(values=True).worksheets if sheet.sheet_state == "visible"]
-    if not sheets:
-        raise InputError(
-            f"{source}: found no sheet, as in a Strict Open XML workbook. Save it again with the type "
-            '"Excel Workbook (.xlsx)", or as CSV.'
-        )
+        states = {sheet.title: sheet.sheet_state for sheet in book(values=True).worksheets}
+    if not states:
+        raise InputError(f"{source}: found no sheet, as in a Strict Open XML workbook. {_CURE}")
+    if chosen and chosen not in states:
+        raise InputError(f"{source}: there is no such sheet. The sheets are {listed(list(states))}.")
+    sheets = [chosen] if chosen else [title for title in states if states[title] == "visible"] or list(states)
     return [Grid(source, _records(book, sheet, source), sheet=sheet) for sheet in sheets]
 
 
@@ -50,10 +52,7 @@ def _reading(source: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:  # openpyxl lets the errors of its zip and XML parsers through
-        raise InputError(
-            f"{source}: this is a damaged workbook, or a zip file of another kind. "
-            'Unpack it, or save the table as CSV or as "Excel Workbook (.xlsx)".'
-        ) from error
+        raise InputError(f"{source}: this is a damaged workbook, or another zip file. {_CURE}") from error
 
 
 def _records(book: Callable[..., Any], title: str, source: str) -> Iterator[Record]:
