@@ -27,7 +27,7 @@ _STAGES = {
     "forward.alignment.compare": "Phrases, matches and pooling",
     "forward.paper.pool_matches": "Phrases, matches and pooling",
     "forward.mfcnn.convolve_and_pool": "mfCNN's blocks",
-    "scoring.dense.apply": "Dense layers",
+    "linear.product": "Dense layers",
 }
 _REST, _TOTAL = "Python, NumPy and SentencePiece", "Total"
 
@@ -58,9 +58,9 @@ def multiply_adds(model: StoredModel, lengths: np.ndarray) -> dict[str, float]:
             w.size for name, w in model.weights.items() if name.startswith(prefix) and name.endswith(ends)
         )
 
-    counts: Counter[str] = Counter({"scoring.dense.apply": size("head", "inner", "outer", "direct")})
+    counts: Counter[str] = Counter({"linear.product": size("head", "inner", "outer", "direct")})
     if "pooling.judge.weight" in model.weights:
-        counts["scoring.dense.apply"] += 2 * size("channels", "inner", "outer")
+        counts["linear.product"] += 2 * size("channels", "inner", "outer")
         judging = lengths.sum(axis=1) * size("pooling", "judge")
         counts["forward.alignment.compare"] = np.mean(lengths.prod(axis=1) * dim + judging)
     else:

@@ -6,10 +6,8 @@ from mgcnn.kernels.arrays import TILE
 from mgcnn.kernels.jit import routine
 from mgcnn.kernels.simd import (
     SIMD_WIDTH,
-    interleave_fours,
-    interleave_ones,
-    interleave_twos,
     load,
+    load_columns,
     maximum,
     minimum,
     multiply_add,
@@ -83,17 +81,8 @@ def transpose(
     """In whole tiles, for which both buffers must have room."""
     for row in range(0, rows, SIMD_WIDTH):
         for column in range(0, columns, SIMD_WIDTH):
-            at = row * stride + column
-            a0, a1 = interleave_ones(load(source, at), load(source, at + stride))
-            a2, a3 = interleave_ones(load(source, at + 2 * stride), load(source, at + 3 * stride))
-            a4, a5 = interleave_ones(load(source, at + 4 * stride), load(source, at + 5 * stride))
-            a6, a7 = interleave_ones(load(source, at + 6 * stride), load(source, at + 7 * stride))
-            upper = interleave_twos(a0, a2) + interleave_twos(a1, a3)
-            lower = interleave_twos(a4, a6) + interleave_twos(a5, a7)
-            for line in range(4):
-                near, far = interleave_fours(upper[line], lower[line])
-                store(out, (column + line) * out_stride + row, near)
-                store(out, (column + line + 4) * out_stride + row, far)
+            for line, values in enumerate(load_columns(source, row * stride + column, stride)):
+                store(out, (column + line) * out_stride + row, values)
 
 
 @routine

@@ -52,43 +52,52 @@ def _call(builder: Any, name: str, result: Any, arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
+def _load(builder: Any, place: Any) -> Any:
+    return builder.load(builder.bitcast(place, _VECTOR.as_pointer()), align=4)
+
+
+def _prefetch(builder: Any, place: Any) -> None:
+    for_reading, keep, as_data = map(ir.IntType(32), (0, 3, 1))
+    arguments = [builder.bitcast(place, cgutils.voidptr_t), for_reading, keep, as_data]
+    _call(builder, "llvm.prefetch.p0", ir.VoidType(), arguments)
+
+
+def _at_position(result: Any, emit: Callable[[Any, Any], Any]) -> Any:
+    """An operation that takes an array and a flat position in it."""
+
+    @intrinsic
+    def operation(_: Any, array: Any, at: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return emit(builder, _address(context, builder, signature, arguments))
+
+        return (result(array, types.intp), generate) if _is_floats(array) else None
+
+    return operation
+
+
+address = _at_position(types.CPointer(types.float32), lambda _, place: place)
+load = _at_position(_vector, _load)  # the eight floats from there on
+spread = _at_position(_vector, lambda builder, place: _broadcast(builder, builder.load(place)))  # one, to all
+prefetch = _at_position(types.void, _prefetch)  # starts to fetch that cache line
+
+
 @intrinsic
-def prefetch(_: Any, array: Any, at: Any) -> Any:
-    """Start to fetch the cache line of flat position `at`."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        for_reading, keep, as_data = map(ir.IntType(32), (0, 3, 1))
-        place = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [place, for_reading, keep, as_data])
-
-    return (types.void(array, types.intp), generate) if _is_floats(array) else None
-
-
-@intrinsic
-def address(_: Any, array: Any, at: Any) -> Any:
-    """A pointer to flat position `at`."""
-    return (types.CPointer(types.float32)(array, types.intp), _address) if _is_floats(array) else None
-
-
-@intrinsic
-def load(_: Any, array: Any, at: Any) -> Any:
-    """The eight floats from flat position `at` on."""
+def load_columns(_: Any, array: Any, at: Any, stride: Any) -> Any:
+    """Those of the eight rows that start at flat position `at`, and lie `stride` apart."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments)
-        return builder.load(builder.bitcast(address, _VECTOR.as_pointer()), align=4)
+        place, lanes, step = _address(context, builder, signature, arguments), range(SIMD_WIDTH), arguments[2]
+        rows = [_load(builder, builder.gep(place, [builder.mul(step, step.type(row))])) for row in lanes]
+        for bit in (4, 2, 1):  # swap blocks of this size across the diagonal
+            for row in (row for row in lanes if not row & bit):
+                upper = [lane - bit + SIMD_WIDTH if lane & bit else lane for lane in lanes]
+                masks = (ir.Constant(_LANES, [lane + shift for lane in upper]) for shift in (0, bit))
+                both = rows[row], rows[row + bit]
+                rows[row], rows[row + bit] = (builder.shuffle_vector(*both, mask) for mask in masks)
+        return context.make_tuple(builder, signature.return_type, rows)
 
-    return (_vector(array, types.intp), generate) if _is_floats(array) else None
-
-
-@intrinsic
-def spread(_: Any, array: Any, at: Any) -> Any:
-    """The float at flat position `at`, in every lane."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _broadcast(builder, builder.load(_address(context, builder, signature, arguments)))
-
-    return (_vector(array, types.intp), generate) if _is_floats(array) else None
+    columns = types.UniTuple(_vector, SIMD_WIDTH)
+    return (columns(array, types.intp, types.intp), generate) if _is_floats(array) else None
 
 
 @intrinsic
@@ -147,25 +156,6 @@ total = _reduction(lambda builder, a, b: builder.fadd(a, b))  # of the lanes
 highest = _reduction(_larger)
 
 
-def _shuffle(first: list[int], second: list[int]) -> Any:
-    @intrinsic
-    def operation(_: Any, a: Any, b: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            masks = (ir.Constant(_LANES, mask) for mask in (first, second))
-            halves = [builder.shuffle_vector(*arguments, mask) for mask in masks]
-            return context.make_tuple(builder, signature.return_type, halves)
-
-        return types.UniTuple(_vector, 2)(_vector, _vector), generate
-
-    return operation
-
-
-# The three steps of a transposition. Each gives two vectors, with lanes of `a` (0 to 7) and `b` (8 to 15).
-interleave_ones = _shuffle([0, 8, 1, 9, 4, 12, 5, 13], [2, 10, 3, 11, 6, 14, 7, 15])
-interleave_twos = _shuffle([0, 1, 8, 9, 4, 5, 12, 13], [2, 3, 10, 11, 6, 7, 14, 15])
-interleave_fours = _shuffle([0, 1, 2, 3, 8, 9, 10, 11], [4, 5, 6, 7, 12, 13, 14, 15])
-
-
 def _binary(emit: Callable[[Any, Any, Any], Any]) -> Any:
     @intrinsic
     def operation(_: Any, a: Any, b: Any) -> Any:
@@ -182,7 +172,6 @@ def _indicator(comparison: str) -> Any:
 maximum = _binary(_larger)
 minimum = _binary(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 greater = _indicator(">")  # 1.0 or 0.0 in each lane
-at_least = _indicator(">=")
 equal = _indicator("==")
 
 

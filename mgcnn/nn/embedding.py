@@ -4,17 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mgcnn.acceleration import replaceable
 from mgcnn.vocabulary.vectors import LENGTH
 
 # What a token is, beside what it means: one with a digit, a word's first, or punctuation.
 KINDS, DIGIT = 3, 0
-
-
-@replaceable
-def look_up(ids: Tensor, start: Tensor, delta: Tensor) -> Tensor:
-    tuned_ids = torch.where(ids < delta.shape[0], ids, 0)
-    return F.embedding(ids, start) + F.embedding(tuned_ids, delta, padding_idx=0)
 
 
 class TokenEmbedding(nn.Module):
@@ -38,7 +31,8 @@ class TokenEmbedding(nn.Module):
 
     def forward(self, ids: Tensor) -> Tensor:
         """[...] -> [..., dim]"""
-        return look_up(ids, self.start, self.delta)
+        tuned_ids = torch.where(ids < self.delta.shape[0], ids, 0)
+        return F.embedding(ids, self.start) + F.embedding(tuned_ids, self.delta, padding_idx=0)
 
     def table(self) -> Tensor:
         """Every token's vector."""

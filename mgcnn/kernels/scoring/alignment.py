@@ -13,13 +13,10 @@ from mgcnn.kernels.scoring.association import Summariser
 from mgcnn.kernels.scoring.perceptron import Perceptron
 from mgcnn.kernels.scoring.weights import (
     Weights,
-    count,
-    flag,
     is_part,
     network_settings,
     require,
     settings,
-    share,
 )
 from mgcnn.vocabulary.typos import COLUMNS, TYPO_SCALE, differ_by_a_typo
 
@@ -79,10 +76,10 @@ class AlignmentModel:
 
 
 def _pack_alignment(network: dict[str, Any], weights: Weights) -> AlignmentWeights:
-    levels = settings(network["text"]["encoder"], "PhraseSums", longest=count)["longest"]
+    levels = settings(network["text"]["encoder"], "PhraseSums", longest=int)["longest"]
     settings(network["match"], "Cosine")
     pooling = settings(
-        network["pooling"], "AlignmentPooling", hidden=count, exact=flag, content=flag, dropout=share
+        network["pooling"], "AlignmentPooling", hidden=int, exact=bool, content=bool, dropout=float
     )
     hidden, dim = pooling["hidden"], network["text"]["dim"]
     vectors, kinds = weights.embedding(network["text"])
@@ -107,7 +104,7 @@ def _pack_alignment(network: dict[str, Any], weights: Weights) -> AlignmentWeigh
 
 
 def _pack_head(network: dict[str, Any], weights: Weights, parts: list[np.ndarray], side: int) -> Perceptron:
-    hidden = settings(network["head"], "MLP", hidden=count, dropout=share)["hidden"]
+    hidden = settings(network["head"], "MLP", hidden=int, dropout=float)["hidden"]
     outputs = network["outputs"]
     # The definition reads each part's two sides in turn. Here all of one side comes first.
     places = np.concatenate([offset + part for part in parts for offset in (0, side)])
@@ -118,7 +115,7 @@ def _pack_head(network: dict[str, Any], weights: Weights, parts: list[np.ndarray
     direct, identity = weights.take("head.direct.weight", outputs, len(places)).T, np.eye(outputs)
     arranged = np.zeros((2 * side, hidden + 2 * outputs))
     arranged[places] = np.hstack([inner, direct, -direct])
-    return Perceptron.pack(
+    return Perceptron(
         (arranged, np.pad(inner_bias, (0, 2 * outputs))),
         (np.vstack([outer, identity, -identity]), outer_bias),
     )

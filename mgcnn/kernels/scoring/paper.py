@@ -10,13 +10,10 @@ from mgcnn.kernels.scoring import native
 from mgcnn.kernels.scoring.perceptron import Perceptron
 from mgcnn.kernels.scoring.weights import (
     Weights,
-    count,
     is_part,
     network_settings,
-    number,
     require,
     settings,
-    share,
 )
 
 
@@ -28,14 +25,15 @@ class PaperModel:
         require(not any(map(network.get, ("channels", "symmetric", "prior", "copies_match", "typos_match"))))
         self.outputs, dim = network["outputs"], network["text"]["dim"]
         if gaussian := is_part(network["match"], "DirectSim"):
-            match = settings(network["match"], "DirectSim", beta=lambda beta: number(beta) and beta > 0)
+            match = settings(network["match"], "DirectSim", beta=float)
+            require(match["beta"] > 0)
             transform, self._beta_or_bias = np.empty((dim, 0)), float(match["beta"])
         else:
             settings(network["match"], "IndirectSim")
             transform = weights.take("match.transform", dim, dim)
             self._beta_or_bias = float(weights.take("match.bias"))
         grid = is_part(network["pooling"], "GridPooling")
-        size = settings(network["pooling"], "GridPooling" if grid else "PhrasePooling", size=count)["size"]
+        size = settings(network["pooling"], "GridPooling" if grid else "PhrasePooling", size=int)["size"]
         self._match = layouts.MatchWeights(gaussian, pad_to_vectors(transform[None]), grid, size)
         self._mfcnn, self._head = _pack_head(network, weights, size)
         self._encoder = _pack_encoder(network["text"], weights)
@@ -81,7 +79,7 @@ class PaperModel:
 
 
 def _pack_encoder(text: dict[str, Any], weights: Weights) -> layouts.GpcnnWeights:
-    encoder, dim = settings(text["encoder"], "GPCNN", blocks=count, width=count, alpha=count), text["dim"]
+    encoder, dim = settings(text["encoder"], "GPCNN", blocks=int, width=int, alpha=int), text["dim"]
     width, alpha = encoder["width"], min(encoder["alpha"], layouts.LARGEST_ALPHA)
     names = (f"text.encoder.convolutions.{block}" for block in range(encoder["blocks"]))
     filters, biases = layouts.pack_filters([weights.linear(name, width * dim, dim) for name in names])
@@ -93,13 +91,9 @@ def _pack_head(
     network: dict[str, Any], weights: Weights, side: int
 ) -> tuple[list[layouts.MfcnnBlock], Perceptron]:
     """Channels go last, in whole SIMD vectors."""
-    head = settings(
-        network["head"],
-        "MFCNN",
-        **dict.fromkeys(("blocks", "channels", "pool", "hidden"), count),
-        filters=lambda sizes: isinstance(sizes, list) and len(sizes) > 0 and all(map(count, sizes)),
-        dropout=share,
-    )
+    sizes = dict.fromkeys(("blocks", "channels", "pool", "hidden"), int)
+    head = settings(network["head"], "MFCNN", **sizes, filters=list, dropout=float)
+    require(head["filters"] and all(type(size) is int and size > 0 for size in head["filters"]))
     channels, hidden = head["channels"], head["hidden"]
     spare, blocks = (0, -channels % SIMD_WIDTH), []
     for block in range(head["blocks"]):
@@ -113,4 +107,4 @@ def _pack_head(
     by_cell = np.pad(inner.reshape(channels, -1, hidden).swapaxes(0, 1), [(0, 0), spare, (0, 0)])
     centred = by_cell.reshape(-1, hidden), bias - inner.sum(axis=0) / 2  # the head centres its input
     outer = weights.linear("head.outer", hidden, network["outputs"])
-    return blocks, Perceptron.pack(centred, outer, uses_tanh=True)
+    return blocks, Perceptron(centred, outer, uses_tanh=True)

@@ -1,6 +1,7 @@
-"""Two dense layers, which end every head and `Association`."""
+"""Two dense layers, which end every head and `Association`.
 
-from typing import NamedTuple, Self
+NumPy's matrix product would round a row differently as the number of rows changes.
+"""
 
 import numpy as np
 
@@ -8,35 +9,28 @@ from mgcnn.kernels.arrays import SIMD_WIDTH, TILE, empty, pad_to_vectors
 from mgcnn.kernels.layouts import Layer
 from mgcnn.kernels.scoring import native
 
-PANEL = 2 * SIMD_WIDTH  # hidden units whose weights lie together, and stay in the cache for a block of rows
-BLOCK = 4 * TILE
 
-
-class Perceptron(NamedTuple):
-    inner: np.ndarray  # [panels, 1, inputs, PANEL]
-    inner_bias: np.ndarray  # [panels, PANEL]
-    outer: np.ndarray  # [panels, PANEL, padded outputs]
-    outer_bias: np.ndarray
-    uses_tanh: bool  # or else ReLU
-
-    @classmethod
-    def pack(cls, inner: Layer, outer: Layer, uses_tanh: bool = False) -> Self:
-        inputs, hidden = inner[0].shape
-        spare, panels = (0, -hidden % PANEL), -(-hidden // PANEL)
-        by_panel = np.pad(inner[0], [(0, 0), spare]).reshape(1, inputs, panels, PANEL).transpose(2, 0, 1, 3)
-        return cls(
-            pad_to_vectors(by_panel),
-            pad_to_vectors(np.pad(inner[1], spare).reshape(panels, PANEL)),
-            pad_to_vectors(np.pad(outer[0], [spare, (0, 0)]).reshape(panels, PANEL, -1)),
-            pad_to_vectors(outer[1]),
-            uses_tanh,
-        )
+class Perceptron:
+    def __init__(self, inner: Layer, outer: Layer, uses_tanh: bool = False) -> None:
+        self._inner, self._outer, self._uses_tanh = _packed(*inner), _packed(*outer), uses_tanh
 
     def inputs(self, rows: int) -> np.ndarray:
-        return empty(rows + TILE, self.inner.shape[2])
+        return empty(rows + TILE, self._inner[0].shape[1])
 
     def apply(self, inputs: np.ndarray, rows: int) -> np.ndarray:
         """[rows, padded outputs], from an array that `inputs` made."""
-        out, hidden = empty(rows + TILE, len(self.outer_bias)), empty(len(self.inner) * BLOCK * PANEL)
-        native.call("scoring.dense.apply", out.reshape(-1), self, inputs.reshape(-1), rows, hidden)
-        return out[:rows]
+        hidden = _linear(inputs, rows, *self._inner)
+        hidden[:rows] = np.tanh(hidden[:rows]) if self._uses_tanh else hidden[:rows].clip(0)
+        return _linear(hidden, rows, *self._outer)[:rows]
+
+
+def _packed(weight: np.ndarray, bias: np.ndarray) -> Layer:
+    # Rows that lie a large power of two apart would push each other out of the cache.
+    spare = 0, 2 * SIMD_WIDTH * (len(bias) % 128 == 0)
+    return pad_to_vectors(np.pad(weight, [(0, 0), spare])[None]), pad_to_vectors(np.pad(bias, spare))
+
+
+def _linear(inputs: np.ndarray, rows: int, weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
+    out = empty(rows + TILE, len(bias))
+    native.call("linear.product", out, inputs, rows, inputs.shape[1], weight, weight.shape, bias, 0)
+    return out

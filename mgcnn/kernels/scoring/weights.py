@@ -1,6 +1,5 @@
 """Reading a stored network strictly, since the kernels check no bounds."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,8 +7,6 @@ import numpy as np
 from mgcnn.kernels.arrays import pad_to_vectors
 from mgcnn.kernels.constants import KINDS
 from mgcnn.kernels.layouts import Layer, TokenVectors
-
-Check = Callable[[Any], bool]
 
 
 class NotCovered(Exception):
@@ -21,30 +18,12 @@ def require(condition: object) -> None:
         raise NotCovered
 
 
-def count(value: Any) -> bool:
-    return type(value) is int and value > 0
-
-
-def number(value: Any) -> bool:
-    return type(value) in (int, float)
-
-
-def share(value: Any) -> bool:
-    return number(value) and 0 <= value < 1
-
-
-def flag(value: Any) -> bool:
-    return type(value) is bool
-
-
-def anything(_value: Any) -> bool:
-    return True
-
-
-def checked(values: Any, **checks: Check) -> dict[str, Any]:
-    """`values`, which must have exactly these keys."""
-    require(isinstance(values, dict) and values.keys() == checks.keys())
-    require(all(check(values[name]) for name, check in checks.items()))
+def checked(values: Any, **kinds: type) -> dict[str, Any]:
+    """`values`, which must have exactly these keys and types. An `int` is a size, and so positive."""
+    require(isinstance(values, dict) and values.keys() == kinds.keys())
+    for name, kind in kinds.items():
+        require(type(values[name]) in ((int, float) if kind is float else (kind,)))
+        require(kind is not int or values[name] > 0)
     return values
 
 
@@ -52,27 +31,18 @@ def is_part(part: Any, name: str) -> bool:
     return isinstance(part, dict) and part.get("class_path") == f"mgcnn.nn.{name}"
 
 
-def settings(part: Any, name: str, **checks: Check) -> dict[str, Any]:
+def settings(part: Any, name: str, **kinds: type) -> dict[str, Any]:
     require(is_part(part, name))
-    return checked(part.get("init_args"), **checks)
+    return checked(part.get("init_args"), **kinds)
 
 
 def network_settings(description: dict[str, Any]) -> dict[str, Any]:
-    network = checked(
-        {"prior": 0.0, "copies_match": False, "typos_match": False, "scripts": [], **description},
-        **dict.fromkeys(("text", "match", "pooling", "head", "scripts"), anything),
-        channels=lambda channels: isinstance(channels, list),
-        outputs=count,
-        symmetric=flag,
-        prior=number,
-        copies_match=flag,
-        typos_match=flag,
-    )
-    require(
-        network["outputs"] == 1
-        or not any(map(network.get, ("prior", "copies_match", "typos_match", "scripts")))
-    )
-    checked(network["text"], vocab_size=count, tuned_rows=count, dim=count, dropout=share, encoder=anything)
+    optional = {"prior": 0.0, "copies_match": False, "typos_match": False, "scripts": []}
+    kinds = {name: type(off) for name, off in optional.items()}
+    kinds |= dict.fromkeys(("text", "match", "pooling", "head"), dict)
+    network = checked(optional | description, **kinds, channels=list, outputs=int, symmetric=bool)
+    require(network["outputs"] == 1 or not any(map(network.get, optional)))
+    checked(network["text"], vocab_size=int, tuned_rows=int, dim=int, dropout=float, encoder=dict)
     return network
 
 

@@ -7,7 +7,7 @@ import torch
 
 from mgcnn import acceleration
 from mgcnn.kernels.training import operators
-from mgcnn.nn import embedding, heads, network, pooling
+from mgcnn.nn import heads, network, pooling
 from mgcnn.nn.association import pool_features
 from mgcnn.nn.dropout import dropout as plain_dropout
 from mgcnn.nn.exact import overlaps
@@ -15,7 +15,6 @@ from mgcnn.nn.exact import overlaps
 # Each kernel stands in for one step, so a user's own part costs the speed of that part alone.
 _KERNELS: dict[Callable[..., Any], Callable[..., Any]] = {
     plain_dropout: operators.dropout,
-    embedding.look_up: operators.look_up,
     network.encode: operators.encode,
     network.encode_pairs: operators.encode_pairs,
     network.pool_matches: operators.pool_matches,

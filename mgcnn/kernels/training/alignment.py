@@ -27,7 +27,7 @@ from mgcnn.kernels.layouts import (
     TokenVectors,
 )
 from mgcnn.kernels.rows import add, dot
-from mgcnn.kernels.simd import SIMD_WIDTH, at_least, greater, load, multiply_add, splat, spread, store
+from mgcnn.kernels.simd import SIMD_WIDTH, equal, greater, load, multiply_add, splat, spread, store
 from mgcnn.kernels.training.cosines import cosines_backwards
 from mgcnn.kernels.training.lazy_phrases import LazyPhrases
 from mgcnn.kernels.training.tensors import as_array, pack_texts
@@ -184,14 +184,14 @@ def _judge_backwards(
     for lane in range(0, padded, SIMD_WIDTH):
         ties = splat(0.0)  # equal maxima share the gradient
         for i in range(length):
-            ties = ties + at_least(load(judged, i * padded + lane), load(largest, lane))
+            ties = ties + equal(load(judged, i * padded + lane), load(largest, lane))
         store(of_largest, lane, load(of_judgements, padded + lane) / ties)
     for i in range(length):
         share, at = splat(scale * model.traits[ids[i], IMPORTANCE]), 2 * ids[i] * padded
         unmatched, after_break = splat(1 - side.best[i]), splat(not (model.exact and side.runs[i] > 1))
         for lane in range(0, padded, SIMD_WIDTH):
             value = load(judged, i * padded + lane)
-            of_value = load(of_largest, lane) * at_least(value, load(largest, lane))
+            of_value = load(of_largest, lane) * equal(value, load(largest, lane))
             of_value = multiply_add(load(of_judgements, lane), share, of_value) * greater(value, splat(0.0))
             store(of_token, lane, of_value)
             for place, factor in ((at + lane, unmatched), (at + padded + lane, after_break)):

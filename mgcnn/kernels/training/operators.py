@@ -5,6 +5,7 @@ Kernels check no bounds, so shapes that don't fit are left to the definition.
 
 from typing import TypeGuard, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -12,12 +13,10 @@ from mgcnn import nn
 from mgcnn.kernels.training import gpcnn
 from mgcnn.kernels.training.alignment import pool_alignments
 from mgcnn.kernels.training.association import PoolFeatures
-from mgcnn.kernels.training.dropout import dropped
 from mgcnn.kernels.training.lazy_phrases import LazyPhrases, lazy_phrases
 from mgcnn.kernels.training.mfcnn import ConvolveAndPool
 from mgcnn.kernels.training.selection import SelectCells
 from mgcnn.kernels.training.tensors import pack_texts
-from mgcnn.kernels.training.words import LookUp
 from mgcnn.nn import MatchMatrix, Phrases
 from mgcnn.nn.batch import Texts
 from mgcnn.nn.network import TextEncoder
@@ -27,12 +26,12 @@ Module = TypeVar("Module", bound=torch.nn.Module)
 
 
 def dropout(values: Tensor, share: float, training: bool) -> Tensor:
-    return dropped(values, share) if training and share else values
-
-
-def look_up(ids: Tensor, start: Tensor, delta: Tensor) -> Tensor:
-    fixed = start.dtype == torch.float32 and not start.requires_grad
-    return LookUp.apply(ids, start, delta) if fixed else NotImplemented
+    """PyTorch's own is slow to draw. A checkpoint resumes exactly only while these draws stay as they are."""
+    if not (training and share):
+        return values
+    draws = torch.empty(values.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)  # for four each
+    kept = draws.numpy().view(np.int16)[: values.numel()] >= int(share * 2**16) - 2**15
+    return (values * torch.from_numpy(kept * np.float32(1 / (1 - share))).view(values.shape)).to(values.dtype)
 
 
 def encode(texts: Texts, text: TextEncoder) -> Phrases:
