@@ -8,7 +8,7 @@ import numpy as np
 from mgcnn.kernels.arrays import SIMD_WIDTH, TILE, empty, pad_to_vectors, zeros
 from mgcnn.kernels.constants import KINDS
 
-WEIGHT, IMPORTANCE = KINDS, KINDS + 1  # the last columns of `AlignmentWeights.traits`
+WEIGHT, IMPORTANCE, TOKEN = range(KINDS, KINDS + 3)  # the last columns of `AlignmentWeights.traits`
 LEAST_WEIGHT = 1e-11  # a single word's weight cancels in its cosines, so it must not reach 0
 LARGEST_ALPHA = 1 << 40  # keeps every value, and fits a machine integer
 
@@ -43,7 +43,7 @@ class AlignmentWeights(NamedTuple):
     """Of `PhraseSums` and `AlignmentPooling`. What depends on one token alone is in a table."""
 
     vectors: TokenVectors
-    traits: np.ndarray  # [vocabulary, KINDS + 2]: a token's kinds, its weight in a phrase, its importance
+    traits: np.ndarray  # [vocabulary, KINDS + 3]: a token's kinds, weight in a phrase, importance and id
     content: np.ndarray  # [vocabulary, 2 * padded hidden]: what it adds when unmatched, and after a break
     judge: np.ndarray  # [1, 3 * evidence, padded hidden]
     judge_bias: np.ndarray

@@ -1,4 +1,4 @@
-"""What matching and pretraining share: their settings, and the hooks around their steps."""
+"""What matching and pretraining share: their settings, their network's start, and measuring it."""
 
 import inspect
 from abc import ABC, abstractmethod
@@ -16,17 +16,17 @@ from mgcnn.inference.assembly import new_text_encoder
 from mgcnn.nn import Encoder
 from mgcnn.nn.network import Network, TextEncoder
 from mgcnn.task import Task
-from mgcnn.training import checkpoints, compat, optimiser
-from mgcnn.training.averaging import WeightAverage
-from mgcnn.training.checkpoints import Checkpoint
+from mgcnn.training import checkpoints, compat
+from mgcnn.training.checkpoints import KEY, Checkpoint
 from mgcnn.training.interrupts import Diverged
 from mgcnn.training.ranks import freeze_unused, gather, in_row_order
+from mgcnn.training.resumable import ResumableModule
 from mgcnn.training.settings import as_part, at_least, described
 from mgcnn.training.start import Start, prepare_start
 from mgcnn.training.transfer import text_encoder_of
 
 
-class TextModule(LightningModule, ABC):
+class TextModule(ResumableModule, ABC):
     """Trains a plain network, whose size is known once there is a tokenizer.
 
     Args:
@@ -47,7 +47,6 @@ class TextModule(LightningModule, ABC):
     """
 
     takes_pairs: ClassVar[bool]  # or else plain text
-    hparams: Any
     network: Network | TextEncoder
     task: Task | None = None
     metrics: dict[str, float]  # of the latest validation or test, the same on every rank
@@ -80,9 +79,6 @@ class TextModule(LightningModule, ABC):
         if not 0 <= dropout < 1:
             raise InputError(f"`model.dropout` must be at least 0 and below 1, not {dropout}.")
         self.parts = {"encoder": as_part(encoder)}  # in a dict, so that only the network registers them
-        self._seed = torch.initial_seed()
-        self._average: WeightAverage | None = None
-        self._position = (0, 0)  # the epoch and batch at which the next fit starts
 
     @abstractmethod
     def build(self, start: Start) -> None:
@@ -102,8 +98,7 @@ class TextModule(LightningModule, ABC):
         text = new_text_encoder(
             start.vocabulary, dim=settings.dim, encoder=self.parts["encoder"], dropout=settings.dropout
         )
-        if settings.embedding_lr == 0:
-            text.embedding.requires_grad_(False)
+        text.embedding.requires_grad_(settings.embedding_lr != 0)  # a transformer starts frozen
         return text
 
     def check_data(self, data: object) -> None:
@@ -140,60 +135,10 @@ class TextModule(LightningModule, ABC):
         if not hasattr(self, "network") and compat.attached_trainer(self):
             self.setup("fit")
 
-    def configure_optimizers(self) -> Any:
-        return optimiser.adamw(self._parameter_groups(), self.hparams.schedule)
-
-    def _parameter_groups(self) -> list[optimiser.Group]:
-        return optimiser.parameter_groups(self._trained, self.hparams, self.trainer)
-
-    def on_train_start(self) -> None:
-        # Only now are the rates settled: a finder may have changed `lr`, or the length of an epoch.
-        optimiser.restart_schedule(self.trainer, self._parameter_groups())
-        self.on_train_epoch_start()  # Lightning doesn't start a resumed epoch again
-        self.trainer.train_dataloader.sampler.seek(*self._position)  # type: ignore[union-attr]
-        self._position = (0, 0)
-        self._losses: dict[str, tuple[Tensor | float, int]] = {}  # the sum and count since each was logged
-        if self.hparams.average:
-            self._average = self._average or WeightAverage(self._trained)
-        self._use_average(False)
-
     def on_train_epoch_start(self) -> None:
         loader: Any = self.trainer.train_dataloader  # the trainer may have asked for a new one
         self._split_of(loader)
         loader.sampler.repeat_first_epoch = bool(self.trainer.overfit_batches)  # type: ignore[attr-defined]
-
-    def on_train_batch_start(self, batch: Any, batch_idx: int) -> None:
-        # With randomness a function of the step, a resumed run repeats it and no two ranks share it.
-        seed = hash((self._seed, self.current_epoch, batch_idx, self.global_rank)) % 2**63
-        on_cpu = self.device.type == "cpu"
-        (torch.default_generator if on_cpu else torch.get_device_module(self.device)).manual_seed(seed)
-
-    def optimizer_step(self, *args: Any, **kwargs: Any) -> None:
-        super().optimizer_step(*args, **kwargs)
-        if self._average:
-            steps = self.hparams.average * self.trainer.num_training_batches
-            self._average.update(horizon=steps / self.trainer.accumulate_grad_batches)
-
-    def on_train_batch_end(self, outputs: Any, batch: Any, batch_idx: int) -> None:
-        trainer: Any = self.trainer
-        for name in ("train_loss", "train_loss_step"):
-            total, count = self._losses.get(name, (0.0, 0))
-            self._losses[name] = total + outputs["loss"], count + 1
-        has_stepped = (batch_idx + 1) % trainer.accumulate_grad_batches == 0 or trainer.is_last_batch
-        if has_stepped and trainer.global_step % (trainer.log_every_n_steps or 50) == 0:
-            self._log_loss("train_loss_step")
-
-    def on_train_epoch_end(self) -> None:
-        self._log_loss("train_loss")
-
-    def on_train_end(self) -> None:
-        self._use_average(True)
-
-    def _log_loss(self, name: str) -> None:
-        if name in self._losses:
-            total, count = self._losses.pop(name)
-            # Lightning has divided each batch's loss by the number that it accumulates.
-            self.log(name, total / count * self.trainer.accumulate_grad_batches, sync_dist=True, batch_size=1)
 
     def on_validation_epoch_start(self) -> None:
         self._batches: list[tuple[Tensor, Tensor]] = []
@@ -203,9 +148,7 @@ class TextModule(LightningModule, ABC):
         self._batches.append((batch.rows, self.evaluate_batch(batch)))
 
     def on_validation_epoch_end(self) -> None:
-        if self.trainer.state.fn == "fit" and not self.trainer.sanity_checking:
-            self._log_loss("train_loss")
-            self._use_average(False)
+        super().on_validation_epoch_end()
         self._log_metrics("val", self.trainer.val_dataloaders)
 
     on_test_epoch_start, test_step = on_validation_epoch_start, validation_step
@@ -241,10 +184,6 @@ class TextModule(LightningModule, ABC):
             )
         return split
 
-    def _use_average(self, applied: bool) -> None:
-        if self._average:
-            self._average.apply(applied)
-
     def snapshot(self) -> dict[str, Tensor]:
         """The network's weights as validation sees them. Fixed word vectors are shared, not copied."""
         means = self._average.weights(averaged=True) if self._average else {}
@@ -256,19 +195,16 @@ class TextModule(LightningModule, ABC):
         return weights
 
     def on_save_checkpoint(self, checkpoint: Checkpoint) -> None:
-        text, average = text_encoder_of(self.network), self._average
-        checkpoint.setdefault(checkpoints.KEY, {}).update(
+        super().on_save_checkpoint(checkpoint)
+        text = text_encoder_of(self.network)
+        checkpoint[KEY].update(
             format_version=checkpoints.FORMAT_VERSION,
             tokenizer=torch.frombuffer(bytearray(self.tokenizer.proto), dtype=torch.uint8),
             tuned_rows=text.tuned_rows,
             transformer=text.transformer,
-            position=compat.position(self.trainer),
-            average=average and {"trained": average.weights(averaged=False), "updates": average.updates},
         )
         if self.task:
-            checkpoint[checkpoints.KEY].update(task=self.task.to_dict(), built_in=self._built_in)
-        if average:  # the weights that were validated go where every reader looks
-            checkpoint["state_dict"].update(average.weights(averaged=True))
+            checkpoint[KEY].update(task=self.task.to_dict(), built_in=self._built_in)
 
     def on_load_checkpoint(self, checkpoint: Checkpoint) -> None:
         checkpoints.upgrade(checkpoint)
@@ -279,22 +215,14 @@ class TextModule(LightningModule, ABC):
             if trainer:
                 self.setup("fit" if trainer.state.fn == "fit" else "validate")
         checkpoints.check_shapes(checkpoint, self.state_dict())
-        self._average = None
-        if trainer and trainer.state.fn == "fit":
-            optimiser.override_saved(checkpoint, self._parameter_groups())
-            self._position = compat.rewind(checkpoint, checkpoint[checkpoints.KEY]["position"], trainer)
-            if (saved := checkpoint[checkpoints.KEY]["average"]) and self.hparams.average:
-                self._average = WeightAverage(self._trained)
-                self._average.restore(**saved)
-            elif saved:
-                checkpoint["state_dict"].update(saved["trained"])
+        super().on_load_checkpoint(checkpoint)
 
     @classmethod
     def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:
         """The path alone is enough. The module has the weights that validation saw."""
         saved = checkpoints.read_checkpoint(checkpoint_path)
-        if (matches := "task" in saved[checkpoints.KEY]) != cls.takes_pairs:
+        if (matches := "task" in saved[KEY]) != cls.takes_pairs:
             raise InputError(f"load {checkpoint_path} with {'Matching' if matches else 'Pretraining'}Module.")
         if cls.CHECKPOINT_HYPER_PARAMS_KEY not in saved:  # format 1 has its settings only in a fit's config
-            kwargs = saved[checkpoints.KEY].get("config", {}).get("model", {}).get("init_args", {}) | kwargs
+            kwargs = saved[KEY].get("config", {}).get("model", {}).get("init_args", {}) | kwargs
         return super().load_from_checkpoint(checkpoint_path, *args, **kwargs)

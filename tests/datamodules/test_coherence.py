@@ -3,6 +3,7 @@ import pytest
 
 from mgcnn.datamodules import Coherence
 from mgcnn.errors import InputError
+from support.data import ready
 from support.prose import documents, prose_tokenizer, token_rows, write_documents
 
 SENTENCES = [sentence.split(", ") for document in documents() for sentence in document]
@@ -13,8 +14,7 @@ def data(tmp_path_factory):
     data = Coherence(
         write_documents(tmp_path_factory.mktemp("coherence") / "text", documents()), 16, negatives=3
     )
-    data.setup()
-    data.tokenizer = prose_tokenizer()
+    ready(data).tokenizer = prose_tokenizer()
     return data
 
 
@@ -71,10 +71,10 @@ def test_without_a_root_the_archive_is_downloaded(data, tmp_path, monkeypatch):
 def test_a_failed_download_names_the_setting(tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    with pytest.raises(InputError, match=r"--data\.root"):
+    with pytest.raises(InputError, match=r"`data\.root`"):
         Coherence().setup()
 
 
 def test_a_group_needs_a_negative():
-    with pytest.raises(InputError, match=r"--data\.negatives"):
+    with pytest.raises(InputError, match=r"`data\.negatives`"):
         Coherence(negatives=0)

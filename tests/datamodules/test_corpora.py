@@ -88,21 +88,21 @@ def test_a_failed_download_names_the_way_around(corpus, monkeypatch):
         raise ConnectionError("no route " * 500)
 
     monkeypatch.setattr(datasets, "load_dataset", unreachable)
-    with pytest.raises(InputError, match=r"--data\.root") as caught:
+    with pytest.raises(InputError, match=r"`data\.root`") as caught:
         corpus().setup()
     assert len(str(caught.value)) < 500
 
 
 @pytest.mark.parametrize("corpus", [MSRP, SICK, STSB])
 def test_a_wrong_folder_says_what_is_missing(corpus, tmp_path):
-    with pytest.raises(InputError, match=r"lacks \S*train.*--data\.root"):
+    with pytest.raises(InputError, match=r"lacks \S*train.*`data\.root`"):
         corpus(str(tmp_path)).setup()
     with pytest.raises(InputError, match="doesn't exist"):
         corpus(str(tmp_path / "absent")).setup()
 
 
 def test_sick_needs_a_folder_and_reads_its_entailment_column(tmp_path):
-    with pytest.raises(InputError, match=r"--data\.root"):
+    with pytest.raises(InputError, match=r"`data\.root`"):
         SICK().setup()
     header = ["pair_ID", "sentence_A", "sentence_B", "relatedness_score", "entailment_judgment"]
     classes = ("CONTRADICTION", "ENTAILMENT", "NEUTRAL")

@@ -9,6 +9,7 @@ import pytest
 import torch
 from lightning.pytorch.accelerators import MPSAccelerator
 from lightning.pytorch.strategies import SingleDeviceStrategy
+from lightning.pytorch.utilities import rank_zero_only
 
 from mgcnn import InputError
 from mgcnn.cli.trainer.commands import parse_arguments
@@ -153,6 +154,7 @@ def test_each_ranks_device_reaches_mining_the_teacher_and_the_fitted_table(confi
     watch(pair_modules, "distil", result=2)
     watch(start, "build_vocabulary")
     monkeypatch.setenv("LOCAL_RANK", str(rank))
+    monkeypatch.setattr(rank_zero_only, "rank", rank)  # which Lightning would set, and leave for later tests
     job = parse_arguments("fit", [f"--config={config('binary')}", "--config=ddp", "--trainer.devices=2"])
     job.trainer.strategy.parallel_devices = [torch.device("cuda", index) for index in range(2)]
     job.read_data(teacher="big")

@@ -84,7 +84,7 @@ def test_the_new_texts_words_become_the_trained_rows_and_keep_their_meaning():
 
 
 def test_another_encoder_is_refused_with_the_cure():
-    with pytest.raises(InputError, match=r"holds mgcnn.nn.GPCNN.* --config pretrain-recommended"):
+    with pytest.raises(InputError, match=r"holds mgcnn.nn.GPCNN.* config pretrain-recommended"):
         copy_weights(overgrown(), tiny_network(encoder=PhraseSums()), "encoder", same_task=False)
 
 

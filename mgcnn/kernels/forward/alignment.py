@@ -65,7 +65,7 @@ def align(
         cosines.encode(memory.b, model, b)
         cosines.fill_columns(memory, len(b), model.levels)
     cosines.fill_best(memory, len(a), len(b), model.levels)
-    fill_runs(memory.a.runs, memory.b.runs, a, b, memory.lines)
+    fill_runs(memory, model.traits, a, b)
 
 
 @routine

@@ -7,21 +7,22 @@ import numpy as np
 from mgcnn.kernels.arrays import round_up
 from mgcnn.kernels.constants import DIGIT, LONGEST_RUN
 from mgcnn.kernels.jit import routine
+from mgcnn.kernels.layouts import TOKEN, AlignmentMemory
 from mgcnn.kernels.rows import clear
 from mgcnn.kernels.simd import SIMD_WIDTH, equal, highest, load, maximum, splat, store
 
 
 @routine
-def fill_runs(in_a: np.ndarray, in_b: np.ndarray, a: np.ndarray, b: np.ndarray, lines: np.ndarray) -> None:
+def fill_runs(memory: AlignmentMemory, traits: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
     """For each token, the length of the longest shared run that ends at it."""
-    width, one = round_up(len(b)), splat(1.0)
+    in_a, in_b, lines, width, one = memory.a.runs, memory.b.runs, memory.lines, round_up(len(b)), splat(1.0)
     for j in range(width):
-        lines[j] = b[j] if j < len(b) else -1
+        lines[j] = traits[b[j], TOKEN] if j < len(b) else -1  # with a transformer, a token has many rows
     previous, current = width + SIMD_WIDTH, 2 * (width + SIMD_WIDTH)  # each has zeros before it
     clear(lines, width, current)
     clear(in_b, 0, width)
     for i in range(len(a)):
-        token, longest = splat(a[i]), splat(0.0)
+        token, longest = splat(traits[a[i], TOKEN]), splat(0.0)
         for lane in range(0, width, SIMD_WIDTH):
             run = equal(load(lines, lane), token) * (load(lines, previous + lane - 1) + one)
             store(lines, current + lane, run)

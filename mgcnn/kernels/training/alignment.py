@@ -48,9 +48,9 @@ class _Gradients(NamedTuple):
 
 def pool_alignments(a: LazyPhrases, b: LazyPhrases, pooling: AlignmentPooling) -> tuple[Tensor, Tensor]:
     """The pooling's features, and those of `ExactMatch`, which need the same shared runs."""
-    vectors, kinds, weights = a.table
+    _, vectors, kinds, weights = a.table
     described = pooling.describe(pooling.meanings(vectors), kinds)
-    settings = pack_texts(a, b, (a.rows, b.rows)), as_array(kinds), a.encoder.longest, pooling
+    settings = pack_texts(a, b, (a.rows, b.rows)), a.table, a.encoder.longest, pooling
     features = _Align.apply(settings, vectors, weights, described, pooling.judge.weight, pooling.judge.bias)
     pooled, overlaps, _association = features.split(
         [features.shape[2] - OVERLAP_FEATURES - 1, OVERLAP_FEATURES, 1], dim=2
@@ -65,13 +65,13 @@ class _Align(torch.autograd.Function):
     def forward(
         context: Any, settings: tuple, vectors: Tensor, weights: Tensor, described: Tensor, *judge: Tensor
     ) -> Tensor:
-        texts, kinds, levels, pooling = settings
+        texts, tokens, levels, pooling = settings
         table, hidden = pad_to_vectors(as_array(vectors)), pooling.hidden
         gates = as_array(weights).clip(LEAST_WEIGHT), as_array(described[:, 0].float().sigmoid())
         content = as_array(described)[:, 1:].reshape(-1, 2, hidden) * np.float32(pooling.content)
         model = AlignmentWeights(
             vectors=TokenVectors(table, table[:0]),
-            traits=np.column_stack([kinds, *gates]),
+            traits=np.column_stack([as_array(tokens.kinds), *gates, as_array(tokens.ids.float())]),
             content=pad_to_vectors(content).reshape(len(table), -1),
             judge=pad_to_vectors(as_array(judge[0]).T[None]),
             judge_bias=pad_to_vectors(as_array(judge[1])),

@@ -16,6 +16,7 @@ from mgcnn.nn.phrases import WordFunction
 class SharedTable(NamedTuple):
     """A batch's distinct tokens, which both sides share."""
 
+    ids: Tensor
     vectors: Tensor  # [distinct tokens, dim]
     kinds: Tensor
     weights: Tensor  # [distinct tokens]: each one's weight in a phrase
@@ -56,9 +57,7 @@ class LazyPhrases(Phrases):
 def lazy_phrases(a: Texts, b: Texts, text: TextEncoder) -> tuple[LazyPhrases, LazyPhrases]:
     assert isinstance(text.encoder, PhraseSums)
     ids, vectors, (a_rows, b_rows) = distinct_tokens((a, b), text)
-    table = SharedTable(
-        vectors, F.embedding(ids, text.embedding.kinds), text.encoder.weights(vectors).float()
-    )
+    table = SharedTable(ids, vectors, text.embedding.kinds[ids], text.encoder.weights(vectors).float())
     return (
         LazyPhrases(text.tokens(a), torch.from_numpy(a_rows), table, text.encoder),
         LazyPhrases(text.tokens(b), torch.from_numpy(b_rows), table, text.encoder),
