@@ -111,9 +111,11 @@ def test_a_format_2_fit_scores_as_it_did_and_its_checkpoint_resumes_to_its_weigh
         assert scores.tolist() == pytest.approx(recorded["scores"][name], abs=1e-4)
     assert mgcnn("fit", "--ckpt_path", f"{name}.ckpt", "--output", "resumed") == 0
     resumed, unbroken = weights("resumed"), weights(name)
-    if name == "ranking":  # a feature of the query alone moves no order, so Adam follows only rounding there
+    if (
+        name == "ranking"
+    ):  # the bias and the query's own vector change no order, so Adam follows rounding there
         for state in (resumed, unbroken):
-            state["head.direct.weight"][:, 16:24] = 0
+            state["head.direct.weight"][:, 16:24] = state["head.outer.bias"][0] = 0
     torch.testing.assert_close(resumed, unbroken, rtol=0, atol=1e-3)
     assert figures("resumed")["best_epoch"] == figures(name)["best_epoch"]
 
