@@ -113,9 +113,9 @@ def test_a_format_2_fit_scores_as_it_did_and_its_checkpoint_resumes_to_its_weigh
     resumed, unbroken = weights("resumed"), weights(name)
     if (
         name == "ranking"
-    ):  # the bias and the query's own vector change no order, so Adam follows rounding there
+    ):  # these change no order, so Adam follows only their rounding errors
         for state in (resumed, unbroken):
-            state["head.direct.weight"][:, 16:24] = state["head.outer.bias"][0] = 0
+            state["head.direct.weight"][:, 16:24] = state["head.outer.bias"][0] = 0  # 16:24 is the query
     torch.testing.assert_close(resumed, unbroken, rtol=0, atol=1e-3)
     assert figures("resumed")["best_epoch"] == figures(name)["best_epoch"]
 
