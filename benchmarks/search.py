@@ -1,6 +1,6 @@
-"""Search and deduplication beside WordLlama and TF-IDF, on one core.
+"""Search beside WordLlama and TF-IDF, on one core.
 
-    python -m benchmarks.search accuracy speed dedupe    # two minutes
+    python -m benchmarks.search accuracy speed           # two minutes
     python -m benchmarks.search transformer matcher      # ten more
 
 Settings were chosen with `--split val`. Needs MGCNN_DATA (see search_tasks.py) and `pip install wordllama`.
@@ -20,10 +20,9 @@ from tabulate import tabulate
 from threadpoolctl import threadpool_limits
 
 import mgcnn
-from benchmarks.search_tasks import SearchTask, abt_buy, abt_buy_duplicates, banking77, stsb_duplicates
+from benchmarks.search_tasks import SearchTask, abt_buy, banking77
+from mgcnn import Index
 from mgcnn.inference.matcher import Matcher
-from mgcnn.search import Index
-from mgcnn.search.index import DEFAULT_THRESHOLD
 
 TASKS = {"Banking77": banking77, "Abt-Buy": abt_buy}
 EPOCHS = 6
@@ -113,32 +112,15 @@ def _rates(task: SearchTask) -> np.ndarray:
     return len(task.queries) / np.min(turns, axis=0)
 
 
-def dedupe(split: str) -> list[Row]:
-    """WordLlama's `deduplicate` gives no groups, so it is credited with each pair above its threshold."""
-    tasks = {"Abt-Buy": abt_buy_duplicates(split), "STS-B": stsb_duplicates(split)}
-    metrics: dict[str, list[float]] = {}
-    for task in tasks.values():
-        index, vectors = Index(task.texts), wordllama().embed(task.texts, norm=True)
-        cosines = np.triu(vectors @ vectors.T, 1)
-        for threshold in (0.7, DEFAULT_THRESHOLD, 0.9):
-            groups = index.duplicates(threshold)
-            metrics.setdefault(f"mgcnn, {threshold}", []).extend(task.precision_and_recall(groups))
-        for threshold in (0.8, 0.9):
-            pairs = np.argwhere(cosines >= threshold).tolist()
-            metrics.setdefault(f"WordLlama, {threshold}", []).extend(task.precision_and_recall(pairs))
-    header = [f"{name} {metric}" for name in tasks for metric in ("precision", "recall")]
-    return [["Threshold", *header], *([name, *values] for name, values in metrics.items())]
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Measure search and deduplication.")
-    parser.add_argument("parts", nargs="+", choices=["accuracy", "transformer", "matcher", "speed", "dedupe"])
+    parser = argparse.ArgumentParser(description="Measure search.")
+    parser.add_argument("parts", nargs="+", choices=["accuracy", "transformer", "matcher", "speed"])
     parser.add_argument("--split", choices=["val", "test"], default="test")
     parser.add_argument("--models", type=Path, help="an existing folder that keeps the matchers between runs")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
         parts: dict[str, Callable[[str], list[Row]]] = {
-            **{part.__name__: part for part in (accuracy, transformer, speed, dedupe)},
+            **{part.__name__: part for part in (accuracy, transformer, speed)},
             "matcher": partial(matcher, models=args.models or Path(scratch)),
         }
         for name in args.parts:

@@ -73,14 +73,13 @@ def recall(folder: Path) -> list[str]:
     import numpy as np
     from threadpoolctl import threadpool_limits
 
-    from mgcnn.search import Index
+    from mgcnn import Index
     from mgcnn.search.folder import load_index
-    from mgcnn.search.index import DEFAULT_THRESHOLD
 
     saved, rng = load_index(folder / "index"), random.Random(1)
     texts = saved.rows.texts
     originals, copies = saved.rows.entries[::5], saved.rows.entries[4::5]
-    alike = saved.similarity.pairs(saved.entries, saved.entries, originals, copies) >= DEFAULT_THRESHOLD
+    alike = saved.similarity.pairs(saved.entries, saved.entries, originals, copies) >= 0.8
     with (folder / "output.txt").open(encoding="utf-8") as lines:
         group = {row: number for number, line in enumerate(lines) for row in json.loads(line)["indices"]}
     rows = 5 * np.flatnonzero(alike & (originals != copies))

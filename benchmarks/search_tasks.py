@@ -40,7 +40,7 @@ class DedupeTask:
         return 100 * right / max(len(found), 1), 100 * right / len(self.duplicates)
 
 
-def _rows(name: str) -> list[dict[str, str]]:
+def read_rows(name: str) -> list[dict[str, str]]:
     with gzip.open(data_folder() / f"{name}.tsv.gz", "rt", encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
 
@@ -48,7 +48,7 @@ def _rows(name: str) -> list[dict[str, str]]:
 def banking77(split: str) -> SearchTask:
     """Ten random training texts of each intent are the entries. For `val`, twenty more are the queries."""
     rng, by_intent = random.Random(0), defaultdict(list)
-    for row in _rows("banking77/train"):
+    for row in read_rows("banking77/train"):
         by_intent[row["intent"]].append(row["text"])
     entries: list[str] = []
     answers, held_out, pairs = {}, [], []
@@ -59,7 +59,7 @@ def banking77(split: str) -> SearchTask:
         entries += own
         held_out += [{"text": text, "intent": intent} for text in rest[:20]]
         pairs += [(text, rng.choice(own)) for text in rest[20:]]
-    test = _rows("banking77/test")
+    test = read_rows("banking77/test")
     rows = held_out if split == "val" else test
     queries = [row["text"] for row in rows]
     asked = {text_key(row["text"]) for row in held_out + test}
@@ -70,12 +70,14 @@ def banking77(split: str) -> SearchTask:
 
 
 def _links(*splits: str) -> list[tuple[int, int]]:
-    rows = (row for split in splits for row in _rows(f"abt_buy/{split}"))
+    rows = (row for split in splits for row in read_rows(f"abt_buy/{split}"))
     return [(int(row["left_id"]), int(row["right_id"])) for row in rows if row["label"] == "1"]
 
 
 def _names() -> tuple[list[str], list[str]]:
-    return [row["name"] for row in _rows("abt_buy/left")], [row["name"] for row in _rows("abt_buy/right")]
+    return [row["name"] for row in read_rows("abt_buy/left")], [
+        row["name"] for row in read_rows("abt_buy/right")
+    ]
 
 
 def abt_buy(split: str) -> SearchTask:
@@ -88,18 +90,6 @@ def abt_buy(split: str) -> SearchTask:
     trained = {text for pair in pairs for text in pair}
     unseen = [row for row, query in enumerate(queries) if query not in trained]
     return SearchTask(left, queries, list(partners.values()), pairs, unseen)
-
-
-def abt_buy_duplicates(split: str) -> DedupeTask:
-    """Both catalogues' names as one list. Any pair that isn't linked counts as wrong."""
-    left, right = _names()
-    links = {(a, len(left) + b) for a, b in _links("train", "val", "test")}
-    if split == "test":
-        return DedupeTask(left + right, links)
-    held_out = {(a, len(left) + b) for a, b in _links("test")}
-    return DedupeTask(
-        left + right, links - held_out, set(combinations(range(len(left + right)), 2)) - held_out
-    )
 
 
 def stsb_duplicates(split: str) -> DedupeTask:

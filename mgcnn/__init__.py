@@ -7,14 +7,21 @@ from mgcnn.errors import InputError
 
 if TYPE_CHECKING:
     from mgcnn.inference.matcher import Matcher
-    from mgcnn.search import Index
+    from mgcnn.records.api import dedupe, link
+    from mgcnn.records.index import Index
     from mgcnn.training.api import fit
 
 __version__ = "0.1.0"
-__all__ = ["Index", "InputError", "Matcher", "fit"]
+__all__ = ["Index", "InputError", "Matcher", "dedupe", "fit", "link"]
 
 # Imported on first use, so that scoring never loads the trainer and `mgcnn --help` answers at once.
-_HOMES = {"Index": "mgcnn.search", "Matcher": "mgcnn.inference.matcher", "fit": "mgcnn.training.api"}
+_HOMES = {
+    "Index": "mgcnn.records.index",
+    "Matcher": "mgcnn.inference.matcher",
+    "dedupe": "mgcnn.records.api",
+    "fit": "mgcnn.training.api",
+    "link": "mgcnn.records.api",
+}
 
 
 def __getattr__(name: str) -> Any:

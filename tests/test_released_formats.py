@@ -111,9 +111,7 @@ def test_a_format_2_fit_scores_as_it_did_and_its_checkpoint_resumes_to_its_weigh
         assert scores.tolist() == pytest.approx(recorded["scores"][name], abs=1e-4)
     assert mgcnn("fit", "--ckpt_path", f"{name}.ckpt", "--output", "resumed") == 0
     resumed, unbroken = weights("resumed"), weights(name)
-    if (
-        name == "ranking"
-    ):  # these change no order, so Adam follows only their rounding errors
+    if name == "ranking":  # these change no order, so Adam follows only their rounding errors
         for state in (resumed, unbroken):
             state["head.direct.weight"][:, 16:24] = state["head.outer.bias"][0] = 0  # 16:24 is the query
     torch.testing.assert_close(resumed, unbroken, rtol=0, atol=1e-3)

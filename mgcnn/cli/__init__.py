@@ -13,7 +13,8 @@ from mgcnn.errors import InputError
 
 _COMMANDS = {
     "search": "find the best entries of a list for each query",
-    "dedupe": "find the rows of a list that say the same",
+    "link": "find each row's partner in another table",
+    "dedupe": "find the rows of a table that are one thing",
     "index": "save a list, ready to search",
     "fit": "train a model from a config",
     "validate": "measure a model or checkpoint on the validation data",

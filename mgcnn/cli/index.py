@@ -13,7 +13,7 @@ from mgcnn.errors import InputError
 from mgcnn.files.display import counted, quoted
 
 if TYPE_CHECKING:
-    from mgcnn.search import Index
+    from mgcnn.search.index import SearchIndex
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +44,7 @@ def run(argv: list[str]) -> None:
     logger.info("Wrote %s, with %s.", args.output, counted(len(index), "row"))
 
 
-def _add(index: Index, args: argparse.Namespace) -> None:
+def _add(index: SearchIndex, args: argparse.Namespace) -> None:
     from mgcnn.search.lists import read_list
     from mgcnn.search.normalisation import copy_key
 

@@ -11,19 +11,15 @@ from mgcnn.cli import arguments, results
 from mgcnn.errors import InputError
 
 if TYPE_CHECKING:
-    from mgcnn.search import Index
+    from mgcnn.search.index import SearchIndex
 
 LIST_HELP = f"one text a line, or a table: {arguments.TABLE_HELP}"
+_TEXT_HELP = "the column of text: its name, or position from 1. Repeat it to join several"
+_MODEL_HELP = "a model folder that rescores the best candidates"
 
 
-def add_index_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--text",
-        action="append",
-        default=[],
-        metavar="COLUMN",
-        help="the column of text: its name, or position from 1. Repeat it to join several",
-    )
+def add_index_arguments(parser: argparse.ArgumentParser, text_help: str = _TEXT_HELP) -> None:
+    parser.add_argument("--text", action="append", default=[], metavar="COLUMN", help=text_help)
     parser.add_argument(
         "--transformer", action="store_true", help="have the transformer read every text: better and slower"
     )
@@ -44,8 +40,8 @@ def add_index_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_encoding_argument(parser)
 
 
-def add_result_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", metavar="MODEL", help="a model folder that rescores the best candidates")
+def add_result_arguments(parser: argparse.ArgumentParser, model_help: str = _MODEL_HELP) -> None:
+    parser.add_argument("--model", metavar="MODEL", help=model_help)
     parser.add_argument(
         "--trust-code", action="store_true", help="let the model import parts from outside mgcnn"
     )
@@ -72,7 +68,7 @@ def is_saved(source: str) -> bool:
     return Path(source).expanduser().is_dir()
 
 
-def open_index(source: str, args: argparse.Namespace, text_is_used: bool = False) -> Index:
+def open_index(source: str, args: argparse.Namespace, text_is_used: bool = False) -> SearchIndex:
     """A saved index, or a new one of a file. `text_is_used` says that --text has served for another file."""
     settings: dict[str, Any] = {"exact": args.exact or None}
     if args.model:
@@ -82,36 +78,41 @@ def open_index(source: str, args: argparse.Namespace, text_is_used: bool = False
     if not is_saved(source):
         return build_index(source, args, **settings)
     index = load_index(source, args, **settings)
-    if args.text and not text_is_used and not _holds_text_of(index, args.text):
+    if not text_is_used:
+        check_text(index, source, args)
+    return index
+
+
+def check_text(index: SearchIndex, source: str, args: argparse.Namespace) -> None:
+    if args.text and not _holds_text_of(index, args.text):
         raise InputError(
             f"{source} was built from other text than --text {' '.join(args.text)}. "
             "Leave --text out, or give it to `mgcnn index` and build the index again."
         )
-    return index
 
 
-def _holds_text_of(index: Index, names: list[str]) -> bool:
+def _holds_text_of(index: SearchIndex, names: list[str]) -> bool:
     first_cells = [cell.strip() for cell in index.columns.get(names[0], [])[:100]]
     return names == index.text_columns or (len(names) == 1 and first_cells == index.texts[:100])
 
 
-def build_index(source: str, args: argparse.Namespace, **settings: Any) -> Index:
-    from mgcnn.search import Index
+def build_index(source: str, args: argparse.Namespace, **settings: Any) -> SearchIndex:
+    from mgcnn.search.index import SearchIndex
     from mgcnn.search.lists import read_list
 
     texts, columns = read_list(source, args.text, args.encoding)
     settings |= {"transformer": args.transformer, "letters": args.letters, "device": args.device}
     if args.vectors:
         settings["vectors"] = None if args.vectors.lower() == "none" else args.vectors
-    index = Index(texts, columns=columns, **settings)
+    index = SearchIndex(texts, columns=columns, **settings)
     index.text_columns.extend(args.text)
     return index
 
 
-def load_index(folder: str, args: argparse.Namespace, **settings: Any) -> Index:
-    from mgcnn.search import Index
+def load_index(folder: str, args: argparse.Namespace, **settings: Any) -> SearchIndex:
+    from mgcnn.search.index import SearchIndex
 
-    index = Index.load(folder, device=args.device, **settings)
+    index = SearchIndex.load(folder, device=args.device, **settings)
     if args.vectors or args.letters not in (None, index.letters) or args.transformer > index.transformer:
         raise InputError(
             f"{folder} keeps the --transformer, --vectors and --letters that it was built with. "

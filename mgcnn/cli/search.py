@@ -13,7 +13,7 @@ from mgcnn.files.output import Results
 
 if TYPE_CHECKING:
     from mgcnn.inference.matcher import Ranked
-    from mgcnn.search import Index
+    from mgcnn.search.index import SearchIndex
     from mgcnn.search.lists import TextFile
 
 
@@ -53,7 +53,7 @@ def _read_queries(args: argparse.Namespace) -> tuple[TextFile, bool]:
         return read_whole(table), shared and table.has_wanted
 
 
-def _objects(queries: TextFile, found: list[list[Ranked]], index: Index) -> Iterator[dict[str, object]]:
+def _objects(queries: TextFile, found: list[list[Ranked]], index: SearchIndex) -> Iterator[dict[str, object]]:
     columns = {} if index.columns == {"text": index.texts} else index.columns
 
     def described(hit: Ranked) -> dict[str, object]:
@@ -64,7 +64,7 @@ def _objects(queries: TextFile, found: list[list[Ranked]], index: Index) -> Iter
         yield {"query": query, "hits": list(map(described, hits))}
 
 
-def _table(queries: TextFile, found: list[list[Ranked]], index: Index) -> Results:
+def _table(queries: TextFile, found: list[list[Ranked]], index: SearchIndex) -> Results:
     columns = index.columns
 
     def rows() -> Iterator[list[object]]:

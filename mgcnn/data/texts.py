@@ -40,6 +40,7 @@ def open_texts(
     *,
     encoding: str | None = None,
     optional: bool = False,
+    every_column: bool = False,
 ) -> Iterator[TextTable]:
     """Open a file, standard input (`-`) or a data set (`hf:...`). The rows are streamed.
 
@@ -50,6 +51,7 @@ def open_texts(
         pairs: Take a table of pairs too, with its two texts as the columns. The user can't give `columns`.
         encoding: The file's, if the user gave it.
         optional: A file with just one column, or with one called text, need not have `columns`.
+        every_column: Without `columns`, take them all, unless one is called text.
     """
     wanted = Wanted(columns, setting)
     with open_grids(source, encoding) as grids:
@@ -63,11 +65,14 @@ def open_texts(
         is_clear = table.width < 2 or "text" in map(plain_name, names)
         if optional and is_clear and not wanted.is_named_in(names):
             wanted = Wanted((), setting)
-        chosen = _text_columns(table, wanted, pairs) if table.width else [0]
+        is_whole = every_column and not wanted.columns and not is_clear
+        chosen = _text_columns(table, wanted, pairs) if table.width and not is_whole else [0]
         default_header = [
             "text" if [index] == chosen else f"column_{index + 1}" for index in range(len(names))
         ]
         body = table.whole_rows(*chosen)
+        if is_whole:
+            chosen, default_header[0] = list(range(len(names))), "column_1"
         yield TextTable(table.source, table.header or default_header, chosen, body, bool(wanted.columns))
 
 

@@ -1,5 +1,1 @@
-"""Searching, linking and deduplicating lists of texts."""
-
-from mgcnn.search.index import Index
-
-__all__ = ["Index"]
+"""Searching lists of texts."""

@@ -1,4 +1,4 @@
-"""Searching and deduplicating plain strings."""
+"""Searching plain strings."""
 
 from __future__ import annotations
 
@@ -18,7 +18,6 @@ from mgcnn.files.display import counted
 from mgcnn.inference.matcher import Matcher, Ranked
 from mgcnn.progress import progress_bar
 from mgcnn.search.approximate import ApproximateNeighbours
-from mgcnn.search.duplicates import Duplicates
 from mgcnn.search.embedders import Embedder, TableEmbedder, TransformerEmbedder
 from mgcnn.search.exact import ExactNeighbours, best_first
 from mgcnn.search.folder import IndexContents, load_index, save_index
@@ -29,12 +28,11 @@ from mgcnn.vocabulary.transformer import DEFAULT_ENCODER
 
 logger = logging.getLogger(__name__)
 
-DEFAULT_THRESHOLD = 0.8
 EXACT_ENTRIES = 15_000  # up to here, exact search is also the fastest
 _TOO_FEW_TO_CLUSTER = 1000
 
 
-class Index:
+class SearchIndex:
     """A list of texts to search and deduplicate, by embeddings and character n-grams. It needs no labels.
 
     Args:
@@ -123,8 +121,12 @@ class Index:
         return self._data.similarity.ngram_share
 
     @property
+    def embedder(self) -> Embedder:
+        return self._data.similarity.embedder
+
+    @property
     def transformer(self) -> bool:
-        return self._data.similarity.embedder.kind == "transformer"
+        return self.embedder.kind == "transformer"
 
     def add(self, texts: Iterable[str], columns: Columns | None = None) -> None:
         """Append entries. What was fitted to the first ones is kept, so no earlier score changes."""
@@ -158,20 +160,10 @@ class Index:
         """Rows and scores as two arrays [queries, top], without the matcher. A short list gives fewer."""
         return self._nearest(checked_texts(queries, "queries"), top, None)
 
-    def duplicates(self, threshold: float = DEFAULT_THRESHOLD) -> list[list[int]]:
-        """Groups of rows in which every two are copies or score at least `threshold`, by first row."""
-        _require_number("threshold", threshold, 0.01, 1)
-        return Duplicates(self._data, self._neighbours, self._rescorer).groups(threshold)
-
-    def best_pairs(self, count: int) -> list[tuple[int, int, float]]:
-        """The `count` most alike pairs of rows, as (earlier row, later row, score). Copies come first."""
-        _require_count("the number of pairs", count)
-        return Duplicates(self._data, self._neighbours, self._rescorer).best_pairs(count)
-
     def _nearest(
         self, queries: list[str], top: int, rescorer: Rescorer | None
     ) -> tuple[np.ndarray, np.ndarray]:
-        _require_count("top", top)
+        require_count("top", top)
         data = self._data
         wanted = min(top if rescorer is None else max(top, SHORTLIST), len(data.entries))
         entries, scores = np.empty((len(queries), wanted), np.int64), np.empty((len(queries), wanted))
@@ -215,6 +207,6 @@ def _require_number(name: str, value: object, low: float, high: float) -> None:
         raise InputError(f"{name} is {value!r}. Give a number from {low:g} to {high:g}.")
 
 
-def _require_count(name: str, value: object) -> None:
+def require_count(name: str, value: object) -> None:
     if not isinstance(value, Integral) or int(value) < 1:
         raise InputError(f"{name} is {value!r}. Give a whole number from 1 up.")

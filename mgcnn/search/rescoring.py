@@ -38,7 +38,8 @@ class Rescorer:
         # A matcher is as sure of itself on texts unlike those it learned from, and then mostly wrong.
         sample = words(sample_texts(entries))
         familiarity = matcher.familiarity(sample) if sample else 1.0
-        self.most_change = round(_MOST_CHANGE * familiarity**2, 4)
+        self.trust = familiarity**2
+        self.most_change = round(_MOST_CHANGE * self.trust, 4)
         if familiarity < 0.5:
             logger.warning(
                 "The model was trained on only %.0f%% of these texts' words, so it has little say. "
@@ -54,12 +55,13 @@ class Rescorer:
             odds -= odds[:, :SHORTLIST].max(axis=1, keepdims=True)
         return self._moved(scores, odds)
 
-    def pairs(self, a: list[str], b: list[str], scores: np.ndarray) -> np.ndarray:
-        """New scores, the same whichever text of a pair is first."""
-        odds = self._log_odds([*zip(a, b, strict=True), *zip(b, a, strict=True)])
+    def pair_odds(self, a: list[str], b: list[str], both_ways: bool) -> np.ndarray:
+        """The log-odds that each text of `b` matches its text of `a`."""
+        queries, entries = ([*a, *b], [*b, *a]) if both_ways else (b, a)
+        odds = self._log_odds(list(zip(queries, entries, strict=True)))
         if self.matcher.task.kind == "ranking":  # beside each text's score with itself
-            odds = np.minimum(odds - self._log_odds([(text, text) for text in [*a, *b]]), 0)
-        return self._moved(scores, odds.reshape(2, -1).mean(axis=0))
+            odds = np.minimum(odds - self._log_odds([(text, text) for text in queries]), 0)
+        return odds.reshape(1 + both_ways, -1).mean(axis=0)
 
     def _log_odds(self, pairs: list[tuple[str, str]]) -> np.ndarray:
         """Above 0 for what the matcher takes for a match."""

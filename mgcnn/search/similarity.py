@@ -60,7 +60,7 @@ class Similarity:
 
     @classmethod
     def fit(cls, embedder: Embedder, texts: Sequence[str], ngram_share: float | None) -> Self:
-        share = _suited_share(embedder, texts) if ngram_share is None else float(ngram_share)
+        share = suited_share(embedder, texts) if ngram_share is None else float(ngram_share)
         return cls(embedder, CharNgrams.fit(texts), share)
 
     def embed(self, texts: list[str], description: str | None = None) -> EmbeddedTexts:
@@ -131,7 +131,7 @@ def _fluency(texts: list[str], tokens: np.ndarray) -> np.ndarray:
     return np.interp(rates, _SPLITS_A_CHARACTER, (1, 0.15))
 
 
-def _suited_share(embedder: Embedder, texts: Sequence[str]) -> float:
+def suited_share(embedder: Embedder, texts: Sequence[str]) -> float:
     """N-grams count for more, the more of the texts is names, numbers or a language that the model lacks."""
     counts = Counter(words(embedder.alphabet.readable(sample_texts(texts))[0]))
     sizes = np.array([len(word) * count for word, count in counts.items()])

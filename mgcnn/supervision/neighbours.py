@@ -28,13 +28,13 @@ class Retriever:
         return self._model and vectors_fingerprint(self._model)
 
     def index(self, texts: list[str]) -> Neighbours:
-        from mgcnn.search import Index
+        from mgcnn.search.index import SearchIndex
 
         try:
-            index = Index(texts, vectors=self._model, device=self._device)
+            index = SearchIndex(texts, vectors=self._model, device=self._device)
         except NotAnEncoderError as error:  # any other error, such as a failed download, stops the fit
             log.warning("Pairs are mined by character n-grams alone: %s", error)
-            index = Index(texts, vectors=None)
+            index = SearchIndex(texts, vectors=None)
 
         def neighbours(queries: Sequence[str], depth: int) -> Iterator[np.ndarray]:
             for start in range(0, len(queries), _CHUNK_QUERIES):

@@ -9,11 +9,14 @@ from pathlib import Path
 
 import yaml
 
-CONDA_ENV, PYTHON_ENV, CODE, LOADER = "conda.yaml", "python_env.yaml", "code.zip", "mgcnn_loader"
+CONDA_ENV, PYTHON_ENV, CODE = "conda.yaml", "python_env.yaml", "code.zip"
+_MATCHERS = "mgcnn.tracking.pyfunc"
+# Each kind of model has a loader of its own name, so that one process can open both.
+LOADERS = {_MATCHERS: "mgcnn_loader", "mgcnn.records.pyfunc": "mgcnn_linker_loader"}
 _NOT_FOR_SCORING = {"cli", "datamodules", "experiments", "supervision", "sweeps", "training"}
 
 
-def write_environment(folder: Path) -> None:
+def write_environment(folder: Path, module: str) -> None:
     """No file names mgcnn as a requirement: pip would ask PyPI, where that name isn't ours."""
     python, requirements = platform.python_version(), _pinned_libraries()
     virtualenv = {"python": python, "build_dependencies": ["pip"], "dependencies": ["-r requirements.txt"]}
@@ -24,7 +27,8 @@ def write_environment(folder: Path) -> None:
 
     package = Path(__file__).parents[1]
     with zipfile.ZipFile(folder / CODE, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as code:
-        code.write(Path(__file__).with_name("loader.py"), f"{LOADER}.py")
+        loader = Path(__file__).with_name("loader.py").read_text(encoding="utf-8")
+        code.writestr(f"{LOADERS[module]}.py", loader.replace(_MATCHERS, module))
         for name in sorted(path.relative_to(package) for path in package.rglob("*.py")):
             if name.parts[0] not in _NOT_FOR_SCORING:
                 code.write(package / name, "bundled/mgcnn" / name)

@@ -17,7 +17,7 @@ from mgcnn.inference import decision
 from mgcnn.inference.folder import CONFIG
 from mgcnn.inference.matcher import Matcher
 from mgcnn.task import Task
-from mgcnn.tracking.environment import CODE, CONDA_ENV, LOADER, PYTHON_ENV, write_environment
+from mgcnn.tracking.environment import CODE, CONDA_ENV, LOADERS, PYTHON_ENV, write_environment
 
 log = logging.getLogger(__name__)
 
@@ -29,13 +29,20 @@ def write_mlflow_model(folder: Path) -> None:
     task = json.loads((folder / CONFIG).read_bytes())["task"]
     if task is None:
         return
-    outputs = [ColSpec("double", "score")]
+    outputs = {"score": "double"}
     if labels := Task.from_dict(task).labels:
-        outputs.append(ColSpec("long" if isinstance(labels[0], int) else "string", "label"))
-    model = Model(signature=ModelSignature(_INPUTS, Schema([*outputs])))
-    pyfunc.add_to_model(model, LOADER, code=CODE, conda_env=CONDA_ENV, python_env=PYTHON_ENV)
+        outputs["label"] = "long" if isinstance(labels[0], int) else "string"
+    write_flavour(folder, __name__, _INPUTS, outputs)
+
+
+def write_flavour(folder: Path, module: str, inputs: Schema | None, outputs: dict[str, str]) -> None:
+    """`module` has the `_load_pyfunc` that opens the folder. `outputs` gives each column's type."""
+    model = Model(
+        signature=ModelSignature(inputs, Schema([ColSpec(kind, name) for name, kind in outputs.items()]))
+    )
+    pyfunc.add_to_model(model, LOADERS[module], code=CODE, conda_env=CONDA_ENV, python_env=PYTHON_ENV)
     model.save(str(folder / "MLmodel"))
-    write_environment(folder)
+    write_environment(folder, module)
 
 
 class _FrameScorer:

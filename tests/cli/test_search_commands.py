@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from mgcnn.cli import main
-from mgcnn.search.index import DEFAULT_THRESHOLD
+from mgcnn.records.api import DEFAULT_THRESHOLD
 from mgcnn.task import Task
 from support.lists import OpinionatedMatcher
 
@@ -102,7 +102,7 @@ def test_the_threshold_is_not_the_matchers(run, monkeypatch):
 def test_dedupe_prints_groups_or_every_row(run):
     options = ["products.csv", "--text", "name", *LETTERS]
     assert run("dedupe", *options) == [
-        {"indices": [0, 4], "texts": ["turntable PS-LX350H", "Turntable PSLX350H"]}
+        {"indices": [0, 4], "texts": ["turntable PS-LX350H", "Turntable PSLX350H"], "probability": 1}
     ]
     rows = run("dedupe", *options, "--format", "csv")
     assert [(row["id"], row["group"], row["keep"]) for row in rows] == [
@@ -114,7 +114,7 @@ def test_dedupe_prints_groups_or_every_row(run):
     ]
     assert [pair["indices"] for pair in run("dedupe", *options, "--pairs", "1")] == [[0, 4]]
     [pair] = run("dedupe", *options, "--pairs", "1", "--format", "csv")
-    assert (pair["a_id"], pair["b_id"]) == ("007", "011") and 0.9 < float(pair["score"]) < 1
+    assert (pair["a_id"], pair["b_id"]) == ("007", "011") and float(pair["score"]) == 1
 
 
 def test_ten_rows_with_one_text_are_one_group_and_no_duplicates_are_no_error(run):

@@ -1,6 +1,6 @@
 import pytest
 
-from mgcnn.search import Index
+from mgcnn import Index
 from support.bert import write_tiny_bert
 from support.lists import TEXTS
 

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from mgcnn.search import Index, approximate
+from mgcnn import Index
+from mgcnn.search import approximate
 from support.lists import random_texts
 
 ORIGINALS = random_texts(1100, words=10)

@@ -10,9 +10,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mgcnn import InputError
+from mgcnn import Index, InputError
 from mgcnn.cli import main
-from mgcnn.search import Index
 from support.lists import TEXTS
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "indexes"

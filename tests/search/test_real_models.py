@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mgcnn import InputError
-from mgcnn.search import Index
+from mgcnn import Index, InputError
 from mgcnn.vocabulary.transformer import DEFAULT_ENCODER, load_pretrained
 from mgcnn.vocabulary.vectors import fitted
 from support.lists import UNREADABLE

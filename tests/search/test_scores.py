@@ -9,7 +9,7 @@ from hypothesis import example, given
 from hypothesis import settings as budget
 from hypothesis import strategies as st
 
-from mgcnn.search import Index
+from mgcnn import Index
 from mgcnn.search.alphabet import Alphabet
 from mgcnn.vocabulary.transformer import Transformer, load_pretrained
 from support.bert import write_tiny_bert

@@ -5,10 +5,11 @@ import sys
 import mlflow.pyfunc
 import pytest
 
-from mgcnn import Matcher
+from mgcnn import Matcher, link
 from mgcnn.inference.folder import save_model
 from mgcnn.tracking.pyfunc import write_mlflow_model
 from support.models import SENTENCES, tiny_model
+from support.tables import firms, retyped
 from support.training import long_test
 
 
@@ -38,3 +39,18 @@ def test_spark_scores_each_partition_as_the_matcher_does(spark, tmp_path):
     matcher, texts = Matcher.load("model"), [(a, b or "") for a, b in pairs]
     assert [row.score for row in scored] == pytest.approx(matcher.score(texts), abs=1e-6)
     assert [row.label for row in scored] == matcher.predict(texts)
+
+
+@long_test
+def test_spark_links_each_partition_as_the_whole_table_was(spark):
+    left, right = firms(60)[:40], retyped(firms(60)[20:])
+    links = link(left, right)
+    links.save("linker")
+    rows = spark.sparkContext.parallelize([(index, *row.values()) for index, row in enumerate(right)], 3)
+    frame = spark.createDataFrame(rows, ["id", *right[0]])
+
+    partner = mlflow.pyfunc.spark_udf(spark, "linker/", env_manager="local")
+    found = sorted(frame.withColumn("link", partner(*right[0])).select("id", "link.*").collect())
+
+    assert [(row.left, row.id, row.probability) for row in found if row.left >= 0] == links.pairs
+    assert len(links.pairs) == 20

@@ -24,7 +24,7 @@ SERIES = [
         """),
 ]
 NUMBER_WORDS = frozenset(_CARDINALS + _ORDINALS)
-_SPELLED = dict(zip(_DIGITS, _CARDINALS, strict=True))
+SPELLED = dict(zip(_DIGITS, _CARDINALS, strict=True))
 _SMALL_NUMBER = r"(?<!\S)(1?[1-9]|[1-9]0)(?= [a-z])"
 
 
@@ -43,7 +43,7 @@ def _another_of_the_text(found: re.Match[str], rng: Random) -> str:
 
 
 def _other_in_words(found: re.Match[str], rng: Random) -> str:
-    return rng.choice([word for digits, word in _SPELLED.items() if digits != found[0]])
+    return rng.choice([word for digits, word in SPELLED.items() if digits != found[0]])
 
 
 other_digits = any_of(
@@ -70,8 +70,8 @@ with_place_for_sign = rewrite(
 _other_word = substitute(alternatives(SERIES))
 other_number_word = any_of(_other_word, _other_word, rewrite(_SMALL_NUMBER, _other_in_words))
 same_number = any_of(
-    rewrite(_SMALL_NUMBER, lambda found, _: _SPELLED[found[0]]),
-    substitute({word: [digits] for digits, word in _SPELLED.items() if digits != "1"}),
+    rewrite(_SMALL_NUMBER, lambda found, _: SPELLED[found[0]]),
+    substitute({word: [digits] for digits, word in SPELLED.items() if digits != "1"}),
     rewrite(r"(?<=[0-9]) ?%", " percent", " per cent"),
     rewrite(r"(?<=[0-9]) per ?cent\b", "%"),
 )

@@ -133,7 +133,7 @@ def _weights(pieces: list[str]) -> np.ndarray:
 def sample_texts(texts: Sequence[str], effort: int = 1) -> list[str]:
     """As many distinct texts, or starts of long ones, as a transformer reads in `effort` short waits."""
     sample: set[str] = set()
-    characters = 0
+    characters, texts = 0, sorted(texts)  # so that their order changes nothing
     for row in np.random.default_rng(0).permutation(len(texts)):
         if (text := texts[row].strip()[:_LONGEST_SAMPLED]) and text not in sample:
             sample.add(text)

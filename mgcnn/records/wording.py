@@ -1,0 +1,119 @@
+"""The small changes that decide whether two texts say the same, however alike they look."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from itertools import pairwise
+from typing import NamedTuple
+
+from rapidfuzz.distance import OSA, Postfix, Prefix
+
+from mgcnn.data.augmentation.english import NEGATIVES
+from mgcnn.data.augmentation.lexicon import OPPOSITES
+from mgcnn.data.augmentation.numbers import SERIES, SPELLED
+from mgcnn.data.augmentation.rules import listing
+
+_NEGATIONS = frozenset(
+    NEGATIVES
+    + [
+        f"{verb}nt"
+        for verb in listing("is are was were has have had do does did would could should must ca wo")
+    ]
+    + listing("unable nicht kein keine keinen nie pas jamais nunca nao niet geen не нет 不 没 未")
+)
+_NEGATIVE_PREFIX = re.compile("un|in|im|il|ir|dis|non|de")
+_AS_DIGITS = {word: digits for digits, word in SPELLED.items() if word != "one"}  # which is also a pronoun
+_RIVALS = {(a, b) for words in OPPOSITES + SERIES for a in words for b in words if a != b}
+_SYMMETRIC = frozenset(listing("and or nor & vs versus with und oder et ou y o e 和 与"))
+_ARTICLES = frozenset(listing("a an the my our your"))
+_SOURCES, _GOALS = {"from"}, {"to", "into", "onto"}
+_NUMBER = re.compile(r"(?:(?<!\w)[-.]{1,2})?\d+(?:[.,/:]\d+)*")
+_CODE = re.compile(r".*[\d#+*].*")
+_LONGEST_COMPARED = 300  # words that differ
+
+
+class Changes(NamedTuple):
+    number: bool  # or a sign or a code
+    negation: bool
+    direction: bool
+    opposite: bool
+    typo: bool  # and nothing else
+
+
+def changes(text_a: str, text_b: str, is_word: Callable[[str], bool]) -> Changes:
+    """Of two normalised texts. `is_word` tells a word in its own right from what may be a slip."""
+    a, b = ([_AS_DIGITS.get(word, word) for word in text.split()] for text in (text_a, text_b))
+    only_a, only_b = (list(Counter(x) - Counter(y))[:_LONGEST_COMPARED] for x, y in ((a, b), (b, a)))
+    slips = [(x, y) for x in only_a for y in only_b if _is_slip(x, y) and not (is_word(x) and is_word(y))]
+    if "".join(a) == "".join(b) and _NUMBER.findall(" ".join(a)) == _NUMBER.findall(" ".join(b)):
+        return Changes(False, False, False, False, True)  # only the spacing differs
+    mended = dict(slips)
+    a, only_b = [mended.get(word, word) for word in a], [y for y in only_b if y not in mended.values()]
+    only_a = [word for word in only_a if word not in mended]
+    crossed = [(x, y) for x in only_a for y in only_b]
+    return Changes(
+        number=_other_number(a, b, only_a, only_b),
+        negation=sum(map(_NEGATIONS.__contains__, a)) != sum(map(_NEGATIONS.__contains__, b))
+        or any(_is_prefixed(x, y) or _is_prefixed(y, x) for x, y in crossed),
+        direction=_turned(a, b),
+        opposite=any(pair in _RIVALS for pair in crossed),
+        typo=a == b and 0 < len(slips) <= 1 + len(a) // 6,
+    )
+
+
+def _is_slip(x: str, y: str) -> bool:
+    if OSA.distance(x, y, score_cutoff=1) > 1 or not (x + y).isalpha() or (x, y) in _RIVALS:
+        return False
+    return max(len(x), len(y)) >= 4 or (len(x) == 3 and sorted(x) == sorted(y))
+
+
+def _is_prefixed(word: str, stem: str) -> bool:
+    return len(stem) > 3 and word.endswith(stem) and bool(_NEGATIVE_PREFIX.fullmatch(word[: -len(stem)]))
+
+
+def _other_number(a: list[str], b: list[str], only_a: list[str], only_b: list[str]) -> bool:
+    numbers_a, numbers_b = (
+        Counter(re.sub(r"\.0+$", "", number) for number in _NUMBER.findall(" ".join(words)))
+        for words in (a, b)
+    )
+    if numbers_a - numbers_b and numbers_b - numbers_a:
+        return True
+    if len(only_a) == len(only_b) == 1 and len(a) == len(b):
+        x, y = only_a[0], only_b[0]
+        # As in "vitamin B" and "vitamin D", "5 mg" and "5 g", or "C" and "C#".
+        follows_number = a.index(x) > 0 and a[a.index(x) - 1][-1].isdigit()
+        is_short = max(len(x), len(y)) <= (3 if follows_number else 1) and (x + y).isascii()
+        is_roman = re.fullmatch("[ivx]+", x + y)
+        if is_short or is_roman or ("one" in (x, y) and (x.isdigit() or y.isdigit()) and "1" not in (x, y)):
+            return True
+    # The same digits may stand in another code, as in fx820w and fx820r.
+    whole_a, whole_b = "".join(a), "".join(b)
+    new_a = [x for x in only_a if _CODE.match(x) and x not in whole_b]
+    new_b = [y for y in only_b if _CODE.match(y) and y not in whole_a]
+    return bool(
+        new_a and new_b and numbers_a == numbers_b and not all(map(_NUMBER.fullmatch, new_a + new_b))
+    ) or any(x.rstrip("#+*") == y.rstrip("#+*") for x in only_a for y in only_b)
+
+
+def _turned(a: list[str], b: list[str]) -> bool:
+    """Whether two things have changed places, as in "from A to B" and "from B to A"."""
+    a, b = ([word for word in words if word not in _ARTICLES] for words in (a, b))
+    if _after(a, _SOURCES) & _after(b, _GOALS) and _after(a, _GOALS) & _after(b, _SOURCES):
+        return (_after(a, _SOURCES), _after(a, _GOALS)) != (_after(b, _SOURCES), _after(b, _GOALS))
+    if a == b or len(a) > _LONGEST_COMPARED or sorted(a) != sorted(b):
+        return False
+    start, end = Prefix.similarity(a, b), Postfix.similarity(a, b)
+    return _has_turned_pivot(a[start : len(a) - end], b[start : len(b) - end])
+
+
+def _has_turned_pivot(a: list[str], b: list[str]) -> bool:
+    """X P Y against Y P X."""
+    for x in range(1, len(a) - 1):
+        for y in range(1, len(a) - x) if a[:x] == b[-x:] else ():
+            if a[-y:] == b[:y] and (pivot := a[x:-y]) == b[y:-x]:
+                return not _SYMMETRIC.issuperset(pivot)
+    return False
+
+
+def _after(words: list[str], markers: set[str]) -> set[str]:
+    return {following for word, following in pairwise(words) if word in markers}
