@@ -26,7 +26,7 @@ _STAGES = {
     "forward.association.pool_texts": "Association's pools",
     "forward.alignment.compare": "Phrases, matches and pooling",
     "forward.paper.pool_matches": "Phrases, matches and pooling",
-    "forward.mfcnn.convolve_and_pool": "mfCNN's blocks",
+    "forward.mfcnn.apply": "mfCNN's blocks",
     "linear.product": "Dense layers",
 }
 _REST, _TOTAL = "Python, NumPy and SentencePiece", "Total"
@@ -77,7 +77,7 @@ def multiply_adds(model: StoredModel, lengths: np.ndarray) -> dict[str, float]:
         for block in range(head["blocks"]):
             filters = model.weights[f"head.convolutions.{block}.weight"]
             side += filters.shape[2] - 1
-            counts["forward.mfcnn.convolve_and_pool"] += side * side * filters.size
+            counts["forward.mfcnn.apply"] += side * side * filters.size
             side //= head["pool"]
     return {**counts, _TOTAL: counts.total()}
 

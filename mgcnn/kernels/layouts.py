@@ -146,16 +146,3 @@ class MfcnnBlock(NamedTuple):
     filters: np.ndarray  # [size, size * channels in, padded channels out]
     bias: np.ndarray
     pool: int
-
-    @classmethod
-    def pack(cls, weight: np.ndarray, bias: np.ndarray, pool: int) -> Self:
-        """From the weights of a `Conv2d`."""
-        by_row = weight.transpose(2, 3, 1, 0).reshape(weight.shape[2], -1, len(weight))
-        return cls(pad_to_vectors(by_row), pad_to_vectors(bias), pool)
-
-    def allocate(self, maps: np.ndarray) -> tuple[np.ndarray, ...]:
-        """The `out`, `origins`, `padded` and `convolved` of `mfcnn.convolve_and_pool`."""
-        (count, side, _, channels), (size, _, lanes) = maps.shape, self.filters.shape
-        pooled, cells = (side + size - 1) // self.pool, (side + 2 * (size - 1)) ** 2 + TILE + 1
-        out, origins = empty(2, count, pooled, pooled, lanes)
-        return out, origins, zeros(cells * channels + SIMD_WIDTH), empty(cells * lanes)

@@ -99,17 +99,6 @@ def tanh(values: np.ndarray, count: int) -> None:
         store(values, at, x * odd / even)
 
 
-@routine
-def sigmoid(values: np.ndarray, count: int) -> None:
-    """In place, on whole SIMD vectors."""
-    half = splat(0.5)
-    for at in range(0, count, SIMD_WIDTH):
-        store(values, at, load(values, at) * half)
-    tanh(values, count)
-    for at in range(0, count, SIMD_WIDTH):
-        store(values, at, multiply_add(load(values, at), half, half))
-
-
 def _lambert(terms: int) -> tuple[tuple[float, ...], tuple[float, ...]]:
     """tanh(x) / x = 1 / (1 + x² / (3 + x² / (5 + …))) as two polynomials in x², highest power first."""
     top, bottom = np.poly1d([0.0]), np.poly1d([1.0])

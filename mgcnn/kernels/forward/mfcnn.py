@@ -1,54 +1,34 @@
-"""A block of mfCNN: wide 2D convolution and max pooling."""
+"""A block of mfCNN: wide 2D convolution, max pooling and the sigmoid."""
 
 import numpy as np
 
 from mgcnn.kernels.jit import routine
 from mgcnn.kernels.layouts import MfcnnBlock
-from mgcnn.kernels.linear import product, sigmoid
+from mgcnn.kernels.linear import product, tanh
 from mgcnn.kernels.rows import copy
-from mgcnn.kernels.simd import SIMD_WIDTH, if_greater, load, maximum, splat, store
+from mgcnn.kernels.simd import SIMD_WIDTH, load, maximum, multiply_add, splat, store
 
 
 @routine
-def convolve_and_pool(
-    block: MfcnnBlock,
-    maps: np.ndarray,
-    with_sigmoid: bool,
-    out: np.ndarray,
-    origins: np.ndarray,
-    padded: np.ndarray,
-    convolved: np.ndarray,
-) -> None:
-    """`origins` gets the number of the window, in the padded map, that each value comes from."""
+def apply(out: np.ndarray, block: MfcnnBlock, maps: np.ndarray, padded: np.ndarray, sums: np.ndarray) -> None:
+    """`padded` has its margins of zeros already."""
     filters, bias, pool = block
-    (size, _, lanes), side, channels = filters.shape, out.shape[1], maps.shape[3]
-    width = maps.shape[1] + 2 * (size - 1)
+    (size, _, lanes), (_, height, _, channels), side = filters.shape, maps.shape, out.shape[1]
+    width, run, half = height + 2 * (size - 1), height * channels, splat(0.5)
     # The padded rows are convolved as one long line. Windows that straddle two rows are never read.
     windows = (side * pool - 1) * width + side * pool
     for pair in range(len(maps)):
-        pad(padded, maps[pair], size - 1)
-        product(convolved, padded, windows, channels, filters, filters.shape, bias, width * channels)
+        for row in range(height):
+            copy(padded, ((row + size - 1) * width + size - 1) * channels, maps[pair], row * run, run)
+        product(sums, padded, windows, channels, filters, filters.shape, bias, width * channels)
         for lane in range(0, lanes, SIMD_WIDTH):
             for row in range(side):
                 for column in range(side):
-                    first = (row * width + column) * pool
-                    largest, origin = splat(-np.inf), splat(first)
+                    first, largest = (row * width + column) * pool, splat(-np.inf)
                     for down in range(pool):
                         for window in range(first + down * width, first + down * width + pool):
-                            value = load(convolved, window * lanes + lane)
-                            origin = if_greater(value, largest, splat(window), origin)
-                            largest = maximum(largest, value)
-                    at = ((pair * side + row) * side + column) * lanes + lane
-                    store(out, at, largest)
-                    store(origins, at, origin)
-        if with_sigmoid:
-            sigmoid(out[pair], side * side * lanes)
-
-
-@routine
-def pad(out: np.ndarray, maps: np.ndarray, margin: int) -> None:
-    """`out` has its margins of zeros already."""
-    side, _, channels = maps.shape
-    for row in range(side):
-        at = ((row + margin) * (side + 2 * margin) + margin) * channels
-        copy(out, at, maps, row * side * channels, side * channels)
+                            largest = maximum(largest, load(sums, window * lanes + lane))
+                    store(out[pair], (row * side + column) * lanes + lane, largest * half)
+        tanh(out[pair], out[pair].size)  # sigmoid(x) = (1 + tanh(x / 2)) / 2
+        for at in range(0, out[pair].size, SIMD_WIDTH):
+            store(out[pair], at, multiply_add(load(out[pair], at), half, half))

@@ -51,9 +51,7 @@ class PaperModel:
 
         maps = pooled.reshape(-1, size, size, 1)
         for block in self._mfcnn:
-            out, *memory = block.allocate(maps)
-            native.call("forward.mfcnn.convolve_and_pool", block, maps, True, out, *memory)
-            maps = out
+            maps = _apply_block(block, maps)
         features = self._head.inputs(len(pairs))
         features[: len(pairs)] = maps.reshape(len(pairs), -1)
         return self._head.apply(features, len(pairs))[:, : self.outputs]
@@ -78,6 +76,14 @@ class PaperModel:
         )
 
 
+def _apply_block(block: layouts.MfcnnBlock, maps: np.ndarray) -> np.ndarray:
+    (count, side, _, channels), (size, _, lanes) = maps.shape, block.filters.shape
+    pooled, cells = (side + size - 1) // block.pool, (side + 2 * (size - 1)) ** 2 + TILE + 1
+    out, padded = empty(count, pooled, pooled, lanes), zeros(cells * channels + SIMD_WIDTH)
+    native.call("forward.mfcnn.apply", out, block, maps, padded, empty(cells * lanes))
+    return out
+
+
 def _pack_encoder(text: dict[str, Any], weights: Weights) -> layouts.GpcnnWeights:
     encoder, dim = settings(text["encoder"], "GPCNN", blocks=int, width=int, alpha=int), text["dim"]
     width, alpha = encoder["width"], min(encoder["alpha"], layouts.LARGEST_ALPHA)
@@ -100,7 +106,9 @@ def _pack_head(
         size, name = head["filters"][min(block, len(head["filters"]) - 1)], f"head.convolutions.{block}"
         weight = weights.take(f"{name}.weight", channels, channels if block else 1, size, size)
         padded = np.pad(weight, [(0, 0), spare if block else (0, 0), (0, 0), (0, 0)])
-        blocks.append(layouts.MfcnnBlock.pack(padded, weights.take(f"{name}.bias", channels), head["pool"]))
+        by_row = pad_to_vectors(padded.transpose(2, 3, 1, 0).reshape(size, -1, channels))
+        bias = pad_to_vectors(weights.take(f"{name}.bias", channels))
+        blocks.append(layouts.MfcnnBlock(by_row, bias, head["pool"]))
         side = (side + size - 1) // head["pool"]
         require(side > 0)
     inner, bias = weights.linear("head.inner", channels * side * side, hidden)

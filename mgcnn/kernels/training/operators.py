@@ -8,13 +8,13 @@ from typing import TypeGuard, TypeVar
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from mgcnn import nn
 from mgcnn.kernels.training import gpcnn
 from mgcnn.kernels.training.alignment import pool_alignments
 from mgcnn.kernels.training.association import PoolFeatures
 from mgcnn.kernels.training.lazy_phrases import LazyPhrases, lazy_phrases
-from mgcnn.kernels.training.mfcnn import ConvolveAndPool
 from mgcnn.kernels.training.selection import SelectCells
 from mgcnn.kernels.training.tensors import pack_texts
 from mgcnn.nn import MatchMatrix, Phrases
@@ -86,9 +86,9 @@ def overlaps(a: Phrases, b: Phrases) -> Tensor:
 
 
 def convolve_and_pool(maps: Tensor, convolution: torch.nn.Conv2d, pool: int) -> Tensor:
-    if maps.shape[2] != maps.shape[3]:
-        return NotImplemented
-    return ConvolveAndPool.apply(maps, convolution.weight, convolution.bias, pool)
+    """With channels last, PyTorch takes half the time."""
+    weight = convolution.weight.to(memory_format=torch.channels_last)
+    return F.max_pool2d(F.conv2d(maps, weight, convolution.bias, padding=convolution.padding), pool)
 
 
 def _is(part: torch.nn.Module, kind: type[Module]) -> TypeGuard[Module]:
