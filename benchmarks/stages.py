@@ -19,7 +19,7 @@ from benchmarks.processes import print_table, rounded
 from mgcnn import Matcher
 from mgcnn.inference.folder import read_folder
 from mgcnn.inference.stored import StoredModel
-from mgcnn.kernels.scoring import native
+from mgcnn.kernels import native
 
 _STAGES = {
     "scoring.pieces.encode": "Tokenising",

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from numba import config, njit
 from numba.extending import register_jitable
 
 from mgcnn.kernels.arrays import round_up
-from mgcnn.kernels.sources import source_digest
 
 Function = TypeVar("Function", bound=Callable)
 
@@ -26,20 +25,8 @@ def jit_enabled() -> Iterator[None]:
         config.DISABLE_JIT = disabled
 
 
-def kernel(function: Function) -> Function:
-    """For Python to call. It is compiled at the first call, and the machine code is kept on disk."""
-    # Numba's cache watches only the kernel's own file, not those of the routines it calls.
-    function.__qualname__ += "_" + source_digest()
-    with jit_enabled():
-        try:
-            compiled: Any = njit(function, cache=True, nogil=True, **OPTIONS)
-        except RuntimeError:  # no folder is writable, as in a read-only container
-            compiled = njit(function, nogil=True, **OPTIONS)
-    return jit_enabled()(compiled) if config.DISABLE_JIT else compiled
-
-
 def routine(function: Function) -> Function:
-    """For compiled code to call."""
+    """For `native.call`, or other routines, to call."""
     return register_jitable(no_cfunc_wrapper=True, **OPTIONS)(function)
 
 

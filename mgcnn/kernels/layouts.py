@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mgcnn.kernels.arrays import SIMD_WIDTH, TILE, empty, pad_to_vectors, zeros
+from mgcnn.kernels.arrays import SIMD_WIDTH, TILE, empty, pad_to_vectors, round_up, zeros
 from mgcnn.kernels.constants import KINDS
 
 WEIGHT, IMPORTANCE, TOKEN = range(KINDS, KINDS + 3)  # the last columns of `AlignmentWeights.traits`
@@ -127,17 +127,19 @@ class MatchWeights(NamedTuple):
     size: int
 
 
-class MatchMemory(NamedTuple):
-    encoder: GpcnnMemory
-    phrases: np.ndarray  # this and the next two are what `gpcnn.encode` fills
-    sources: np.ndarray
-    counts: np.ndarray
-    a: np.ndarray  # the first text's phrases, after any transform
-    b: np.ndarray  # the second's, transposed
-    half_squares: np.ndarray  # [2, phrases]: minus half of each phrase's squared norm, or zeros
-    matrix: np.ndarray  # this and the next two are for `pooling.pool`
-    cells: np.ndarray
+class MatrixMemory(NamedTuple):
+    a: np.ndarray  # the first text's phrases as padded rows, after any transform
+    b: np.ndarray
+    transposed: np.ndarray  # those of b
+    half_squares: np.ndarray  # minus half of each one's squared norm, or zeros
+    matrices: np.ndarray  # the match matrix, and its transpose
     lines: np.ndarray
+
+    @classmethod
+    def allocate(cls, phrases: int, dim: int) -> Self:
+        vectors = empty(3, (phrases := round_up(phrases)) * round_up(dim))
+        vectors.fill(0)
+        return cls._make([*vectors, zeros(phrases), empty(2, phrases * phrases), empty(2, phrases)])
 
 
 class MfcnnBlock(NamedTuple):

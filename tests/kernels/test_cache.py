@@ -1,41 +1,26 @@
 """Compiled code is kept between runs, and never outlives its source."""
 
 import os
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import pytest
 
-import mgcnn.kernels
-from mgcnn.kernels.scoring import compiler, loader, native
+from mgcnn.kernels import compiler, loader, native
 from mgcnn.kernels.scoring.texts import QuickTokenizer
 from support.models import tiny_vocabulary
 
-CALLEE = "from .jit import routine\n@routine\ndef callee(): return {}\n"
-CALLER = """
-from .jit import kernel
-from .callee import callee
-@kernel
-def caller(): return callee()
-print(caller(), len(caller.stats.cache_hits))
-"""
 
-
-def test_a_change_to_another_file_compiles_its_callers_again(tmp_path):
-    copy = tmp_path / "mgcnn" / "kernels"
-    shutil.copytree(Path(mgcnn.kernels.__file__).parent, copy, ignore=shutil.ignore_patterns("__pycache__"))
-    (copy.parent / "__init__.py").touch()
-    (copy / "caller.py").write_text(CALLER)
-
-    def result_and_hits(value):
-        (copy / "callee.py").write_text(CALLEE.format(value))
-        return subprocess.check_output([sys.executable, "-Bm", "mgcnn.kernels.caller"], cwd=tmp_path).split()
-
-    assert [result_and_hits(value) for value in (1, 1, 2)] == [[b"1", b"0"], [b"1", b"1"], [b"2", b"0"]]
+def test_a_change_to_any_kernels_file_changes_the_key_of_all(tmp_path, monkeypatch):
+    (tmp_path / "forward").mkdir()
+    monkeypatch.setattr(loader, "__file__", str(tmp_path / "loader.py"))
+    digests = []
+    for value in (1, 1, 2):
+        (tmp_path / "forward" / "callee.py").write_text(f"VALUE = {value}")
+        digests.append(loader.source_digest.__wrapped__())
+    assert digests[0] == digests[1] != digests[2]
 
 
 @pytest.fixture
@@ -81,21 +66,17 @@ def test_a_package_in_a_new_folder_finds_the_code_in_the_users_cache(compilation
 
 WITHOUT_JIT = """
 import numba, numpy as np
-from mgcnn.kernels.forward.words import text_ids
-from mgcnn.kernels.jit import kernel
+from mgcnn.kernels import loader, native
 from mgcnn.kernels.layouts import PackedTexts
-from mgcnn.kernels.rows import dot
-from mgcnn.kernels.scoring import loader, native
 
 loader._folders = lambda: []
-values = np.ones(16, np.float32)
-native.call("rows.add", values, 0, values, 8, 8)
-square = kernel(lambda values, texts: dot(values, 0, values, 0, len(text_ids(texts, 0))))
-print(square(values, PackedTexts(np.arange(8), np.array([[0, 8]]))), type(numba.njit(lambda: 0)).__name__)
+sums, texts = np.zeros((1, 9), np.float32), PackedTexts(np.arange(4), np.array([[0, 4]]))
+native.call("forward.words.add_up", sums, np.ones((4, 9), np.float32), texts)
+print(sums.sum(), type(numba.njit(lambda: 0)).__name__)
 """
 
 
 def test_kernels_compile_where_numba_is_disabled_and_the_users_own_functions_do_not():
     environment = {**os.environ, "NUMBA_DISABLE_JIT": "1"}
     printed = subprocess.check_output([sys.executable, "-c", WITHOUT_JIT], env=environment, text=True)
-    assert printed.split() == ["32.0", "function"]
+    assert printed.split() == ["36.0", "function"]

@@ -8,9 +8,9 @@ import sys
 import numpy as np
 import pytest
 import torch
-from numba.core.dispatcher import Dispatcher
 
 from mgcnn import nn
+from mgcnn.kernels import compiler, native
 from mgcnn.nn import fast
 from support.models import random_texts, shaken, tiny_network
 
@@ -30,36 +30,34 @@ def fenced(array, at_end):
     return copy
 
 
+def stands_alone(*arguments, object_code=compiler.object_code):
+    code = object_code(*arguments)
+    assert code or sys.platform != "linux", "this kernel would be compiled again in every process"
+    return code
+
+
 @pytest.fixture(params=["end", "start"])
 def fences(request, monkeypatch):
     """A read or write out of bounds ends the process."""
-    calls = []
+    calls, call = [], native.call
 
-    def guard(kernel):
-        def run(*arguments):
-            copies = []
+    def guarded(kernel, *arguments):
+        copies = []
 
-            def move(value):
-                if isinstance(value, np.ndarray):
-                    copies.append((value, fenced(value, request.param == "end")))
-                    return copies[-1][1]
-                make = getattr(value, "_make", tuple)
-                return make(map(move, value)) if isinstance(value, tuple) else value
+        def move(value):
+            if isinstance(value, np.ndarray):
+                copies.append((value, fenced(value, request.param == "end")))
+                return copies[-1][1]
+            make = getattr(value, "_make", tuple)
+            return make(map(move, value)) if isinstance(value, tuple) else value
 
-            result = kernel(*map(move, arguments))
-            for original, copy in copies:
-                original[...] = copy
-            calls.append(kernel)
-            return result
+        call(kernel, *map(move, arguments))
+        for original, copy in copies:
+            original[...] = copy
+        calls.append(kernel)
 
-        return run
-
-    for name, module in list(sys.modules.items()):
-        for attribute, value in (
-            list(vars(module).items()) if name.startswith("mgcnn.kernels.training.") else ()
-        ):
-            if isinstance(value, Dispatcher) and value.targetoptions.get("nogil"):  # a kernel, not a routine
-                monkeypatch.setattr(module, attribute, guard(value))
+    monkeypatch.setattr(native, "call", guarded)
+    monkeypatch.setattr(compiler, "object_code", stands_alone)
     yield
     assert calls
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from mgcnn.kernels.constants import KINDS, LONGEST_RUN
 from mgcnn.kernels.forward import cosines
-from mgcnn.kernels.forward.association import associate
 from mgcnn.kernels.forward.exact import fill_runs, overlap
 from mgcnn.kernels.forward.words import text_ids
 from mgcnn.kernels.jit import routine
@@ -21,18 +20,15 @@ def compare(
     features: np.ndarray,
     wholes: np.ndarray,
     model: AlignmentWeights,
-    symmetric: bool,
     texts: PackedTexts,
     pairs: np.ndarray,
-    summaries: np.ndarray,
-    summary_size: int,
     memory: AlignmentMemory,
 ) -> None:
-    """Fill each pair's `features`, and its `wholes`: the cosine of its texts, and whether they are copies.
+    """Fill each pair's two rows of `features`, and `wholes`: its texts' cosine, and if they are copies.
 
     A text that stays from one pair to the next, on either side, is encoded once.
     """
-    a, b, levels, half = memory.a, memory.b, model.levels, features.shape[1] // 2
+    a, b, levels = memory.a, memory.b, model.levels
     for pair in range(len(pairs)):
         first, second = pairs[pair, 0], pairs[pair, 1]
         ids_a, ids_b = text_ids(texts, first), text_ids(texts, second)
@@ -43,15 +39,9 @@ def compare(
         wholes[pair, 0] = chunks * a.scales[levels * rows] * b.scales[levels * columns]
         wholes[pair, 1] = rows == columns and a.runs[rows - 1] == rows and ids_a[0] != 0
 
-        row_a, row_b = features[pair][:half], features[pair][half:]
-        for row, ids, side in ((row_a, ids_a, a), (row_b, ids_b, b)):
+        for row, ids, side in ((features[pair, 0], ids_a, a), (features[pair, 1], ids_b, b)):
             pool(row, model, ids, side, memory)
             overlap(row[2 * (model.hidden + levels) + 1 :], model.traits, ids, side.runs)
-        row_a[-1] = associate(summaries[first], summaries[second], summary_size) if summary_size else 0.0
-        row_b[-1] = associate(summaries[second], summaries[first], summary_size) if summary_size else 0.0
-        if symmetric:
-            for k in range(half):
-                row_a[k], row_b[k] = np.float32(0.5) * (row_a[k] + row_b[k]), abs(row_a[k] - row_b[k])
 
 
 @routine

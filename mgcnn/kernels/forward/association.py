@@ -1,10 +1,8 @@
-"""The `Association` channel."""
-
-import math
+"""The pools of the `Association` channel."""
 
 import numpy as np
 
-from mgcnn.kernels.constants import FADING, FEATURE_SCALE, POOLS, TINY_SQUARE
+from mgcnn.kernels.constants import FADING, POOLS
 from mgcnn.kernels.forward.words import AHEAD, fetch, text_ids
 from mgcnn.kernels.jit import routine
 from mgcnn.kernels.layouts import PackedTexts
@@ -16,17 +14,6 @@ from mgcnn.kernels.simd import SIMD_WIDTH, load, maximum, multiply_add, splat, s
 def pool_texts(out: np.ndarray, detected: np.ndarray, texts: PackedTexts) -> None:
     for text in range(len(texts.spans)):
         _pool(out[text], detected, text_ids(texts, text))
-
-
-@routine
-def associate(first: np.ndarray, second: np.ndarray, size: int) -> float:
-    """The channel's feature, from the first text's cue and the second's response."""
-    product = cue_square = response_square = 0.0
-    for k in range(size):
-        cue, response = first[k], second[size + k]
-        product, cue_square = product + cue * response, cue_square + cue * cue
-        response_square += response * response
-    return FEATURE_SCALE * product / math.sqrt((cue_square + TINY_SQUARE) * (response_square + TINY_SQUARE))
 
 
 @routine

@@ -1,31 +1,38 @@
-"""The cells of a match matrix that `GridPooling` and `PhrasePooling` keep."""
+"""A match matrix, and the cells of it that `GridPooling` and `PhrasePooling` keep."""
 
 import numpy as np
 
 from mgcnn.kernels.arrays import round_up
 from mgcnn.kernels.jit import routine
-from mgcnn.kernels.linear import transpose
+from mgcnn.kernels.layouts import MatchWeights, MatrixMemory
+from mgcnn.kernels.linear import product, transpose
+from mgcnn.kernels.rows import dot
 from mgcnn.kernels.simd import SIMD_WIDTH, if_greater, load, maximum, minimum, splat, store
 
 
 @routine
-def pool(
-    values: np.ndarray,
-    cells: np.ndarray,
-    matrices: np.ndarray,
-    rows: int,
-    columns: int,
-    grid: bool,
-    size: int,
-    top: np.ndarray,
+def match_and_pool(
+    values: np.ndarray, cells: np.ndarray, match: MatchWeights, memory: MatrixMemory, rows: int, columns: int
 ) -> None:
-    """Fills `values` from `matrices[0]`, and `cells` with the row and column of each. Spoils `matrices`."""
-    if grid:
-        _grid(values, cells, matrices[0], rows, columns, size, top)
+    """`values` are pooled from a·b, or if `gaussian` from −‖a − b‖² / 2. `cells` gets where each stood."""
+    a, b, transposed, half_squares, matrices, top = memory
+    dim, matrix = match.transform.shape[1], matrices[0]
+    stride, width, minus_half = round_up(dim), round_up(columns), np.float32(-0.5)
+    for column in range(columns if match.gaussian else 0):
+        half_squares[column] = minus_half * dot(b, column * stride, b, column * stride, stride)
+    transpose(transposed, width, b, stride, columns, dim)
+    product(matrix, a, rows, stride, transposed, (1, dim, width), half_squares, dim)
+    for row in range(rows if match.gaussian else 0):
+        half_square = splat(minus_half * dot(a, row * stride, a, row * stride, stride))
+        for at in range(row * width, (row + 1) * width, SIMD_WIDTH):
+            store(matrix, at, load(matrix, at) + half_square)
+
+    if match.grid:
+        _grid(values, cells, matrix, rows, columns, match.size, top)
     else:
-        transpose(matrices[1], round_up(rows), matrices[0], round_up(columns), rows, columns)
+        transpose(matrices[1], round_up(rows), matrix, width, rows, columns)
         _best_first(values, cells, 0, matrices[1], columns, rows, top)
-        _best_first(values, cells, 1, matrices[0], rows, columns, top)
+        _best_first(values, cells, 1, matrix, rows, columns, top)
 
 
 @routine

@@ -1,7 +1,7 @@
 """The CPU's fast way to score: whole models as kernels, tested against their PyTorch definitions.
 
-NumPy lays out the weights for the passes in `forward`, and `native` runs those. `pieces` is the one
-kernel that only scoring needs. Nothing here imports torch, and Numba is imported only to compile.
+NumPy lays out the weights for the passes in `forward`. `pieces` is the one kernel that only scoring needs.
+Nothing here imports torch, and Numba is imported only to compile.
 """
 
 from typing import Any

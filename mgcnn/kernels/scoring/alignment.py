@@ -5,17 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from mgcnn.kernels import native
 from mgcnn.kernels.arrays import empty, pad_to_vectors, zeros
 from mgcnn.kernels.constants import COPY_LOGIT, KINDS, LONGEST_RUN, NEUTRAL_COSINE, OVERLAP_FEATURES
 from mgcnn.kernels.layouts import LEAST_WEIGHT, AlignmentMemory, AlignmentWeights, PackedTexts
-from mgcnn.kernels.scoring import native
-from mgcnn.kernels.scoring.association import Summariser
+from mgcnn.kernels.scoring.association import Association
 from mgcnn.kernels.scoring.perceptron import Perceptron
 from mgcnn.kernels.scoring.weights import (
     Weights,
-    is_part,
     network_settings,
-    require,
     settings,
 )
 from mgcnn.vocabulary.typos import COLUMNS, TYPO_SCALE, differ_by_a_typo
@@ -30,19 +28,15 @@ class AlignmentModel:
         network = network_settings(description)
         self.outputs, self._prior, self._copies_match = map(network.get, ("outputs", "prior", "copies_match"))
         self._model = model = _pack_alignment(network, weights)
-        self._symmetric, self._summariser = network["symmetric"], None
-        # Where each part's features are among those of one side.
-        pooled = 2 * (model.hidden + model.levels) + 1
-        parts = [np.arange(pooled)]
-        for index, channel in enumerate(network["channels"]):
-            if is_part(channel, "Association") and self._summariser is None:
-                name, dim = f"channels.{index}", network["text"]["dim"]
-                self._summariser = Summariser(channel, name, weights, model.vectors, dim)
-                parts.append(np.array([pooled + OVERLAP_FEATURES]))
-            else:
-                settings(channel, "ExactMatch")
-                parts.append(pooled + np.arange(OVERLAP_FEATURES))
-        self._head = _pack_head(network, weights, parts, pooled + OVERLAP_FEATURES + 1)
+        self._symmetric, self._pooled = network["symmetric"], 2 * (model.hidden + model.levels) + 1
+        self._channels = [  # None stands for `ExactMatch`, whose features come with the pooling's
+            Association(channel, f"channels.{index}", weights, model.vectors, network["text"]["dim"])
+            if channel != {"class_path": "mgcnn.nn.ExactMatch", "init_args": {}}
+            else None
+            for index, channel in enumerate(network["channels"])
+        ]
+        side = self._pooled + sum(1 if channel else OVERLAP_FEATURES for channel in self._channels)
+        self._head = _pack_head(network, weights, 2 * side)
         self._typos = None
         if network["typos_match"]:
             letters = weights.take("typos.letters", len(model.traits), COLUMNS)
@@ -51,15 +45,19 @@ class AlignmentModel:
 
     def logits(self, texts: PackedTexts, pairs: np.ndarray) -> np.ndarray:
         """[pairs, outputs], for `pairs` [pairs, 2] of the texts' numbers."""
-        summaries, size = empty(0, 0), 0
-        if self._summariser:
-            summaries, size = self._summariser.summarise(texts), self._summariser.size
-        features, wholes = self._head.inputs(len(pairs)), empty(len(pairs), 2)
+        sides, wholes = empty(len(pairs), 2, self._pooled + OVERLAP_FEATURES), empty(len(pairs), 2)
         memory = AlignmentMemory.allocate(self._model, texts.longest())
-        model = self._model, self._symmetric
-        native.call(
-            "forward.alignment.compare", features, wholes, *model, texts, pairs, summaries, size, memory
-        )
+        native.call("forward.alignment.compare", sides, wholes, self._model, texts, pairs, memory)
+        pooled, exact = sides[..., : self._pooled], sides[..., self._pooled :]
+        parts = [
+            pooled,
+            *(channel.features(texts, pairs) if channel else exact for channel in self._channels),
+        ]
+        rows = [(part[:, 0], part[:, 1]) for part in parts]
+        if self._symmetric:
+            rows = [((a + b) / 2, abs(a - b)) for a, b in rows]
+        features = self._head.inputs(len(pairs))
+        np.concatenate([row for both in rows for row in both], axis=1, out=features[: len(pairs)])
         logits = self._head.apply(features, len(pairs))[:, : self.outputs]
         if self._prior:
             logits = logits + self._prior * (wholes[:, :1] - NEUTRAL_COSINE)
@@ -104,19 +102,16 @@ def _pack_alignment(network: dict[str, Any], weights: Weights) -> AlignmentWeigh
     return AlignmentWeights(vectors, *tables, levels, hidden, pooling["exact"])
 
 
-def _pack_head(network: dict[str, Any], weights: Weights, parts: list[np.ndarray], side: int) -> Perceptron:
-    hidden = settings(network["head"], "MLP", hidden=int, dropout=float)["hidden"]
-    outputs = network["outputs"]
-    # The definition reads each part's two sides in turn. Here all of one side comes first.
-    places = np.concatenate([offset + part for part in parts for offset in (0, side)])
-    require(len(set(places.tolist())) == len(places))
-    inner, inner_bias = weights.linear("head.inner", len(places), hidden)
+def _pack_head(network: dict[str, Any], weights: Weights, features: int) -> Perceptron:
+    hidden, outputs = (
+        settings(network["head"], "MLP", hidden=int, dropout=float)["hidden"],
+        network["outputs"],
+    )
+    inner, inner_bias = weights.linear("head.inner", features, hidden)
     outer, outer_bias = weights.linear("head.outer", hidden, outputs)
     # The linear path is two more hidden units an output, since x = relu(x) - relu(-x).
-    direct, identity = weights.take("head.direct.weight", outputs, len(places)).T, np.eye(outputs)
-    arranged = np.zeros((2 * side, hidden + 2 * outputs))
-    arranged[places] = np.hstack([inner, direct, -direct])
+    direct, identity = weights.take("head.direct.weight", outputs, features).T, np.eye(outputs)
     return Perceptron(
-        (arranged, np.pad(inner_bias, (0, 2 * outputs))),
+        (np.hstack([inner, direct, -direct]), np.pad(inner_bias, (0, 2 * outputs))),
         (np.vstack([outer, identity, -identity]), outer_bias),
     )

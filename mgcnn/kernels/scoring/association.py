@@ -1,22 +1,22 @@
-"""`Association`'s two summaries of each text."""
+"""The `Association` channel."""
 
 from typing import Any
 
 import numpy as np
 
+from mgcnn.kernels import native
 from mgcnn.kernels.arrays import pad_to_vectors
-from mgcnn.kernels.constants import POOLS
+from mgcnn.kernels.constants import FEATURE_SCALE, POOLS, TINY_SQUARE
 from mgcnn.kernels.layouts import PackedTexts, TokenVectors
-from mgcnn.kernels.scoring import native
 from mgcnn.kernels.scoring.perceptron import Perceptron
 from mgcnn.kernels.scoring.weights import Weights, settings
 
 
-class Summariser:
+class Association:
     def __init__(
         self, part: dict[str, Any], name: str, weights: Weights, vectors: TokenVectors, dim: int
     ) -> None:
-        self.size = size = settings(part, "Association", size=int, dropout=float)["size"]
+        self._size = size = settings(part, "Association", size=int, dropout=float)["size"]
         detect, bias = map(pad_to_vectors, weights.linear(f"{name}.detect", dim, 2 * size))
         self._detected = vectors.project(detect)
         self._detected += bias
@@ -26,8 +26,10 @@ class Summariser:
         outer = weights.linear(f"{name}.outer", 4 * size, 2 * size)
         self._layers = Perceptron((by_pool, inner_bias), outer)
 
-    def summarise(self, texts: PackedTexts) -> np.ndarray:
-        """[texts, at least 2 * size]: the cue, then the response, at any length."""
+    def features(self, texts: PackedTexts, pairs: np.ndarray) -> np.ndarray:
+        """[pairs, 2, 1]: each text's cue with the other's response."""
         pooled = self._layers.inputs(len(texts.spans))
         native.call("forward.association.pool_texts", pooled, self._detected, texts)
-        return self._layers.apply(pooled, len(texts.spans))
+        both = self._layers.apply(pooled, len(texts.spans))[:, : 2 * self._size].reshape(-1, 2, self._size)
+        both = both / np.sqrt(np.einsum("tsk,tsk->ts", both, both) + TINY_SQUARE)[..., None]
+        return FEATURE_SCALE * np.einsum("psk,psk->ps", both[pairs, 0], both[pairs[:, ::-1], 1])[..., None]

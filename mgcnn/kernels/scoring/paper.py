@@ -4,9 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from mgcnn.kernels import layouts
-from mgcnn.kernels.arrays import SIMD_WIDTH, TILE, empty, pad_to_vectors, round_up, zeros
-from mgcnn.kernels.scoring import native
+from mgcnn.kernels import layouts, native
+from mgcnn.kernels.arrays import SIMD_WIDTH, TILE, empty, pad_to_vectors, zeros
 from mgcnn.kernels.scoring.perceptron import Perceptron
 from mgcnn.kernels.scoring.weights import (
     Weights,
@@ -56,24 +55,13 @@ class PaperModel:
         features[: len(pairs)] = maps.reshape(len(pairs), -1)
         return self._head.apply(features, len(pairs))[:, : self.outputs]
 
-    def _memory(self, longest: int) -> layouts.MatchMemory:
-        encoder, (blocks, dim) = (
-            layouts.GpcnnMemory.allocate(self._encoder, longest),
-            self._encoder.biases.shape,
-        )
-        phrases = round_up((blocks + 1) * len(encoder.positions) + TILE)
-        return layouts.MatchMemory(
-            encoder=encoder,
-            phrases=empty(phrases * dim),
-            sources=np.empty(phrases * dim, np.int32),
-            counts=np.empty(blocks + 2, np.int64),
-            a=empty(phrases * dim),
-            b=empty(phrases * dim),
-            half_squares=zeros(2, phrases),
-            matrix=empty(2, phrases * phrases),
-            cells=np.empty((self._match.size**2, 2), np.int32),
-            lines=empty(2, phrases),
-        )
+    def _memory(self, longest: int) -> tuple:
+        """The encoder's, the matrix's, and the sources, counts and cells, which only gradients need."""
+        blocks, dim = self._encoder.biases.shape
+        encoder = layouts.GpcnnMemory.allocate(self._encoder, longest)
+        matrix = layouts.MatrixMemory.allocate((blocks + 1) * len(encoder.positions) + TILE, dim)
+        sources, cells = np.empty(len(matrix.a), np.int32), np.empty((self._match.size**2, 2), np.int32)
+        return encoder, matrix, sources, np.empty(blocks + 2, np.int64), cells
 
 
 def _apply_block(block: layouts.MfcnnBlock, maps: np.ndarray) -> np.ndarray:

@@ -5,9 +5,9 @@ NumPy's matrix product would round a row differently as the number of rows chang
 
 import numpy as np
 
+from mgcnn.kernels import native
 from mgcnn.kernels.arrays import SIMD_WIDTH, TILE, empty, pad_to_vectors
 from mgcnn.kernels.layouts import Layer
-from mgcnn.kernels.scoring import native
 
 
 class Perceptron:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mgcnn.kernels import native
 from mgcnn.kernels.layouts import PackedTexts
-from mgcnn.kernels.scoring import native
 from mgcnn.vocabulary.tokenizer import WORD_START, Tokenizer
 
 LONGEST_WORD = 64

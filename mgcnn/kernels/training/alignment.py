@@ -11,11 +11,12 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from mgcnn.kernels import native
 from mgcnn.kernels.arrays import empty, pad_to_vectors
 from mgcnn.kernels.constants import OVERLAP_FEATURES
-from mgcnn.kernels.forward.alignment import align, compare, pool
+from mgcnn.kernels.forward.alignment import align, pool
 from mgcnn.kernels.forward.words import text_ids
-from mgcnn.kernels.jit import kernel, routine
+from mgcnn.kernels.jit import routine
 from mgcnn.kernels.layouts import (
     IMPORTANCE,
     LEAST_WEIGHT,
@@ -32,8 +33,6 @@ from mgcnn.kernels.training.cosines import cosines_backwards
 from mgcnn.kernels.training.lazy_phrases import LazyPhrases
 from mgcnn.kernels.training.tensors import as_array, pack_texts
 from mgcnn.nn import AlignmentPooling
-
-_compare = kernel(compare)
 
 
 class _Gradients(NamedTuple):
@@ -52,9 +51,7 @@ def pool_alignments(a: LazyPhrases, b: LazyPhrases, pooling: AlignmentPooling) -
     described = pooling.describe(pooling.meanings(vectors), kinds)
     settings = pack_texts(a, b, (a.rows, b.rows)), a.table, a.encoder.longest, pooling
     features = _Align.apply(settings, vectors, weights, described, pooling.judge.weight, pooling.judge.bias)
-    pooled, overlaps, _association = features.split(
-        [features.shape[2] - OVERLAP_FEATURES - 1, OVERLAP_FEATURES, 1], dim=2
-    )
+    pooled, overlaps = features.tensor_split([-OVERLAP_FEATURES], dim=2)
     return pooled.contiguous(), overlaps.detach().contiguous()
 
 
@@ -80,11 +77,11 @@ class _Align(torch.autograd.Function):
             exact=bool(pooling.exact),
         )
         pairs = np.arange(len(texts.spans)).reshape(2, -1).T.copy()
-        out = empty(len(pairs), 2 * (2 * (hidden + levels) + 1 + OVERLAP_FEATURES + 1))
+        out = empty(len(pairs), 2, 2 * (hidden + levels) + 1 + OVERLAP_FEATURES)
         memory = AlignmentMemory.allocate(model, texts.longest())
-        _compare(out, empty(len(pairs), 2), model, False, texts, pairs, empty(0, 0), 0, memory)
+        native.call("forward.alignment.compare", out, empty(len(pairs), 2), model, texts, pairs, memory)
         context.saved = model, texts, vectors.shape[1], pooling.content
-        return torch.from_numpy(out.reshape(len(pairs), 2, -1))
+        return torch.from_numpy(out)
 
     @staticmethod
     @once_differentiable
@@ -98,8 +95,9 @@ class _Align(torch.autograd.Function):
         of_judgements = pad_to_vectors(of_out[..., : 2 * hidden].reshape(-1, 2, 2, hidden))
         memory = AlignmentMemory.allocate(model, texts.longest(), keep_cosines=True)
         phrases, features = len(memory.a.best), empty(of_out.shape[2])
-        scratch = features, empty(2, phrases), empty(2, 2, phrases * table.shape[1])
-        _backwards(of, of_judgements, 4 * of_out[..., 2 * hidden :], model, texts, memory, *scratch)
+        scratch = memory, features, empty(2, phrases), empty(2, 2, phrases * table.shape[1])
+        of_means = 4 * of_out[..., 2 * hidden :]
+        native.call("training.alignment._backwards", of, of_judgements, of_means, model, texts, *scratch)
 
         of_weights = np.einsum("ij,ij->i", of.words, table)
         of_vectors = np.multiply(of.words, model.traits[:, WEIGHT, None], out=of.words)[:, :dim]
@@ -117,7 +115,7 @@ class _Align(torch.autograd.Function):
         return None, *map(torch.from_numpy, gradients)
 
 
-@kernel
+@routine
 def _backwards(
     of: _Gradients,
     of_judgements: np.ndarray,

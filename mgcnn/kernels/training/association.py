@@ -7,16 +7,14 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from mgcnn.kernels import native
 from mgcnn.kernels.arrays import empty, pad_to_vectors, zeros
 from mgcnn.kernels.constants import FADING, POOLS
-from mgcnn.kernels.forward.association import pool_texts
 from mgcnn.kernels.forward.words import text_ids
-from mgcnn.kernels.jit import kernel
+from mgcnn.kernels.jit import routine
 from mgcnn.kernels.layouts import PackedTexts
 from mgcnn.kernels.simd import SIMD_WIDTH, equal, load, multiply_add, splat, store
 from mgcnn.kernels.training.tensors import as_array
-
-_pool_texts = kernel(pool_texts)
 
 # Past this many steps from an end, a word's faded weight is below fp32's precision, and soon a slow denormal.
 _REACH = 64
@@ -30,7 +28,7 @@ class PoolFeatures(torch.autograd.Function):
     def forward(context: Any, detected: Tensor, texts: PackedTexts) -> Tensor:
         table, features = pad_to_vectors(as_array(detected)), detected.shape[1]
         pooled = empty(len(texts.spans), POOLS, table.shape[1])
-        _pool_texts(pooled, table, texts)
+        native.call("forward.association.pool_texts", pooled, table, texts)
         context.saved = pooled[:, 0].copy(), table, texts, features
         return torch.from_numpy(pooled[..., :features].reshape(-1, POOLS * features))
 
@@ -39,11 +37,13 @@ class PoolFeatures(torch.autograd.Function):
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
         largest, table, texts, features = context.saved
         of_table, of_pools = zeros(*table.shape), as_array(gradient).reshape(-1, POOLS, features)
-        _backwards(of_table, pad_to_vectors(of_pools), largest, table, texts)
+        native.call(
+            "training.association._backwards", of_table, pad_to_vectors(of_pools), largest, table, texts
+        )
         return torch.from_numpy(of_table[:, :features]), None
 
 
-@kernel
+@routine
 def _backwards(
     of_table: np.ndarray, of_pools: np.ndarray, largest: np.ndarray, table: np.ndarray, texts: PackedTexts
 ) -> None:

@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from mgcnn.kernels import native
 from mgcnn.kernels.arrays import TILE, empty, pad_to_vectors, round_up, zeros
 from mgcnn.kernels.forward import gpcnn
-from mgcnn.kernels.jit import kernel, routine
+from mgcnn.kernels.jit import routine
 from mgcnn.kernels.layouts import LARGEST_ALPHA, GpcnnMemory, GpcnnWeights, TokenVectors, pack_filters
 from mgcnn.kernels.linear import product
 from mgcnn.kernels.rows import add, copy
@@ -87,7 +88,7 @@ class _Blocks(torch.autograd.Function):
         memory = GpcnnMemory.allocate(model, max(side.rows.shape[1] for side in sides))
         outs = [zeros(*side.mask.shape, dim) for side in sides]
         for out, side in zip(outs, sides, strict=True):
-            _forwards(out, side, model, memory)
+            native.call("training.gpcnn._forwards", out, side, model, memory)
         context.saved = sides, model, memory
         return tuple(map(torch.from_numpy, outs))
 
@@ -102,7 +103,8 @@ class _Blocks(torch.autograd.Function):
         of.by_tap[0, : len(table)], of.inputs[0, : len(table)], of.rows[0] = 0, table, len(table)
         transposed = pad_to_vectors(model.filters.swapaxes(2, 3))
         for gradient, side in zip(gradients, sides, strict=True):
-            _backwards(of, as_array(gradient), side, model, transposed, memory, zeros(side.phrases.shape[1]))
+            arguments = of, as_array(gradient), side, model, transposed, memory, zeros(side.phrases.shape[1])
+            native.call("training.gpcnn._backwards", *arguments)
 
         of_weights = []
         for by_tap, inputs, rows, of_bias in zip(of.by_tap, of.inputs, of.rows, of.biases, strict=True):
@@ -115,7 +117,7 @@ class _Blocks(torch.autograd.Function):
         return None, None, of_table, *map(torch.from_numpy, of_weights)
 
 
-@kernel
+@routine
 def _forwards(out: np.ndarray, side: _Side, model: GpcnnWeights, memory: GpcnnMemory) -> None:
     dim, padded_dim = out.shape[2], model.biases.shape[1]
     for text in range(len(out)):
@@ -127,7 +129,7 @@ def _forwards(out: np.ndarray, side: _Side, model: GpcnnWeights, memory: GpcnnMe
                 side.mask[text, position], at = True, at + padded_dim
 
 
-@kernel
+@routine
 def _backwards(
     of: _Gradients,
     of_out: np.ndarray,

@@ -3,18 +3,18 @@
 Few cells are kept, so their gradient is far cheaper than that of the whole product.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
+from mgcnn.kernels import native
 from mgcnn.kernels.arrays import empty, round_up, zeros
-from mgcnn.kernels.forward.paper import fill_half_squares, fill_matrix
-from mgcnn.kernels.forward.pooling import pool
-from mgcnn.kernels.jit import kernel, routine
-from mgcnn.kernels.linear import transpose
+from mgcnn.kernels.forward.pooling import match_and_pool
+from mgcnn.kernels.jit import routine
+from mgcnn.kernels.layouts import MatchWeights, MatrixMemory
 from mgcnn.kernels.rows import copy
 from mgcnn.kernels.simd import SIMD_WIDTH, address, load, splat, store
 from mgcnn.kernels.training.tensors import as_array
@@ -29,15 +29,11 @@ class SelectCells(torch.autograd.Function):
     ) -> Tensor:
         a, b = as_array(left), as_array(right)
         values, cells = zeros(len(a), size * size), np.zeros((len(a), size * size, 2), np.int32)
-        longest = round_up(max(a.shape[1], b.shape[1]))
-        memory = _Memory(
-            real=np.empty((2, longest), np.int32),
-            vectors=zeros(3, longest * round_up(a.shape[2])),
-            half_squares=zeros(2, longest),
-            matrices=empty(2, longest * longest),
-            lines=empty(2, longest),
-        )
-        _forwards(values, cells, a, b, tuple(map(as_array, masks)), grid, size, distances, memory)
+        longest, dim = max(a.shape[1], b.shape[1]), a.shape[2]
+        match = MatchWeights(distances, empty(1, dim, 0), grid, size)
+        sides = (a, as_array(masks[0])), (b, as_array(masks[1]))
+        memory, real = MatrixMemory.allocate(longest, dim), np.empty((2, longest), np.int32)
+        native.call("training.selection._forwards", values, cells, sides, match, memory, real)
         context.saved = a, b, cells, distances
         return torch.from_numpy(values.reshape(-1, size, size))
 
@@ -45,43 +41,29 @@ class SelectCells(torch.autograd.Function):
     @once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         of_a, of_b = (zeros(*side.shape) for side in context.saved[:2])
-        _backwards(of_a, of_b, as_array(gradient.flatten(1)), *context.saved)
+        native.call(
+            "training.selection._backwards", of_a, of_b, as_array(gradient.flatten(1)), *context.saved
+        )
         return torch.from_numpy(of_a), torch.from_numpy(of_b), None, None, None, None
 
 
-class _Memory(NamedTuple):
-    real: np.ndarray  # for each side, the positions of its real phrases
-    vectors: np.ndarray  # those of a, those of b, and those of b transposed
-    half_squares: np.ndarray
-    matrices: np.ndarray  # the match matrix, and its transpose
-    lines: np.ndarray
-
-
-@kernel
+@routine
 def _forwards(
     values: np.ndarray,
     cells: np.ndarray,
-    a: np.ndarray,
-    b: np.ndarray,
-    masks: tuple,
-    grid: bool,
-    size: int,
-    distances: bool,
-    memory: _Memory,
+    sides: tuple,
+    match: MatchWeights,
+    memory: MatrixMemory,
+    real: np.ndarray,
 ) -> None:
     """Fills `values`, and `cells` with the row and the column of each."""
-    (real, vectors, half_squares, matrices, lines), dim = memory, a.shape[2]
+    (a, a_mask), (b, b_mask) = sides
     for pair in range(len(a)):
-        rows = _gather(vectors[0], real[0], a[pair], masks[0][pair])
-        columns = _gather(vectors[1], real[1], b[pair], masks[1][pair])
+        rows = _gather(memory.a, real[0], a[pair], a_mask[pair])
+        columns = _gather(memory.b, real[1], b[pair], b_mask[pair])
         if not (rows and columns):
             continue
-        if distances:
-            fill_half_squares(half_squares[0], vectors[0], rows, round_up(dim))
-            fill_half_squares(half_squares[1], vectors[1], columns, round_up(dim))
-        transpose(vectors[2], round_up(columns), vectors[1], round_up(dim), columns, dim)
-        fill_matrix(matrices, vectors[0], rows, vectors[2], columns, dim, half_squares, distances)
-        pool(values[pair], cells[pair], matrices, rows, columns, grid, size, lines)
+        match_and_pool(values[pair], cells[pair], match, memory, rows, columns)
         for cell in cells[pair]:
             cell[0], cell[1] = real[0, cell[0]], real[1, cell[1]]
 
@@ -98,7 +80,7 @@ def _gather(out: np.ndarray, real: np.ndarray, side: np.ndarray, mask: np.ndarra
     return count
 
 
-@kernel
+@routine
 def _backwards(
     of_a: np.ndarray,
     of_b: np.ndarray,

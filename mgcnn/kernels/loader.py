@@ -1,10 +1,11 @@
-"""Keeping a scoring kernel's object code on disk, and loading it."""
+"""Keeping a kernel's object code on disk, and loading it."""
 
 import ctypes
 import hashlib
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,6 @@ import llvmlite
 from llvmlite import binding as llvm
 
 from mgcnn.cache import cache_root, digest
-from mgcnn.kernels.sources import source_digest
 
 _ENTRY = "entry"
 # Numba's calling convention: a status from the addresses of the result, of an exception and of the arguments.
@@ -32,12 +32,18 @@ def _cpu() -> tuple[str, str]:
         return llvm.get_host_cpu_name(), ""
 
 
+@cache
+def source_digest() -> str:
+    files = sorted(Path(__file__).parent.rglob("*.py"))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
+
+
 def load_kernel(kernel: str, layout: str, arguments: tuple) -> Callable[[bytes], None]:
     key = digest(source_digest(), layout, llvmlite.__version__, *_cpu())
     name = f"{kernel}-{llvm.get_process_triple()}-{key}.o"
     code = _read(name)
     if code is None:
-        from mgcnn.kernels.scoring.compiler import compile_entry, object_code
+        from mgcnn.kernels.compiler import compile_entry, object_code
 
         entry = compile_entry(kernel, arguments)
         if (code := object_code(entry, _ENTRY, _host_machine())) is None:

@@ -1,4 +1,4 @@
-"""Calling the scoring kernels without Numba, which takes longer to import than all else that scoring needs.
+"""Calling the kernels without Numba, which takes longer to import than all else that scoring needs.
 
 Numba compiles a kernel once, to an object file that later runs load by themselves.
 """
@@ -22,7 +22,7 @@ def call(kernel: str, *arguments: Any) -> None:
     layout = "".join(codes)
     with _loading:
         if (kernel, layout) not in _functions:
-            from mgcnn.kernels.scoring.loader import load_kernel
+            from mgcnn.kernels.loader import load_kernel
 
             _functions[kernel, layout] = load_kernel(kernel, layout, arguments)
     _functions[kernel, layout](struct.pack(layout, *fields))
@@ -33,7 +33,7 @@ def _flatten(values: tuple, codes: list[str], fields: list[float]) -> None:
     for value in values:
         if isinstance(value, np.ndarray):
             assert value.flags.c_contiguous
-            codes.append(f"{5 + 2 * value.ndim}q")
+            codes.append(f"0{value.dtype.char}{5 + 2 * value.ndim}q")  # the type packs to nothing
             fields += 0, 0, value.size, value.itemsize, value.ctypes.data, *value.shape, *value.strides
         elif isinstance(value, tuple):
             _flatten(value, codes, fields)

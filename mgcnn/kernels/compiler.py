@@ -1,4 +1,4 @@
-"""From a scoring kernel to machine code that needs nothing of Numba's."""
+"""From a kernel to machine code that needs nothing of Numba's."""
 
 import importlib
 import re
