@@ -55,7 +55,7 @@ def run_module(
 def fit(
     config: str, options: Sequence[object], folder: Path, threads: int = 1, checkout: Path | None = None
 ) -> dict[str, float]:
-    """Train into `folder / config`, and return the model's figures."""
+    """Train into `folder / config`, and return the model's metrics."""
     run_module(["mgcnn", "fit", "--config", config, *options, "--output", config], folder, threads, checkout)
     return json.loads((folder / config / "metrics.json").read_bytes())
 

@@ -25,8 +25,8 @@ def processes(folder: Path) -> None:
     def speed(config: str, place: str, *options: object) -> float:
         (folder / place).mkdir(exist_ok=True)
         common = ["--data.root", data_folder() / "msrp", "--trainer.accelerator", "cpu", "--patience", "null"]
-        figures = fit(config, [*common, "--trainer.max_epochs", _EPOCHS, *options], folder / place)
-        return figures["train_pairs_per_second"]
+        metrics = fit(config, [*common, "--trainer.max_epochs", _EPOCHS, *options], folder / place)
+        return metrics["train_pairs_per_second"]
 
     def one_round(config: str) -> list[float]:
         one, two = speed(config, "a"), speed(config, "a", "--config", "ddp", "--trainer.devices", 2)
@@ -62,8 +62,8 @@ def text(folder: Path) -> None:
         ]
         finished = run_module(["mgcnn", "fit", *options], folder)
         pretraining.append((finished.seconds, finished.peak_mb))
-        figures = json.loads((folder / "encoder" / "metrics.json").read_bytes())
-        training.append((figures["train_seconds"], figures["peak_memory_mb"]))
+        metrics = json.loads((folder / "encoder" / "metrics.json").read_bytes())
+        training.append((metrics["train_seconds"], metrics["peak_memory_mb"]))
         finished = run_module(["mgcnn", "clauses", part, "--output", f"clauses-{count}"], folder)
         clauses.append((finished.seconds, finished.peak_mb))
     rows = {

@@ -5,7 +5,6 @@ whole process. So the copy lies one folder down, and is used only where none is 
 """
 
 import importlib.util
-import os
 import shutil
 import sys
 import tempfile
@@ -15,8 +14,5 @@ if importlib.util.find_spec("mgcnn") is None:
     _unpacked = tempfile.TemporaryDirectory(prefix="mgcnn-")  # the kernels' cache reads their source files
     shutil.unpack_archive(Path(__file__).parent, _unpacked.name)
     sys.path.append(str(Path(_unpacked.name, "bundled")))
-    from mgcnn.cache import cache_root
-
-    os.environ.setdefault("NUMBA_CACHE_DIR", str(cache_root()))  # so that the next start need not compile
 
 from mgcnn.tracking.pyfunc import _load_pyfunc  # noqa: F401

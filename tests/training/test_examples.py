@@ -24,7 +24,7 @@ def test_the_manuals_trainer_script_measures_the_loss_that_chose_its_checkpoint(
     (script,) = [block for block in blocks if "trainer.fit(" in block]
     exec(script, names := {})
 
-    assert names["figures"]["val_loss"] == pytest.approx(names["best"].best_model_score.item(), abs=1e-6)
+    assert names["metrics"]["val_loss"] == pytest.approx(names["best"].best_model_score.item(), abs=1e-6)
     assert "val_loss" in Path("logs/lightning_logs/version_0/metrics.csv").read_text()
     assert Matcher.load("my-model").predict([("bap baq", "bap baq")]) == ["yes"]
 
