@@ -69,8 +69,17 @@ class Groups(Decisions):
     @property
     def probabilities(self) -> np.ndarray:
         """Of each distinct row's likeliest duplicate, grouped or not."""
-        ends, both = np.r_[self._scoring.a, self._scoring.b], np.tile(self._probabilities, 2)
+        _, x, y, answers = self._answers()
+        a, b, values = overridden(
+            (self._scoring.a, self._scoring.b, self._probabilities), (x, y, 1.0 * answers)
+        )
+        ends, both = np.r_[a, b], np.tile(values, 2)
         return both[best_of_each(ends, both)]
+
+    def nearest(self, row: int) -> tuple[int, float] | None:
+        """A row's likeliest duplicate in its group, and the probability that the row belongs there."""
+        other = int(self._members.nearest[row])
+        return None if other == _ALONE else (other, float(self._members.probability[row]))
 
     def best_pairs(self, count: int) -> list[tuple[int, int, float]]:
         """The likeliest pairs of rows, as (earlier row, later row, probability). Copies come first."""

@@ -4,12 +4,14 @@ import logging
 import os
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
-from typing import Any
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from mgcnn.data.header import Wanted
 from mgcnn.data.identity import text_key
 from mgcnn.data.labels import class_key, polarity
-from mgcnn.data.table import lay_out
+from mgcnn.data.table import Table, lay_out
 from mgcnn.errors import InputError
 from mgcnn.files.display import counted, listed, quoted
 from mgcnn.files.tables import open_grids
@@ -26,34 +28,68 @@ _NAMES = {"leftid": "left", "rightid": "right", "texta": "text_a", "textb": "tex
 _UNSURE = "unsure", "?", "-"
 
 
-def read_labels(source: Any, left: Records, right: Records, encoding: str | None = None) -> Labels:
-    """From a file, a table, (left, right, label) triples or a dict by pair. Blank labels are skipped."""
-    labels: Labels = {}
-    places: dict[Pair, str] = {}
-    finders, lost = (_RowFinder(left), _RowFinder(right)), []
-    for where, cells in _rows(source, encoding):
+class Answer(NamedTuple):
+    rows: Pair | None  # as the line orders them. None: the table no longer has one
+    label: bool | None
+
+
+class AnswerReader:
+    """Reads one line of a labels file at a time."""
+
+    def __init__(self, left: Records, right: Records) -> None:
+        self._finders, self._is_one_table = (_RowFinder(left), _RowFinder(right)), left is right
+
+    def read(self, where: str, cells: Mapping[str, str]) -> Answer | None:
+        """None if the label is blank."""
         if not (label := class_key(cells["label"])):
-            continue
+            return None
         value = None if label in _UNSURE else polarity(label)
         if value is None and label not in _UNSURE:
             raise InputError(
                 f"{where}: {quoted(cells['label'])} is no label. Write 1, 0 or unsure, or leave it blank."
             )
-        a = finders[0].row(cells["left"], cells.get("text_a", ""), where)
-        b = finders[1].row(cells["right"], cells.get("text_b", ""), where, a if left is right else None)
-        if a is None or b is None:
+        rows = self.rows(where, cells)
+        if self._is_one_table and rows and rows[0] == rows[1] and value is False:
+            raise InputError(
+                f"{where}: row {rows[0]} can't differ from itself. Mend the numbers, which count from 0."
+            )
+        return Answer(rows, value)
+
+    def rows(self, where: str, cells: Mapping[str, str]) -> Pair | None:
+        a = self._finders[0].row(cells["left"], cells.get("text_a", ""), where)
+        b = self._finders[1].row(
+            cells["right"], cells.get("text_b", ""), where, a if self._is_one_table else None
+        )
+        return None if a is None or b is None else (a, b)
+
+    def pair(self, a: int, b: int) -> Pair:
+        """The key of two rows in `Labels`."""
+        return (min(a, b), max(a, b)) if self._is_one_table else (a, b)
+
+
+def read_labels(source: Any, left: Records, right: Records, encoding: str | None = None) -> Labels:
+    """From a file, a table, (left, right, label) triples or a dict by pair. Blank labels are skipped."""
+    labels: Labels = {}
+    places: dict[Pair, str] = {}
+    reader, lost = AnswerReader(left, right), []
+    for where, cells in _rows(source, encoding):
+        if (answer := reader.read(where, cells)) is None:
+            continue
+        if answer.rows is None:
             lost.append(where)
             continue
-        if left is right and a == b and value is False:
-            raise InputError(
-                f"{where}: row {a} can't differ from itself. Mend the numbers, which count from 0."
-            )
-        pair = (min(a, b), max(a, b)) if left is right else (a, b)
+        pair, value = reader.pair(*answer.rows), answer.label
         if {labels.get(pair), value} == {True, False}:
             raise InputError(f"{where}: the same pair has the other label at {places[pair]}. Remove one.")
         if value is not None or pair not in labels:
             labels[pair], places[pair] = value, where
-    if len(lost) > len(labels):
+    report_lost(lost, len(labels))
+    return labels
+
+
+def report_lost(lost: list[str], found: int) -> None:
+    """`lost` are the places of the labels that found no rows."""
+    if len(lost) > found:
         raise InputError(
             f"{lost[0]}: no row has this text, as with most of these labels. Give the table and the "
             "--text that they were made with, or delete text_a and text_b to go by the rows' numbers."
@@ -62,7 +98,22 @@ def read_labels(source: Any, left: Records, right: Records, encoding: str | None
         logger.warning(
             "%s: no row has this text any more. Left out %s.", lost[0], counted(len(lost), "label")
         )
-    return labels
+
+
+@contextmanager
+def open_labels(path: str | os.PathLike[str], encoding: str | None) -> Iterator[tuple[Table, list[str]]]:
+    """A labels file, and its columns' plain names."""
+    # `label` writes UTF-8, whatever the encoding of the tables.
+    with open_grids(os.fspath(path), None if encoding and _is_utf8(Path(path)) else encoding) as grids:
+        table = lay_out(grids, Wanted(["label"], "--labels"))
+        yield table, _checked_names(table.header or [], table.where) if table.width else []
+
+
+def _is_utf8(path: Path) -> bool:
+    try:
+        return path.expanduser().is_file() and "\0" not in path.expanduser().read_text("utf-8")
+    except (OSError, UnicodeError):
+        return False
 
 
 def contradictions(labels: Labels) -> Iterator[list[Pair]]:
@@ -123,9 +174,7 @@ def _key(text: str) -> str:
 
 def _rows(source: Any, encoding: str | None) -> Iterator[tuple[str, dict[str, str]]]:
     if isinstance(source, str | os.PathLike):
-        with open_grids(os.fspath(source), encoding) as grids:
-            table = lay_out(grids, Wanted(["label"], "--labels"))
-            names = _checked_names(table.header or [], table.where) if table.width else []
+        with open_labels(source, encoding) as (table, names):
             for line, cells in table.whole_rows(0):
                 yield f"{table.source}, line {line}", dict(zip(names, cells, strict=True))
         return

@@ -65,6 +65,11 @@ class Links(Decisions):
         """Of each right row's best candidate, linked or not."""
         return np.array([link.probability for link in self._nearest])
 
+    @property
+    def rejected(self) -> list[Link]:
+        """The best candidate of each right row that has no partner."""
+        return [link for link in self._nearest if link.right not in self._partners]
+
     def to_table(self, merged: bool = False) -> Results:
         """Each right row with its partner's cells. With `merged`, those of a shared field fill its blanks."""
         left, right = self.left.table, self.right.table

@@ -85,3 +85,9 @@ def test_mistakes_are_named(groups, tmp_path, lines, message):
     (tmp_path / "labels.csv").write_text(lines.replace("/", "\n"))
     with pytest.raises(mgcnn.InputError, match=message):
         groups.with_labels(tmp_path / "labels.csv")
+
+
+def test_labels_in_utf8_find_the_rows_of_a_table_in_another_encoding(tmp_path):
+    (table := tmp_path / "cafés.csv").write_text("name,town\nCafé Noël,Orléans\nCafé Noël,Nîmes\n", "cp1252")
+    write_file(mgcnn.dedupe(table, encoding="cp1252").label_table([((0, 1), "0")]), tmp_path / "labels.csv")
+    assert mgcnn.dedupe(table, tmp_path / "labels.csv", encoding="cp1252").labels == {(0, 1): False}
