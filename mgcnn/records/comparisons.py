@@ -145,7 +145,7 @@ class Comparer:
     @property
     def _row_measures(self) -> tuple[str, ...]:
         if self.is_list:
-            return *_MEASURES["prose"], "typo", "length"
+            return *_MEASURES["prose"], "typo"
         # Within one table the fields say more, and the rows' n-grams would be half the work.
         return ("equal", "ngrams", *_OF_WORDS) if self.task == "link" else _OF_WORDS
 
@@ -178,7 +178,7 @@ class Comparer:
             texts = [
                 [side.records.spellings[i] for i in ids.tolist()] for side, ids in ((left, a), (right, b))
             ]
-            odds = self.rescorer.pair_odds(*texts, both_ways=self.task == "dedupe")
+            odds = self.rescorer.pair_odds(texts[0], texts[1], both_ways=self.task == "dedupe")
             values[:, self.names[ROW, "matcher"]] = (
                 0.5 + self.rescorer.trust * np.tanh(odds / _MATCHER_SOFTNESS) / 2
             )

@@ -131,7 +131,7 @@ class Rarity:
 
     @property
     def sizes(self) -> tuple[int, int | None]:
-        return self.records, self.ngrams and self.ngrams.texts
+        return self.records, None if self.ngrams is None else self.ngrams.texts
 
     def counts(self) -> np.ndarray:
         """The buckets in use, and below them the counts of values, words and n-grams."""

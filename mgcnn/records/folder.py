@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -136,7 +136,7 @@ def save_linker(scoring: LinkScoring, correction: Correction | None, threshold: 
         }
         with (draft / "reference.json").open("w", encoding="ascii") as file:
             json.dump({"rows": table.rows, "cells": table.cells, "evidence": evidence}, file)
-        arrays = asdict(scoring.model) | {
+        arrays: dict[str, Any] = asdict(scoring.model) | {
             f"counts_{i}": rarity.counts() for i, rarity in enumerate(comparer.rarities)
         }
         if correction is not None:

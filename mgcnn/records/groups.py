@@ -249,7 +249,7 @@ class Groups(Decisions):
         for place in np.argsort(-doubts, kind="stable"):
             a, b = int(scoring.a[place]), int(scoring.b[place])
             touched = {int(groups[a]), int(groups[b])}
-            if not touched & used and len(pair := entities(a, b)) == 2 and pair not in known:
+            if not touched & used and len(things := entities(a, b)) == 2 and things not in known:
                 used |= touched
                 yield self._pair(int(first[a]), int(first[b]))
 

@@ -56,11 +56,6 @@ class ValuePairs:
         return (self._left.ngrams(self._a) * self._right.ngrams(self._b)).sum(axis=1)
 
     @property
-    def length(self) -> np.ndarray:
-        a, b = self._left.lengths[self._a], self._right.lengths[self._b]
-        return np.minimum(a, b) / np.maximum(a, b)
-
-    @property
     def words(self) -> np.ndarray:
         """The share of the shorter value's words that the other has, weighted by rarity."""
         shared, a, b = self._words
@@ -122,7 +117,7 @@ class ValuePairs:
         if not self._alone:  # single words, which most names are, would be most of the work
             is_near &= (self._left.sizes[self._a] > 1) | (self._right.sizes[self._b] > 1)
         for place in np.flatnonzero(is_near & ~self.equal & (self._alone | self._is_title)):
-            found[place] = changes(*sorted((a[place], b[place])), self._is_word)
+            found[place] = changes(min(a[place], b[place]), max(a[place], b[place]), self._is_word)
         return found
 
     @property

@@ -137,7 +137,7 @@ def score_tables(tables: Sequence[InputTable], settings: Settings) -> Scoring:
     fields = fields or [Field(None, None, "name")]
     records = [Records.of(table, fields, side) for side, table in enumerate(tables)]
     embedder, share = _embedder(fields, records, settings)
-    rescorer = settings.matcher and Rescorer(settings.matcher, records[0].spellings)
+    rescorer = None if settings.matcher is None else Rescorer(settings.matcher, records[0].spellings)
     comparer = Comparer.fit(fields, records, embedder, share, rescorer)
     sides = [comparer.side(side) for side in records]
     if len(sides) == 1:

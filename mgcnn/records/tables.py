@@ -85,8 +85,8 @@ class InputTable:
         rows = max(map(len, cells.values()), default=0)
         return cls(name, cells, {column: cells[column] for column in chosen}, rows, frame)
 
-    def row(self, row: int | None) -> list[str | None]:
-        return [None if row is None else column[row] for column in self.cells.values()]
+    def row(self, row: int) -> list[str]:
+        return [column[row] for column in self.cells.values()]
 
     def text(self, row: int, columns: Iterable[str]) -> str:
         return " ".join(filter(None, (cell_content(self.evidence[name][row]) for name in columns)))

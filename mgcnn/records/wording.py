@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 from rapidfuzz.distance import OSA, Postfix, Prefix
@@ -27,6 +27,7 @@ _RIVALS = {(a, b) for words in OPPOSITES + SERIES for a in words for b in words 
 _SYMMETRIC = frozenset(listing("and or nor & vs versus with und oder et ou y o e 和 与"))
 _ARTICLES = frozenset(listing("a an the my our your"))
 _SOURCES, _GOALS = {"from"}, {"to", "into", "onto"}
+_FROM_TO = re.compile(r"\bfrom ((?:\S+ ){1,6}?)(?:in|on)?to\b")
 _NUMBER = re.compile(r"(?:(?<!\w)[-.]{1,2})?\d+(?:[.,/:]\d+)*")
 _CODE = re.compile(r".*[\d#+*].*")
 _LONGEST_COMPARED = 300  # words that differ
@@ -97,21 +98,37 @@ def _other_number(a: list[str], b: list[str], only_a: list[str], only_b: list[st
 
 def _turned(a: list[str], b: list[str]) -> bool:
     """Whether two things have changed places, as in "from A to B" and "from B to A"."""
-    a, b = ([word for word in words if word not in _ARTICLES] for words in (a, b))
-    if _after(a, _SOURCES) & _after(b, _GOALS) and _after(a, _GOALS) & _after(b, _SOURCES):
-        return (_after(a, _SOURCES), _after(a, _GOALS)) != (_after(b, _SOURCES), _after(b, _GOALS))
-    if a == b or len(a) > _LONGEST_COMPARED or sorted(a) != sorted(b):
-        return False
-    start, end = Prefix.similarity(a, b), Postfix.similarity(a, b)
-    return _has_turned_pivot(a[start : len(a) - end], b[start : len(b) - end])
+    starts = [_FROM_TO.findall(" ".join(words)) for words in (a, b)]
+    if all(starts) and sorted(starts[0]) != sorted(starts[1]) and sorted(a) == sorted(b):
+        return True
+    a, b = _without_articles(a), _without_articles(b)
+    ends_a, ends_b = ((_after(words, _SOURCES), _after(words, _GOALS)) for words in (a, b))
+    if ends_a[0] & ends_b[1] and ends_a[1] & ends_b[0] and ends_a != ends_b:
+        return True
+    return _has_turned_pivot(a, b)
+
+
+def _without_articles(words: list[str]) -> list[str]:
+    """One that no noun follows is a name, as in "from A to B"."""
+    return [x for x, y in pairwise([*words, "to"]) if x not in _ARTICLES or y in _GOALS | _SOURCES]
 
 
 def _has_turned_pivot(a: list[str], b: list[str]) -> bool:
-    """X P Y against Y P X."""
-    for x in range(1, len(a) - 1):
-        for y in range(1, len(a) - x) if a[:x] == b[-x:] else ():
-            if a[-y:] == b[:y] and (pivot := a[x:-y]) == b[y:-x]:
-                return not _SYMMETRIC.issuperset(pivot)
+    """X P Y against Y P X, where the rest is the same."""
+    if a == b or len(a) > _LONGEST_COMPARED or sorted(a) != sorted(b):
+        return False
+    start, end = Prefix.similarity(a, b), Postfix.similarity(a, b)
+    # The two may share words, as "my card" and "my bank" do, so the stretch that differs can be too short.
+    for before, after in product(range(min(start, 2) + 1), range(min(end, 2) + 1)):
+        c, d = (words[start - before : len(words) - end + after] for words in (a, b))
+        for x in range(1, len(c) - 1):
+            for y in range(1, len(c) - x) if c[:x] == d[-x:] else ():
+                if (
+                    c[-y:] == d[:y]
+                    and (pivot := c[x:-y]) == d[y:-x]
+                    and (before + after == 0 or pivot[0] in _GOALS)
+                ):
+                    return not _SYMMETRIC.issuperset(pivot)
     return False
 
 

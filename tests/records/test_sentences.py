@@ -48,6 +48,8 @@ def test_a_harmless_change_groups(a, b):
         ("goods that do work", "goods that don't work"),
         ("goods that are safe", "goods that are unsafe"),
         ("goods from Leeds to New York", "goods from New York to Leeds"),
+        ("a move from my main account to my card", "a move from my card to my main account"),
+        ("a way from A to B", "a way from B to A"),
         ("a way to convert PDF to Word", "a way to convert Word to PDF"),
         ("a way to increase the limit", "a way to decrease the limit"),
     ],
