@@ -15,6 +15,7 @@ _COMMANDS = {
     "search": "find the best entries of a list for each query",
     "link": "find each row's partner in another table",
     "dedupe": "find the rows of a table that are one thing",
+    "label": "label doubtful pairs and review the result, in the browser",
     "index": "save a list, ready to search",
     "fit": "train a model from a config",
     "validate": "measure a model or checkpoint on the validation data",
