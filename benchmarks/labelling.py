@@ -55,8 +55,8 @@ def _measure(address: str, task: DedupeTask, pause: float) -> None:
         times.append(took)
     median, ninth, slowest = np.percentile(times, [50, 90, 100])
     print(
-        f"{state['answered']} answers, {during_refit} of them during a refit. The next pair took {median:.0f} ms "
-        f"at the median, {ninth:.0f} ms at the 90th percentile and {slowest:.0f} ms at most. "
+        f"{state['answered']} answers, {during_refit} of them during a refit. The next pair took "
+        f"{median:.0f} ms at the median, {ninth:.0f} ms at the 90th percentile and {slowest:.0f} ms at most. "
         f"{sum(took <= _LIMIT_MS for took in times)} came within {_LIMIT_MS} ms."
     )
     for what, path in {

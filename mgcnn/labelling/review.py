@@ -77,7 +77,8 @@ def summary(decisions: Groups | Links) -> dict[str, int]:
 def evidence(decisions: Groups | Links, a: int, b: int) -> dict[str, Any]:
     found = decisions.explain(a, b)
     bars = [(field.field, field.verdict, float(field.weight)) for field in found.fields]
-    return {"rows": [a, b], "reason": found.reason, "bars": [*bars, ("the rest", "", float(found.rest))]}
+    bars.append(("the rest", "prior odds, whole rows, answers", float(found.rest)))
+    return {"rows": [a, b], "reason": found.reason, "bars": bars}
 
 
 def _groups(groups: Groups, found: set[int] | None) -> list[list[int]]:
