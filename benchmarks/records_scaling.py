@@ -3,8 +3,8 @@
 python -m benchmarks.records_scaling splink                   # needs `pip install splink`
 python -m benchmarks.records_scaling dedupe link --sizes 10000 100000 1000000
 
-A generated row draws each cell from `people`, and most have one country. A fifth of the rows are copies with a
-typo and a blank. `link` has half of the rows on each side.
+A generated row draws each cell from `people`, and most have one country. A fifth of the rows are copies
+with a typo and a blank. `link` has half of the rows on each side.
 """
 
 import argparse
@@ -13,7 +13,6 @@ import json
 import random
 import resource
 import tempfile
-import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any

@@ -99,7 +99,9 @@ def test_the_folder_brings_the_code_to_a_machine_without_mgcnn(tmp_path, monkeyp
             (libraries / path.name).symlink_to(path)
     file, scores = json.loads(subprocess.check_output([sys.executable, "-c", SERVER, libraries]))
     assert "bundled" in file
-    assert any(Path(os.environ["MGCNN_CACHE"], "kernels").iterdir())  # the compiled kernels outlast the process
+    assert any(
+        Path(os.environ["MGCNN_CACHE"], "kernels").iterdir()
+    )  # the compiled kernels outlast the process
     assert scores == pytest.approx(Matcher.load(folder).score([("a cat", "a dog")]), abs=1e-6)
 
 
