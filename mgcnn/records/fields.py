@@ -99,6 +99,15 @@ def choose_fields(left: Cells, right: Cells | None) -> list[Field]:
     return [field for field in fields if not _is_key(field, left, right)] or fields
 
 
+def may_be_key(name: str, cells: list[str]) -> bool:
+    """Whether a few rows more or fewer could decide if this column is left out as a row id."""
+    if 2 * len(set(cells)) < len(cells):
+        return False
+    values = _sample(cells)
+    is_numbered = all(_COUNTER.fullmatch(value) or _GENERATED.fullmatch(value) for value in values)
+    return bool(_ID_NAME.search(name)) or is_numbered or _kind(values) == "code"
+
+
 def _content(cell: str) -> str:
     text = cell_content(cell)
     return "" if len(text) < 8 and _PLACEHOLDER.fullmatch(text) else text

@@ -2,9 +2,10 @@
 
 import logging
 import os
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from mgcnn.files.display import counted, listed, quoted
 from mgcnn.files.tables import open_grids
 from mgcnn.files.tables.records import plain_name
 from mgcnn.records.encoding import Records
+from mgcnn.records.fields import may_be_key
 from mgcnn.records.tables import InputTable
 
 logger = logging.getLogger(__name__)
@@ -165,7 +167,47 @@ class _RowFinder:
             return row
         for other in range(0 if self._by_text else table.rows):
             self._by_text[_key(self._records.text(other))].append(other)
-        return next((other for other in self._by_text.get(_key(text), []) if other != taken), None)
+        found = self._by_text.get(_key(text)) or self._but_for_keys.rows(text)
+        return next(
+            (other for other in sorted(found, key=lambda other: other != row) if other != taken), None
+        )
+
+    @cached_property
+    def _but_for_keys(self) -> "_KeylessFinder":
+        return _KeylessFinder(self._records)
+
+
+class _KeylessFinder:
+    """One added row can turn an id into a compared column or back, which changes the text of every row."""
+
+    def __init__(self, records: Records) -> None:
+        self._table, evidence = records.table, records.table.evidence
+        self._keys = [name for name, cells in evidence.items() if may_be_key(name, cells)]
+        self._others = [name for name in records.columns if name in evidence and name not in self._keys]
+        self._key_words = {
+            word for name in self._keys for cell in evidence[name] for word in _key(cell).split()
+        }
+        self._rows = defaultdict[str, list[int]](list)
+        for row in range(self._table.rows if self._keys else 0):
+            self._rows[self._keyless(self._table.text(row, self._others))].append(row)
+
+    def rows(self, text: str) -> list[int]:
+        """Those that have this text, with some of their keys or with none."""
+        words = Counter(_key(text).split())
+        return [row for row in self._rows.get(self._keyless(text), []) if self._has(row, words)]
+
+    def _has(self, row: int, words: Counter[str]) -> bool:
+        found, *keys = (
+            Counter(_key(self._table.text(row, names)).split())
+            for names in (self._others, *([name] for name in self._keys))
+        )
+        for key in keys:
+            if found + key <= words:
+                found += key
+        return found == words
+
+    def _keyless(self, text: str) -> str:
+        return " ".join(word for word in _key(text).split() if word not in self._key_words)
 
 
 def _key(text: str) -> str:

@@ -91,3 +91,15 @@ def test_labels_in_utf8_find_the_rows_of_a_table_in_another_encoding(tmp_path):
     (table := tmp_path / "cafés.csv").write_text("name,town\nCafé Noël,Orléans\nCafé Noël,Nîmes\n", "cp1252")
     write_file(mgcnn.dedupe(table, encoding="cp1252").label_table([((0, 1), "0")]), tmp_path / "labels.csv")
     assert mgcnn.dedupe(table, tmp_path / "labels.csv", encoding="cp1252").labels == {(0, 1): False}
+
+
+def test_labels_outlast_an_added_row_that_changes_which_columns_are_compared(tmp_path):
+    rows = [{"id": str(number), **row} for number, row in enumerate(firms(20))]
+    before, after = mgcnn.dedupe(rows), mgcnn.dedupe([rows[19], *rows])
+    assert {"id", "phone"} <= {*after.left.columns} - {*before.left.columns}
+    for old, new, pair, moved in (before, after, (3, 7), (4, 8)), (after, before, (4, 8), (3, 7)):
+        write_file(old.label_table([(pair, "1")]), tmp_path / "labels.csv")
+        assert new.with_labels(tmp_path / "labels.csv").labels == {moved: True}
+    rows[7] = rows[7] | {"phone": "1234567890"}
+    with pytest.raises(mgcnn.InputError, match="no row has this text"):
+        mgcnn.dedupe(rows, tmp_path / "labels.csv")
