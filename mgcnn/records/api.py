@@ -3,14 +3,15 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from mgcnn.errors import InputError
 from mgcnn.records.decisions import checked_threshold
 from mgcnn.records.folder import Linker, is_linker
 from mgcnn.records.groups import Groups
+from mgcnn.records.labels import label_rows
 from mgcnn.records.links import Links
-from mgcnn.records.scoring import AUTOMATIC, DedupeScoring, LinkScoring, Settings, score_tables
+from mgcnn.records.scoring import Settings, score_duplicates, score_links
 from mgcnn.records.tables import InputTable, Source
 
 DEFAULT_THRESHOLD = 0.5
@@ -44,25 +45,17 @@ def link(
         settings: `transformer`, `vectors`, `letters`, `matcher`, `exact` and `device`, as for `Index`.
     """
     options = Settings(**settings)
-    if threshold is not None:
-        checked_threshold(threshold)
+    threshold = None if threshold is None else checked_threshold(threshold)
+    labels = None if labels is None else label_rows(labels, encoding)
     rows = InputTable.read(right, "the right table", _listed(right_text or text), encoding, not right_text)
     if isinstance(left, str | os.PathLike) and is_linker(Path(left)):
-        if (
-            options.transformer
-            or options.matcher
-            or options.letters
-            or options.vectors not in (AUTOMATIC, None)
-        ):
+        if options.chooses_a_model:
             raise InputError(f"{left} keeps the models that it was saved with. Leave them out here.")
-        linker = Linker.load(Path(left), options.device, trust_code)
-        links = linker.link(rows, threshold, one_to_one)
-        return links if labels is None else links.with_labels(labels, encoding=encoding, learn=False)
-    tables = InputTable.read(left, "the left table", _listed(text), encoding), rows
-    links = Links(
-        cast(LinkScoring, score_tables(tables, options)), threshold or DEFAULT_THRESHOLD, one_to_one
-    )
-    return links if labels is None else links.with_labels(labels, encoding=encoding)
+        links = Linker.load(Path(left), options.device, trust_code).link(rows, threshold, one_to_one)
+        return links if labels is None else links.with_labels(labels, learn=False)
+    reference = InputTable.read(left, "the left table", _listed(text), encoding)
+    links = Links(score_links(reference, rows, options), threshold or DEFAULT_THRESHOLD, one_to_one)
+    return links if labels is None else links.with_labels(labels)
 
 
 def dedupe(
@@ -76,9 +69,10 @@ def dedupe(
 ) -> Groups:
     """Find the groups of rows that are one thing. The arguments are as for `link`."""
     options, threshold = Settings(**settings), checked_threshold(threshold)
-    scoring = score_tables([InputTable.read(table, "the table", _listed(text), encoding)], options)
-    groups = Groups(cast(DedupeScoring, scoring), threshold)
-    return groups if labels is None else groups.with_labels(labels, encoding=encoding)
+    labels = None if labels is None else label_rows(labels, encoding)
+    rows = InputTable.read(table, "the table", _listed(text), encoding)
+    groups = Groups(score_duplicates(rows, options), threshold)
+    return groups if labels is None else groups.with_labels(labels)
 
 
 def _listed(columns: str | Sequence[str]) -> list[str]:

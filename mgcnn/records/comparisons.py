@@ -23,7 +23,7 @@ _OF_TEXT = "equal", "agreement", "spelling", "ngrams", "numbers", "unchanged", *
 _MEASURES = {
     "prose": _OF_TEXT,
     "name": _OF_TEXT,
-    "code": ("equal", "agreement", "spelling"),
+    "code": ("equal", "agreement", "spelling", "within"),
     "date": ("equal", "agreement", "spelling"),
     "number": ("equal", "agreement", "nearness"),
 }
@@ -147,7 +147,7 @@ class Comparer:
         if self.is_list:
             return *_MEASURES["prose"], "typo"
         # Within one table the fields say more, and the rows' n-grams would be half the work.
-        return ("equal", "ngrams", *_OF_WORDS) if self.task == "link" else _OF_WORDS
+        return ("equal", "ngrams", "code_ngrams", *_OF_WORDS) if self.task == "link" else _OF_WORDS
 
     def _filled(
         self, values: np.ndarray, left: Side, right: Side, a: np.ndarray, b: np.ndarray
@@ -161,7 +161,8 @@ class Comparer:
             self._measure(values, place, _MEASURES[self.fields[place].kind], x, y, *ids)
             # A value may have slid into another column, or changed places with its value.
             found = _share_in(x.words[ids[0]], rows[1]), _share_in(y.words[ids[1]], rows[0])
-            values[:, self.names[place, "elsewhere"]] = np.fmin(*found)
+            either = np.fmax if self.fields[place].kind == "code" else np.fmin  # a title often holds its code
+            values[:, self.names[place, "elsewhere"]] = either(*found)
         self._measure(values, ROW, self._row_measures, left.row, right.row, a, b)
         if self.embedder.width:
             for part in slices(len(a), 8192):

@@ -179,23 +179,6 @@ def checked_threshold(threshold: float) -> float:
     return float(threshold)
 
 
-def best_of_each(keys: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-    """The place of each key's highest probability, and of equal ones the first."""
-    order = np.lexsort((-probabilities, keys))
-    return order[np.unique(keys[order], return_index=True)[1]]
-
-
-def overridden(
-    pairs: tuple[np.ndarray, np.ndarray, np.ndarray], new: tuple[np.ndarray, np.ndarray, np.ndarray]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Pairs with their values, where the last value given for a pair stands."""
-    if not len(new[0]):
-        return pairs
-    a, b, values = (np.concatenate(both)[::-1] for both in zip(pairs, new, strict=True))
-    once = np.unique(a.astype(np.int64) << 32 | b, return_index=True)[1]
-    return a[once], b[once], values[once]
-
-
 def _short(cell: str) -> str:
     text = " ".join(cell.split())
     return text if len(text) <= 40 else text[:37] + "..."

@@ -179,6 +179,12 @@ class Encoded:
         return self._weighted(_terms(self.values, _CODE.findall))
 
     @cached_property
+    def only_codes(self) -> "Encoded":
+        return Encoded(
+            np.array([" ".join(dict.fromkeys(_CODE.findall(v))) for v in self.values], object), self.rarity
+        )
+
+    @cached_property
     def numbers(self) -> csr_array:
         return _terms(self.values, _NUMBER.findall)
 

@@ -8,32 +8,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.cluster.hierarchy import DisjointSet
-from scipy.sparse import csr_array, triu
 
 from mgcnn.data.cells import cell_content
 from mgcnn.errors import InputError
 from mgcnn.files.output import Results
 from mgcnn.files.writing import unused_name
-from mgcnn.records.decisions import Decisions, best_of_each, overridden
+from mgcnn.records.decisions import Decisions
+from mgcnn.records.edges import Edges, best_of_each, overridden
 from mgcnn.records.labels import Pair, contradictions
-from mgcnn.records.linkage import ALWAYS, NEVER, average_linkage
+from mgcnn.records.linkage import ALWAYS, NEVER
+from mgcnn.records.membership import ALONE, Membership, memberships
 from mgcnn.records.scoring import DEDUPE_CANDIDATES, DedupeScoring
-
-_ALONE = -1
 
 
 class Group(NamedTuple):
     indices: list[int]
     texts: list[str]
     probability: float  # of its weakest member
-
-
-class _Membership(NamedTuple):
-    """For each row."""
-
-    group: np.ndarray  # its first row
-    nearest: np.ndarray  # its likeliest duplicate in the group, or _ALONE
-    probability: np.ndarray  # of that pair
 
 
 class Groups(Decisions):
@@ -53,13 +44,13 @@ class Groups(Decisions):
     @cached_property
     def indices(self) -> list[list[int]]:
         """The groups of two or more rows, by first row."""
-        return _split(self._members.group, np.flatnonzero(self._members.nearest != _ALONE))
+        return _split(self._members.group, np.flatnonzero(self._members.nearest != ALONE))
 
     @cached_property
     def reasons(self) -> list[str]:
         """Why each row is in its group."""
         nearest, records = self._members.nearest, self.left.of_row
-        rows, texts = np.flatnonzero(nearest != _ALONE), ["no duplicate"] * len(nearest)
+        rows, texts = np.flatnonzero(nearest != ALONE), ["no duplicate"] * len(nearest)
         a, b = np.sort([records[rows], records[nearest[rows]]], axis=0)
         for row, other, text in zip(rows.tolist(), nearest[rows].tolist(), self._reasons(a, b), strict=True):
             is_labelled = self.labels.get(self._pair(row, other))
@@ -71,7 +62,7 @@ class Groups(Decisions):
         """Of each distinct row's likeliest duplicate, grouped or not."""
         _, x, y, answers = self._answers()
         a, b, values = overridden(
-            (self._scoring.a, self._scoring.b, self._probabilities), (x, y, 1.0 * answers)
+            Edges(self._scoring.a, self._scoring.b, self._probabilities), Edges(x, y, 1.0 * answers)
         )
         ends, both = np.r_[a, b], np.tile(values, 2)
         return both[best_of_each(ends, both)]
@@ -79,7 +70,7 @@ class Groups(Decisions):
     def nearest(self, row: int) -> tuple[int, float] | None:
         """A row's likeliest duplicate in its group, and the probability that the row belongs there."""
         other = int(self._members.nearest[row])
-        return None if other == _ALONE else (other, float(self._members.probability[row]))
+        return None if other == ALONE else (other, float(self._members.probability[row]))
 
     def best_pairs(self, count: int) -> list[tuple[int, int, float]]:
         """The likeliest pairs of rows, as (earlier row, later row, probability). Copies come first."""
@@ -140,7 +131,7 @@ class Groups(Decisions):
         return {
             "group": group.tolist(),
             "keep": (group == np.arange(len(group))).tolist(),
-            "probability": np.where(nearest == _ALONE, None, probability).tolist(),  # type: ignore[call-overload]
+            "probability": np.where(nearest == ALONE, None, probability).tolist(),  # type: ignore[call-overload]
             "reason": self.reasons,
         }
 
@@ -172,56 +163,13 @@ class Groups(Decisions):
         return records, probabilities
 
     @cached_property
-    def _members(self) -> _Membership:
-        """A record is one node, and so is each labelled copy, which may end apart from the others."""
-        records, count = self.left.of_row, len(self.left)
-        labelled, _, _, answers = self._answers()
-        own = np.zeros(count)
-        own[self._copies[0]] = self._copies[1]
-        is_copied = np.bincount(records, minlength=count) > 1
-        nodes = np.where((is_copied & (own < self.threshold))[records], _ALONE, records)
-        apart = np.unique(labelled[is_copied[records[labelled]]])
-        apart = apart[np.argsort(records[apart], kind="stable")]
-        nodes[apart] = count + np.arange(len(apart))
-        rows = np.flatnonzero(nodes != _ALONE)
-        present, first = np.unique(nodes[rows], return_index=True)
-        row_of = np.zeros(count + len(apart), np.int64)
-        row_of[present] = rows[first]
-
+    def _members(self) -> Membership:
+        rows, _, _, answers = self._answers()
+        labelled = Edges(rows[:, 0], rows[:, 1], np.where(answers, ALWAYS, NEVER))
         is_barred = self._changed & (self._probabilities < self.threshold)
-        ends = np.r_[self._scoring.a, self._copies[0]], np.r_[self._scoring.b, self._copies[0]]
-        values = np.r_[np.where(is_barred, NEVER, self._probabilities), self._copies[1] / 2]
-        between = csr_array((values, ends), (count, count))
-        spread = csr_array((np.ones(len(present)), (present, records[rows[first]])), (len(row_of), count))
-        edges = triu(spread @ (between + between.T) @ spread.T, 1)
-        x, y = np.sort(nodes[labelled], axis=1).T
-        known = x[x != y], y[x != y], np.where(answers, ALWAYS, NEVER)[x != y]
-        a, b, probabilities = overridden((edges.row, edges.col, edges.data), known)
-        groups, joined_at = average_linkage(
-            len(row_of), a, b, probabilities, self.threshold, DEDUPE_CANDIDATES
-        )
-
-        inside = np.flatnonzero(groups[a] == groups[b])
-        ends, both = (
-            (np.r_[a[inside], b[inside]], np.r_[b[inside], a[inside]]),
-            np.tile(probabilities[inside], 2),
-        )
-        best = best_of_each(ends[0], both)
-        nearest, sureness = np.full(len(row_of), _ALONE), np.zeros(len(row_of))
-        nearest[ends[0][best]], sureness[ends[0][best]] = row_of[ends[1][best]], both[best]
-        # Several weak pairs can together bring a row into a group.
-        sureness = np.where(sureness < self.threshold, joined_at.clip(self.threshold, 0.9999), sureness).clip(
-            0, 1
-        )
-        found = _Membership(np.arange(len(records)), np.full(len(records), _ALONE), np.zeros(len(records)))
-        _, first, places = np.unique(groups[nodes[rows]], return_index=True, return_inverse=True)
-        found.group[rows] = rows[first][places]
-        found.nearest[rows], found.probability[rows] = nearest[nodes[rows]], sureness[nodes[rows]].round(4)
-        # A copy is as sure of its group as its record is, and names a copy only if it has nothing else.
-        copies = rows[(found.nearest[rows] == _ALONE) & (row_of[nodes[rows]] != rows)]
-        found.nearest[copies], found.nearest[row_of[nodes[copies]]] = row_of[nodes[copies]], copies
-        found.probability[copies] = found.probability[row_of[nodes[copies]]] = own[records[copies]]
-        return found
+        between = Edges(self._scoring.a, self._scoring.b, np.where(is_barred, NEVER, self._probabilities))
+        of_copies = np.bincount(*self._copies, minlength=len(self.left))
+        return memberships(self.left.of_row, between, of_copies, labelled, self.threshold, DEDUPE_CANDIDATES)
 
     def _check_labels(self) -> None:
         for (a, b), *path in contradictions(self.labels):

@@ -69,12 +69,20 @@ class AnswerReader:
         return (min(a, b), max(a, b)) if self._is_one_table else (a, b)
 
 
+class LabelRows(list[tuple[str, dict[str, str]]]):
+    """Each row's place and cells, before anything is known of the tables."""
+
+
+def label_rows(source: Any, encoding: str | None) -> LabelRows:
+    return source if isinstance(source, LabelRows) else LabelRows(_rows(source, encoding))
+
+
 def read_labels(source: Any, left: Records, right: Records, encoding: str | None = None) -> Labels:
     """From a file, a table, (left, right, label) triples or a dict by pair. Blank labels are skipped."""
     labels: Labels = {}
     places: dict[Pair, str] = {}
     reader, lost = AnswerReader(left, right), []
-    for where, cells in _rows(source, encoding):
+    for where, cells in label_rows(source, encoding):
         if (answer := reader.read(where, cells)) is None:
             continue
         if answer.rows is None:

@@ -11,7 +11,8 @@ import numpy as np
 
 from mgcnn.files.output import Results
 from mgcnn.files.writing import unused_name
-from mgcnn.records.decisions import Decisions, best_of_each, overridden
+from mgcnn.records.decisions import Decisions
+from mgcnn.records.edges import Edges, best_of_each, overridden
 from mgcnn.records.labels import Pair
 from mgcnn.records.regression import Correction
 from mgcnn.records.scoring import LinkScoring
@@ -122,10 +123,12 @@ class Links(Decisions):
         return {link.right: link for link in reversed(self.pairs)}
 
     @cached_property
-    def _candidates(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _candidates(self) -> Edges:
         """Pairs of records with their probabilities. A label speaks for its rows' copies too."""
         _, a, b, answers = self._answers()
-        return overridden((self._scoring.a, self._scoring.b, self._probabilities), (a, b, 1.0 * answers))
+        return overridden(
+            Edges(self._scoring.a, self._scoring.b, self._probabilities), Edges(a, b, 1.0 * answers)
+        )
 
     @cached_property
     def _nearest(self) -> list[Link]:

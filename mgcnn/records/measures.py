@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 from rapidfuzz.distance import OSA
+from rapidfuzz.fuzz import partial_ratio
 from rapidfuzz.process import cpdist
 from scipy.sparse import csr_array
 
@@ -45,10 +46,7 @@ class ValuePairs:
     @cached_property
     def spelling(self) -> np.ndarray:
         """One minus the edit distance, as a share of the longer value."""
-        lengths = np.maximum(self._left.lengths[self._a], self._right.lengths[self._b])
-        a, b = self._left.values[self._a], self._right.values[self._b]
-        for place in np.flatnonzero(lengths > _LONGEST_EDITED):
-            a[place], b[place] = a[place][:_LONGEST_EDITED], b[place][:_LONGEST_EDITED]
+        a, b = self._starts
         return cpdist(a, b, scorer=OSA.normalized_similarity, dtype=np.float32)
 
     @cached_property
@@ -105,9 +103,31 @@ class ValuePairs:
         return _share(shared, np.minimum(a, b))
 
     @property
+    def code_ngrams(self) -> np.ndarray:
+        """Sees that hpc9457a holds c9457a."""
+        left, right = self._left.only_codes, self._right.only_codes
+        cosines = (left.ngrams(self._a) * right.ngrams(self._b)).sum(axis=1)
+        return np.where((left.lengths[self._a] > 0) & (right.lengths[self._b] > 0), cosines, np.nan)
+
+    @property
+    def within(self) -> np.ndarray:
+        """How well the shorter value fits into the longer."""
+        a, b = self._starts
+        is_long = np.minimum(self._left.lengths[self._a], self._right.lengths[self._b]) >= 4
+        return np.where(is_long, cpdist(a, b, scorer=partial_ratio) / 100, self.spelling)
+
+    @property
     def nearness(self) -> np.ndarray:
         a, b = self._left.amounts[self._a], self._right.amounts[self._b]
         return np.where(a == b, 1, 1 - np.minimum(_share(abs(a - b), np.maximum(abs(a), abs(b))), 1))
+
+    @cached_property
+    def _starts(self) -> tuple[np.ndarray, np.ndarray]:
+        lengths = np.maximum(self._left.lengths[self._a], self._right.lengths[self._b])
+        a, b = self._left.values[self._a], self._right.values[self._b]
+        for place in np.flatnonzero(lengths > _LONGEST_EDITED):
+            a[place], b[place] = a[place][:_LONGEST_EDITED], b[place][:_LONGEST_EDITED]
+        return a, b
 
     @cached_property
     def _changes(self) -> np.ndarray:

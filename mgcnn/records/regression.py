@@ -14,7 +14,7 @@ from mgcnn.search.similarity import slices
 _KNOTS = np.array([0, 0.35, 0.7], np.float32)
 _SLIPS = 0.03  # the share of labels that is taken to be wrong
 _SUREST = 10  # log-odds
-_STIFFNESS = 1.0, 4.0, 0.5  # of the constant, of the log-odds' weight, and of the rest
+_STIFFNESS = 2.0, 2.0, 1.5  # of the constant, of the log-odds' weight, and of the rest
 
 
 def least(
@@ -55,7 +55,7 @@ class Correction:
             return -np.log(seen).sum(), slopes.astype(np.float32) @ features
 
         stiffness = np.repeat(_STIFFNESS, [1, 1, len(centre) - 2])
-        return cls(centre, least(loss, np.zeros(len(centre)), stiffness, free=2 + pairs.values.shape[1]))
+        return cls(centre, least(loss, np.zeros(len(centre)), stiffness, free=len(centre)))
 
     def __call__(self, pairs: Comparisons, logits: np.ndarray) -> np.ndarray:
         found, weights = logits.clip(-_SUREST, _SUREST), self.weights.astype(np.float32)

@@ -40,6 +40,10 @@ class Settings:
     exact: bool = False
     device: str = "cpu"
 
+    @property
+    def chooses_a_model(self) -> bool:
+        return bool(self.transformer or self.matcher or self.letters) or self.vectors not in (AUTOMATIC, None)
+
 
 class Scoring:
     """Pairs of records, `a` of the left side and `b` of the right. Within one table `a < b`."""
@@ -130,8 +134,17 @@ class DedupeScoring(Scoring):
         return np.where(is_copy, np.inf, self.model.logits(pairs, a, b)).astype(np.float32)
 
 
-def score_tables(tables: Sequence[InputTable], settings: Settings) -> Scoring:
-    """Links two tables, or deduplicates one."""
+def score_links(left: InputTable, right: InputTable, settings: Settings) -> LinkScoring:
+    comparer, sides = _prepare([left, right], settings)
+    return LinkScoring(comparer, sides[0], sides[1], settings.exact, None)
+
+
+def score_duplicates(table: InputTable, settings: Settings) -> DedupeScoring:
+    comparer, [side] = _prepare([table], settings)
+    return DedupeScoring(comparer, side, settings.exact)
+
+
+def _prepare(tables: list[InputTable], settings: Settings) -> tuple[Comparer, list[Side]]:
     fields = choose_fields(tables[0].evidence, tables[1].evidence if tables[1:] else None)
     _report(fields, tables)
     fields = fields or [Field(None, None, "name")]
@@ -139,10 +152,7 @@ def score_tables(tables: Sequence[InputTable], settings: Settings) -> Scoring:
     embedder, share = _embedder(fields, records, settings)
     rescorer = None if settings.matcher is None else Rescorer(settings.matcher, records[0].spellings)
     comparer = Comparer.fit(fields, records, embedder, share, rescorer)
-    sides = [comparer.side(side) for side in records]
-    if len(sides) == 1:
-        return DedupeScoring(comparer, sides[0], settings.exact)
-    return LinkScoring(comparer, sides[0], sides[1], settings.exact, None)
+    return comparer, [comparer.side(side) for side in records]
 
 
 def _embedder(fields: list[Field], records: list[Records], settings: Settings) -> tuple[Embedder, float]:

@@ -74,7 +74,7 @@ def test_an_index_stands_for_the_reference(run):
     ],
 )
 def test_mistakes_exit_with_status_2_before_the_work(run, capsys, monkeypatch, arguments, message):
-    monkeypatch.setattr("mgcnn.records.api.score_tables", lambda *_: pytest.fail("the slow part began"))
+    monkeypatch.setattr("mgcnn.records.scoring._prepare", lambda *_: pytest.fail("the slow part began"))
     with pytest.raises(SystemExit) as stop:
         main(arguments.split())
     assert stop.value.code == 2 and message in capsys.readouterr().err
