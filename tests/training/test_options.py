@@ -170,3 +170,9 @@ def test_the_commands_imports_are_frozen_once_and_collection_goes_on(monkeypatch
         with pytest.raises(ImportError), lasting_imports():
             raise ImportError
         assert (frozen, gc.isenabled()) == ([False], True)
+
+
+def test_pairs_without_a_config_get_the_one_for_yes_or_no(tmp_path):
+    (pairs := tmp_path / "labels.csv").write_text("text_a,text_b,label\na,b,1\n")
+    assert parse_arguments("fit", [f"--data.train={pairs}"]).experiment == "paraphrase"
+    assert parse_arguments("fit", ["-c", "rank", f"--data.train={pairs}"]).experiment == "rank"

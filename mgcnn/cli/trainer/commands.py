@@ -64,7 +64,14 @@ def parse_arguments(command: str, argv: list[str]) -> FitConfig:
         if command != "fit":  # measuring needn't use the devices that trained
             saved.pop("trainer", None)
         arguments.insert(0, f"--config={json.dumps(saved)}")
+    elif command == "fit" and _names_only_pairs({key for key, _ in choices}):
+        log.info("No --config was given, so this uses `paraphrase`, which is for pairs labelled yes or no.")
+        arguments.insert(0, f"--config={resolve_config('paraphrase')}")
     return build_config(parser, parser.parse_args(arguments), choices)
+
+
+def _names_only_pairs(keys: set[str]) -> bool:
+    return "data.train" in keys and keys.isdisjoint({"config", "data", "data.class_path"})
 
 
 def _with_config_paths(argv: list[str]) -> Iterator[str]:
