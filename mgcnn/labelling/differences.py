@@ -1,6 +1,7 @@
 """Rows side by side, with what differs marked."""
 
 import re
+from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
@@ -10,7 +11,8 @@ from mgcnn.records.encoding import Records
 
 Marked = list[tuple[str, bool]]  # the pieces of a cell, and whether the other cell lacks each
 _LONGEST = 5_000  # characters of a cell that are shown
-_TOKEN = re.compile(r"\w+|\W")
+_Spans = tuple[slice, slice]  # of each cell
+_WORD, _TOKEN, _LETTER = re.compile(r"\w+"), re.compile(r"\w+|\W"), re.compile(r"(?s).")
 _SLIP = 0.7  # words that are so alike are marked letter by letter
 
 
@@ -47,25 +49,30 @@ def column_title(x: str | None, y: str | None) -> str:
 
 def marked(a: str, b: str) -> list[Marked]:
     """Case is no difference, and neither is a blank cell."""
-    flags: list[list[bool]] = [[], []]
-    words = _TOKEN.findall(a), _TOKEN.findall(b)
-    for is_equal, blocks in groupby(_opcodes(*words), lambda block: block.tag == "equal"):
-        run = list(blocks)
-        x = "".join(words[0][run[0].src_start : run[-1].src_end])
-        y = "".join(words[1][run[0].dest_start : run[-1].dest_end])
-        if not is_equal and Indel.normalized_similarity(x.casefold(), y.casefold()) >= _SLIP:
-            for block in _opcodes(list(x), list(y)):
-                flags[0] += [block.tag != "equal"] * (block.src_end - block.src_start)
-                flags[1] += [block.tag != "equal"] * (block.dest_end - block.dest_start)
-        else:
-            differs = not is_equal and bool(a.strip() and b.strip())
-            flags[0] += [differs] * len(x)
-            flags[1] += [differs] * len(y)
+    flags = [False] * len(a), [False] * len(b)
+    whole = slice(0, len(a)), slice(0, len(b))
+    # Words are matched first, or the many spaces would decide what lines up.
+    for between_words in _unmatched(a, b, whole, _WORD) if a.strip() and b.strip() else []:
+        for x, y in _unmatched(a, b, between_words, _TOKEN):
+            is_slip = Indel.normalized_similarity(a[x].casefold(), b[y].casefold()) >= _SLIP
+            for spans in _unmatched(a, b, (x, y), _LETTER) if is_slip else [(x, y)]:
+                for side, span in zip(flags, spans, strict=True):
+                    side[span] = [True] * (span.stop - span.start)
     return [_pieces(a, flags[0]), _pieces(b, flags[1])]
 
 
-def _opcodes(a: list[str], b: list[str]) -> Any:
-    return Indel.opcodes([part.casefold() for part in a], [part.casefold() for part in b])
+def _unmatched(a: str, b: str, within: _Spans, unit: re.Pattern[str]) -> Iterator[_Spans]:
+    """The stretches between the units that both texts have in the same order."""
+    (x, y), (i, j) = within, (within[0].start, within[1].start)
+    units = list(unit.finditer(a, x.start, x.stop)), list(unit.finditer(b, y.start, y.stop))
+    keys_a, keys_b = ([found[0].casefold() for found in side] for side in units)
+    for block in Indel.opcodes(keys_a, keys_b).as_matching_blocks():
+        for step in range(block.size):
+            first, second = units[0][block.a + step], units[1][block.b + step]
+            if a[i : first.start()] != b[j : second.start()]:
+                yield slice(i, first.start()), slice(j, second.start())
+            i, j = first.end(), second.end()
+    yield slice(i, x.stop), slice(j, y.stop)
 
 
 def _pieces(text: str, flags: list[bool]) -> Marked:

@@ -1,6 +1,6 @@
 """Groups or links as pages of cards, with the most doubtful first."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -42,17 +42,13 @@ class Review:
         items: list[Any]
         if isinstance(decisions, Groups):
             found = self._finders[0].rows(query) if query else set()
-            items = _groups(decisions, found if query else None)
+            items, card = _groups(decisions, found if query else None), partial(_group_card, decisions, found)
         else:
             items = _links(decisions, [finder.rows(query) for finder in self._finders] if query else None)
+            card = partial(_link_card, decisions)
         pages = max(1, -(-len(items) // PAGE))
         number = min(max(number, 0), pages - 1)
-        cards = [
-            _group_card(decisions, item, found)
-            if isinstance(decisions, Groups)
-            else _link_card(decisions, *item)
-            for item in items[number * PAGE : (number + 1) * PAGE]
-        ]
+        cards = [card(item) for item in items[number * PAGE : (number + 1) * PAGE]]
         # In whole numbers, or 0.15 would fall below its own bin's edge.
         bins = (np.rint(decisions.probabilities * 10_000).astype(int) * _BINS // 10_000).clip(0, _BINS - 1)
         return {
@@ -92,7 +88,7 @@ def _probability(groups: Groups, row: int) -> float:
     return (groups.nearest(row) or (row, 0.0))[1]
 
 
-def _group_card(groups: Groups, rows: list[int], found: set[int]) -> dict[str, Any]:
+def _group_card(groups: Groups, found: set[int], rows: list[int]) -> dict[str, Any]:
     records, columns = groups.left, paired_columns(groups.left, groups.left)
     weakest = min(reversed(rows), key=lambda row: _probability(groups, row))
     nearest = groups.nearest(weakest)
@@ -123,7 +119,8 @@ def _links(links: Links, found: list[set[int]] | None) -> list[tuple[Link, bool]
     return sorted(listed, key=lambda item: abs(item[0].probability - 0.5))
 
 
-def _link_card(links: Links, link: Link, is_made: bool) -> dict[str, Any]:
+def _link_card(links: Links, item: tuple[Link, bool]) -> dict[str, Any]:
+    link, is_made = item
     return side_by_side(links.left, links.right, link.left, link.right) | {
         "probability": link.probability,
         "linked": is_made,

@@ -67,7 +67,7 @@ def favour_answers() -> None:
 class _Handler(WSGIRequestHandler):
     disable_nagle_algorithm = True
 
-    def log(self, *_: Any) -> None:  # type: ignore[override]
+    def log(self, *_: Any) -> None:
         """A log of the requests would hold the secret."""
 
 

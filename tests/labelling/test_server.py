@@ -97,6 +97,11 @@ def test_the_command_makes_the_very_file_that_is_downloaded(serve, arguments):
     [
         ("14 Mill Lane", "41 MILL LANE", [["14"], ["41"]]),
         ("Brightwater", "Brightwaters", [[], ["s"]]),
+        (
+            "cu . ft . steel door",
+            "cu.ft . total capacity",
+            [[" ", " ", "steel", "door"], ["total", "capacity"]],
+        ),
         ("Leeds", "", [[], []]),
     ],
 )

@@ -204,7 +204,7 @@ function picture({ rows, reason, bars }) {
     const bar = make("div", { className: weight < 0 ? "against" : "" }), width = (50 * Math.abs(weight)) / longest;
     Object.assign(bar.style, { width: `${width}%`, marginLeft: `${weight < 0 ? 50 - width : 50}%` });
     return [make("span", {}, name), make("span", { className: "note" }, verdict), make("div", { className: "track" }, bar),
-      make("span", { className: "number" }, `${weight < 0 ? "−" : "+"}${Math.abs(weight).toFixed(1)}`)];
+      make("span", { className: "number" }, `${weight <= -0.05 ? "−" : "+"}${Math.abs(weight).toFixed(1)}`)];
   };
   return make("figure", { className: "evidence" },
     make("figcaption", {}, `Evidence on rows ${rows[0]} and ${rows[1]}, in log-odds: ${reason}`),
