@@ -1,5 +1,6 @@
 """Groups or links as pages of cards, with the most doubtful first."""
 
+from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any
 
@@ -40,6 +41,7 @@ class Review:
     def page(self, decisions: Groups | Links, query: str, number: int) -> dict[str, Any]:
         query = text_key(query)
         items: list[Any]
+        card: Callable[[Any], dict[str, Any]]
         if isinstance(decisions, Groups):
             found = self._finders[0].rows(query) if query else set()
             items, card = _groups(decisions, found if query else None), partial(_group_card, decisions, found)
