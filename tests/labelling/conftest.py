@@ -12,7 +12,7 @@ import pytest
 
 from mgcnn.cli import main
 from mgcnn.labelling import server
-from support.tables import with_duplicates
+from support.firms import with_duplicates
 
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import mgcnn
 from mgcnn.records import candidates
 from mgcnn.records.linkage import ALWAYS, NEVER, average_linkage
-from support.tables import firms, retyped, with_duplicates
+from support.firms import firms, retyped, with_duplicates
 
 ROWS, GROUPS = with_duplicates(150, 40)
 

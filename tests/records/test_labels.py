@@ -6,7 +6,7 @@ import pytest
 
 import mgcnn
 from mgcnn.files.output import write_file
-from support.tables import firms, retyped, with_duplicates
+from support.firms import firms, retyped, with_duplicates
 
 ROWS, GROUPS = with_duplicates(60, 20)
 

@@ -6,7 +6,7 @@ import pytest
 
 import mgcnn
 from mgcnn.records import candidates
-from support.tables import firms, retyped
+from support.firms import firms, retyped
 
 ALL = firms(200)
 LEFT, RIGHT = ALL[:150], retyped(ALL[100:])  # half of the right rows have a partner

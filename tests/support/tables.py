@@ -1,47 +1,86 @@
-"""Generated tables of firms, with known duplicates."""
+"""One small table of pairs, and ways to write it."""
 
-import random
+import csv
+import io
+import json
+import logging
+import zipfile
+from contextlib import contextmanager
 
-_SYLLABLES = [
-    first + second for first in "bdfgklmnprstvz" for second in ("a", "e", "i", "o", "u", "ar", "en")
+HEADER = ["text_a", "text_b", "label"]
+ROWS = [
+    ["The café opens at nine, most days.", "It opens at 9; come early.", "1"],
+    ['"Wait," she said.', 'She said "wait" twice.', "1"],
+    ['"The sale was never agreed.', "A dog barks – loudly.", "0"],
+    ["null", "NA", "0"],
+    ["007", "1e3", "1"],
+    ['"All of it is a quotation."', 'The pipe is 5" wide, not 6"', "0"],
 ]
-_TRADES = ["Bakery", "Books", "Cycles", "Garden Centre", "Plumbing", "Print Works", "Supplies"]
 
 
-def _word(rng):
-    return "".join(rng.choices(_SYLLABLES, k=3)).title()
+def delimited(rows=(HEADER, *ROWS), **dialect):
+    text = io.StringIO()
+    csv.writer(text, **{"lineterminator": "\n", **dialect}).writerows(rows)
+    return text.getvalue()
 
 
-def firms(count, seed=0):
-    """All different, though many share a town, whose postal code and region go with it."""
-    rng = random.Random(seed)
-    towns = [
-        (_word(rng), str(rng.randrange(10_000, 99_999)), rng.choice("NESW")) for _ in range(3 + count // 20)
-    ]
-    return [
-        {
-            "name": f"{_word(rng)} {rng.choice(_TRADES)}",
-            "street": f"{rng.randrange(1, 900)} {_word(rng)} {rng.choice(['Road', 'Lane'])}",
-            **dict(zip(("town", "postcode", "region"), rng.choice(towns), strict=True)),
-            "phone": str(rng.randrange(10**9, 10**10)),
-        }
-        for _ in range(count)
-    ]
+def unquoted(rows=(HEADER, *ROWS), delimiter="\t"):
+    return "".join(delimiter.join(row) + "\n" for row in rows)
 
 
-def retyped(rows, seed=0):
-    """Each with two letters of its name swapped, its street shortened, and one cell blank."""
-    rng = random.Random(seed)
-    return [
-        row
-        | {"name": row["name"][:2] + row["name"][3:1:-1] + row["name"][4:]}
-        | {"street": row["street"].upper().replace("ROAD", "RD").replace("LANE", "LN")}
-        | {rng.choice(["town", "postcode", "phone"]): ""}
-        for row in rows
-    ]
+def json_lines(rows=ROWS, header=HEADER):
+    return "".join(json.dumps(dict(zip(header, row, strict=True))) + "\n" for row in rows)
 
 
-def with_duplicates(count, duplicates):
-    """The rows, and their groups."""
-    rows = firms(count)
-    return rows + retyped(rows[:duplicates]), [[row, count + row] for row in range(duplicates)]
+def parquet(rows=ROWS, header=HEADER):
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    file = io.BytesIO()
+    pq.write_table(pa.table(list(map(list, zip(*rows, strict=True))), names=header), file)
+    return file.getvalue()
+
+
+def xlsx(**sheets):
+    import openpyxl
+
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    book.save(file)
+    return file.getvalue()
+
+
+def strict(workbook):
+    """The same workbook in the namespaces of Strict Open XML."""
+    file = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(workbook)) as usual, zipfile.ZipFile(file, "w") as converted:
+        for name in usual.namelist():
+            content = usual.read(name)
+            for part in (b"spreadsheetml/%smain", b"officeDocument/%srelationships"):
+                old = b"schemas.openxmlformats.org/" + part % b"2006/"
+                content = content.replace(old, b"purl.oclc.org/ooxml/" + part % b"")
+            converted.writestr(name, content)
+    return file.getvalue()
+
+
+def write(folder, content, name="pairs.dat"):
+    path = folder / name
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+@contextmanager
+def logged():
+    """What mgcnn logs, whether or not a command has taken its logger over."""
+    logger, text = logging.getLogger("mgcnn"), io.StringIO()
+    handlers, level = logger.handlers, logger.level
+    logger.handlers = [logging.StreamHandler(text)]
+    logger.setLevel(logging.INFO)
+    try:
+        yield text
+    finally:
+        logger.handlers = handlers
+        logger.setLevel(level)

@@ -8,8 +8,8 @@ import pytest
 from mgcnn import Matcher, link
 from mgcnn.inference.folder import save_model
 from mgcnn.tracking.pyfunc import write_mlflow_model
+from support.firms import firms, retyped
 from support.models import SENTENCES, tiny_model
-from support.tables import firms, retyped
 from support.training import long_test
 
 
