@@ -4,3 +4,4 @@ model:
   init_args:
     encoder:
       class_path: mgcnn.nn.BiLSTM
+    encoder_lr: null  # it starts at random, so it must learn as fast as the rest

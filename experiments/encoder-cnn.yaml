@@ -5,3 +5,4 @@ model:
     encoder:
       class_path: mgcnn.nn.CNN
       init_args: {widths: [2, 3, 4]}
+    encoder_lr: null  # it starts at random, so it must learn as fast as the rest

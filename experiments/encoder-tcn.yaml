@@ -5,3 +5,4 @@ model:
     encoder:
       class_path: mgcnn.nn.TCN
       init_args: {blocks: 3, width: 3}
+    encoder_lr: null  # it starts at random, so it must learn as fast as the rest

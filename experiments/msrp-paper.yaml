@@ -2,7 +2,6 @@
 #   mgcnn fit --config msrp-paper --output model/
 seed_everything: 0
 experiment: msrp-paper
-patience: 2
 vectors: sentence-transformers/all-MiniLM-L6-v2
 model:
   class_path: mgcnn.training.MatchingModule
@@ -11,7 +10,7 @@ model:
     vocab_size: 8000
     encoder:
       class_path: mgcnn.nn.GPCNN
-      init_args: {blocks: 2, width: 5, alpha: 4}
+      init_args: {blocks: 2, width: 5, alpha: 4, sums: 0.4}
     match:
       class_path: mgcnn.nn.DirectSim
     pooling:
@@ -19,13 +18,17 @@ model:
       init_args: {size: 14}
     head:
       class_path: mgcnn.nn.MFCNN
-      init_args: {dropout: 0.3}
-    lr: 2.0e-3
-    embedding_lr: 0
+      init_args: {blocks: 1, filters: [3], dropout: 0.3}
+    symmetric: true
+    lr: 4.0e-3
+    encoder_lr: 1.0e-4  # so few pairs would overfit the filters
+    embedding_lr: 0.05
+    embedding_eps: 3.0e-3  # and the rare words
+    phrase_pull: 1.0
     average: 0.5
 data:
   class_path: mgcnn.datamodules.MSRP
   init_args:
     batch_size: 64
 trainer:
-  max_epochs: 6
+  max_epochs: 20

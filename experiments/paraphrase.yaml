@@ -28,6 +28,8 @@ model:
     average: 1.0
     few_labels: 1000
     copies_match: true
+    phrase_pull: 10.0
+    idioms: true
 data:
   class_path: mgcnn.datamodules.PairFiles
   init_args:

@@ -10,7 +10,7 @@ model:
     vocab_size: 16000
     encoder:
       class_path: mgcnn.nn.GPCNN
-      init_args: {blocks: 2, width: 5, alpha: 4}
+      init_args: {blocks: 2, width: 5, alpha: 4, sums: 1.0}
     context: sentence
     noise_words: 10
     lr: 3.0e-3

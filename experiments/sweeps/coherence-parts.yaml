@@ -1,6 +1,6 @@
 # The paper's parts and the other encoders on clause coherence: half an epoch and one seed each.
 #   mgcnn sweep coherence-parts && mgcnn compare coherence-parts
-configs: [coherence-paper]
+configs: [coherence-plain]
 settings:
   data.root: ${MGCNN_DATA}/reuters21578
   trainer.max_epochs: 1

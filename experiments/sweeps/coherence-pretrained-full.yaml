@@ -8,4 +8,5 @@ grid:
     coherence, pretrain-recommended: {configs: [coherence], settings: {init: encoders/reuters-recommended}}
     coherence-paper: {configs: [coherence-paper]}
     coherence-paper, pretrain: {configs: [coherence-paper], settings: {init: encoders/reuters}}
-    coherence-paper, pretrain-paper: {configs: [coherence-paper], settings: {init: encoders/reuters-paper}}
+    coherence-plain: {configs: [coherence-plain]}
+    coherence-plain, pretrain-paper: {configs: [coherence-plain], settings: {init: encoders/reuters-paper}}

@@ -1,6 +1,6 @@
 # The paper's parts and the other encoders on MSRP, one change at a time.
 #   mgcnn sweep msrp-parts && mgcnn compare msrp-parts
-configs: [msrp-paper]
+configs: [msrp-plain]
 settings:
   data.root: ${MGCNN_DATA}/msrp
 seeds: [0, 1, 2]

@@ -5,7 +5,7 @@ settings:
 seeds: [0, 1, 2]
 grid:
   model:
-    msrp-paper: {configs: [msrp-paper]}
+    msrp-plain: {configs: [msrp-plain]}
     msrp: {configs: [msrp]}
   precision:
     fp32:

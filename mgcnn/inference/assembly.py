@@ -47,7 +47,10 @@ def describe(module: Network | TextEncoder) -> dict[str, Any]:
     """All that `assemble` needs, as JSON values. Defaults are written out, so they may change later."""
     if isinstance(module, TextEncoder):
         sizes = {name: getattr(module, name) for name in ("vocab_size", "tuned_rows", "dim", "dropout")}
-        return {"text": {**sizes, "encoder": describe_part(module.encoder), **_if_set(module, "transformer")}}
+        encoder: Any = describe_part(module.encoder)
+        for name in module.encoder.start_only:
+            encoder["init_args"].pop(name, None)
+        return {"text": {**sizes, "encoder": encoder, **_if_set(module, "transformer")}}
     return {
         **describe(module.text),
         "match": describe_part(module.match),
@@ -56,7 +59,8 @@ def describe(module: Network | TextEncoder) -> dict[str, Any]:
         "head": describe_part(module.head),
         "outputs": module.outputs,
         "symmetric": module.symmetric,
-        **_if_set(module, "prior", "copies_match", "typos_match", "scripts"),
+        **_if_set(module, "prior", "copies_match", "typos_match", "scripts", "idioms"),
+        **({} if module.granularities == "all" else {"granularities": module.granularities}),
     }
 
 
@@ -87,6 +91,8 @@ def assemble(description: dict[str, Any], trust_code: bool = False) -> Network |
         copies_match=description.get("copies_match", False),
         typos_match=description.get("typos_match", False),
         scripts=description.get("scripts", ()),
+        idioms=description.get("idioms", 0),
+        granularities=description.get("granularities", "all"),
     )
 
 

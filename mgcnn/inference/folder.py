@@ -25,7 +25,7 @@ from mgcnn.vocabulary.subwords import HubTokenizer, load_tokenizer
 if TYPE_CHECKING:
     from mgcnn.nn.network import Network, TextEncoder
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 CONFIG, WEIGHTS, METRICS = "config.json", "model.safetensors", "metrics.json"
 TOKENIZER, HUB_TOKENIZER = "tokenizer.model", "tokenizer.json"
 _MLFLOW_FILES = "MLmodel", "conda.yaml", "python_env.yaml", "requirements.txt", "code.zip", "mgcnn-*.whl"
@@ -134,6 +134,8 @@ def write_json(path: Path, content: dict[str, Any]) -> None:
 def _oldest_format(description: dict[str, Any]) -> int:
     """The first version that can hold this model, so that older releases open all that they can run."""
     settings = {*description, *description["text"]}
+    if settings & {"idioms", "granularities"}:
+        return 4
     if settings & {"typos_match", "scripts"} or "pooling" in description["text"].get("transformer", ()):
         return 3
     return 2 if settings & {"prior", "copies_match", "transformer"} else 1

@@ -1,7 +1,7 @@
 """The whole model: tokens → vectors → phrases → match features → pooling → head → logits."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, get_args
 
 import torch
 from torch import Tensor, nn
@@ -15,16 +15,19 @@ from mgcnn.nn.dropout import dropout
 from mgcnn.nn.embedding import TokenEmbedding
 from mgcnn.nn.encoders.base import Encoder
 from mgcnn.nn.exact import are_copies
+from mgcnn.nn.granularities import Granularities, only_words, within_levels
 from mgcnn.nn.heads import Head
+from mgcnn.nn.idioms import Idioms
 from mgcnn.nn.masks import length_mask
 from mgcnn.nn.match import MatchFeatures, unit
 from mgcnn.nn.phrases import Phrases
-from mgcnn.nn.pooling import Pooling
+from mgcnn.nn.pooling import Pooling, of_transpose
 from mgcnn.nn.transformer import TransformerEmbedding
 from mgcnn.nn.typos import Typos
 
 NEUTRAL_COSINE = 0.625  # where the prior is undecided
 COPY_LOGIT = 8.0
+_PULLED = 128  # pairs of spans a step
 
 
 class TextEncoder(nn.Module):
@@ -55,13 +58,26 @@ class TextEncoder(nn.Module):
         self.transformer = transformer
         self.encoder = encoder
         encoder.build(dim)
+        self.idioms: Idioms | None = None  # a `Network` may add them
 
     def forward(self, texts: Texts) -> Phrases:
-        return encode(texts, self)
+        return encode(self.marked(texts), self)
+
+    def marked(self, texts: Texts) -> Texts:
+        """As `word_vectors` takes them, with the tokens inside idioms marked."""
+        return texts if self.idioms is None else Texts(self.idioms.mark(texts.ids), texts.lengths)
+
+    def unmarked(self, ids: Tensor) -> Tensor:
+        return ids if self.idioms is None else ids % self.vocab_size
+
+    def load_from(self, other: "TextEncoder") -> None:
+        """All weights but the idioms, which each network lists for itself."""
+        self.embedding.load_state_dict(other.embedding.state_dict())
+        self.encoder.load_state_dict(other.encoder.state_dict())
 
     def tokens(self, texts: Texts) -> dict[str, Tensor]:
         # An empty text counts as one padding token, so that no part has to treat it specially.
-        ids, lengths = texts.ids, texts.lengths.clamp(min=1)
+        ids, lengths = self.unmarked(texts.ids), texts.lengths.clamp(min=1)
         mask, kinds = length_mask(lengths, ids.shape[1]), F.embedding(ids, self.embedding.kinds)
         tokens = {"ids": ids, "lengths": lengths, "word_mask": mask, "kinds": kinds}
         return tokens | {"embedding": texts.embedding} if isinstance(texts, ContextualTexts) else tokens
@@ -73,7 +89,23 @@ class TextEncoder(nn.Module):
                 f"the weights must stay in float32, but are {dtype}. "
                 "Set --trainer.precision to 32-true, bf16-mixed or 16-mixed."
             )
-        return dropout(self.embedding(tokens), self.dropout, self.training)
+        if self.idioms is None:
+            return dropout(self.embedding(tokens), self.dropout, self.training)
+        assert isinstance(tokens, Tensor)
+        vectors = self.embedding(self.unmarked(tokens)) + self.idioms(tokens)
+        return dropout(vectors, self.dropout, self.training)
+
+    def pull_loss(self, spans: Tensor) -> Tensor:
+        """1 - the cosine of two spans' sums, over a sample of [n, 2, tokens].
+
+        Each pair of spans pulls equally hard, however few there are. Any idioms learn in the words' place.
+        """
+        ids = spans[torch.randperm(len(spans), device=spans.device)[:_PULLED]].flatten(0, 1)
+        vectors = self.embedding(ids)
+        if self.idioms is not None:
+            vectors = vectors.detach() + self.idioms(self.idioms.mark(ids))
+        first, second = unit(vectors.float().sum(dim=1)).unflatten(0, (-1, 2)).unbind(dim=1)
+        return (1 - (first * second).sum(dim=1)).sum() / _PULLED
 
 
 @replaceable
@@ -103,6 +135,8 @@ class Network(nn.Module):
         typos_match: A text and its copy with a typo get a higher logit, by a learned amount.
         scripts: Those that the model can read, as `known_scripts` gives them. In any other, `Matcher` holds a
             pair's score down to what its characters bear out. Without any, it trusts the network.
+        idioms: The number of `Idioms`.
+        granularities: Compare `all` with all, each with the `same` in the other text, or only `words`.
     """
 
     def __init__(
@@ -119,6 +153,8 @@ class Network(nn.Module):
         copies_match: bool = False,
         typos_match: bool = False,
         scripts: Sequence[str] = (),
+        idioms: int = 0,
+        granularities: Granularities = "all",
     ) -> None:
         super().__init__()
         if (match is None) != (pooling is None) or (match is None and not channels):
@@ -127,6 +163,11 @@ class Network(nn.Module):
             )
         if outputs > 1 and (prior or copies_match or typos_match or scripts):
             raise InputError("prior and copies_match need one score a pair, and not more than two classes.")
+        if granularities not in get_args(Granularities):
+            raise InputError(f"granularities must be all, same or words, not {granularities!r}.")
+        self.idioms, self.granularities = idioms, granularities
+        if idioms:
+            text.idioms = Idioms(idioms, text.vocab_size, text.dim)
         self.prior, self.copies_match, self.typos_match = prior, copies_match, typos_match
         self.scripts = list(scripts)
         self.typos = Typos(text.vocab_size) if typos_match else None
@@ -149,13 +190,11 @@ class Network(nn.Module):
         """Each pair's first and second text."""
         if self.text.transformer and self.text.embedding.pooling:
             a, b = self.text.embedding.read(a), self.text.embedding.read(b)
-        first, second = encode_pairs(a, b, self.text)
+        first, second = encode_pairs(self.text.marked(a), self.text.marked(b), self.text)
         return first if a_index is None else first.select(a_index), second
 
     def compare(self, first: Phrases, second: Phrases) -> Tensor:
         logits = self._logits(first, second)
-        if self.symmetric and not self.two_sided:
-            logits = (logits + self._logits(second, first)) / 2
         if self.prior:
             a, b = (text.chunk if text.embedding is None else text.embedding for text in (first, second))
             logits = logits + self.prior * ((unit(a) * unit(b)).sum(dim=1, keepdim=True) - NEUTRAL_COSINE)
@@ -172,9 +211,27 @@ class Network(nn.Module):
         return self.match is None or self.pooling is None or (self.match.symmetric and self.pooling.two_sided)
 
     def _logits(self, a: Phrases, b: Phrases) -> Tensor:
-        pooled = pool_matches(a, b, self.match, self.pooling) if self.match and self.pooling else None
-        extra = [self._unordered(channel(a, b)).flatten(1) for channel in self.channels]
-        return self.head(pooled if pooled is None else self._unordered(pooled), extra).float()
+        if not (self.match and self.pooling):
+            return self.head(None, self._extra(a, b)).float()
+        pooled, extra = self._pooled(a, b, self.match, self.pooling), self._extra(a, b)
+        if not self.symmetric or self.two_sided:
+            return self.head(self._unordered(pooled), extra).float()
+        swapped = of_transpose(self.pooling, pooled) if self.match.symmetric else None
+        if swapped is None:
+            swapped = self._pooled(b, a, self.match, self.pooling)
+        extra = [torch.cat(orders) for orders in zip(extra, self._extra(b, a), strict=True)]
+        return self.head(torch.cat([pooled, swapped]), extra).float().unflatten(0, (2, -1)).mean(dim=0)
+
+    def _pooled(self, a: Phrases, b: Phrases, match: MatchFeatures, pooling: Pooling) -> Tensor:
+        if self.granularities == "all":
+            return pool_matches(a, b, match, pooling)
+        matrix = match(a.vectors, b.vectors)
+        if self.granularities == "same":
+            return pooling(within_levels(matrix, a, b), a, b)
+        return pooling(matrix, only_words(a), only_words(b))
+
+    def _extra(self, a: Phrases, b: Phrases) -> list[Tensor]:
+        return [self._unordered(channel(a, b)).flatten(1) for channel in self.channels]
 
     def _unordered(self, sides: Tensor) -> Tensor:
         if not (self.symmetric and self.two_sided):

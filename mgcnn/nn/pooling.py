@@ -58,6 +58,15 @@ class PhrasePooling(_SquarePooling):
         return phrase_pool_matches(matrix, a.mask, b.mask, self.size)
 
 
+def of_transpose(pooling: Pooling, pooled: Tensor) -> Tensor | None:
+    """What the transposed match matrix is pooled to, where `pooled` holds the same cells."""
+    if type(pooling) is GridPooling:
+        return pooled.mT
+    if type(pooling) is PhrasePooling and pooling.size % 2 == 0:
+        return pooled.unflatten(2, (-1, 2)).flip(3).flatten(2)
+    return None
+
+
 @replaceable
 def grid_pool_matches(matrix: MatchMatrix, row_mask: Tensor, column_mask: Tensor, size: int) -> Tensor:
     return matrix.squash(grid_pool(matrix.raw(), row_mask, column_mask, size))

@@ -38,6 +38,9 @@ class TextModule(ResumableModule, ABC):
         dropout: Applied to the word vectors.
         lr: AdamW's learning rate.
         embedding_lr: The word vectors' learning rate. Null means `lr`, and 0 keeps them fixed.
+        embedding_eps: Their AdamW's epsilon. Near the size of their gradients, it keeps rare words from
+            moving as fast as those with much evidence.
+        encoder_lr: The encoder's learning rate. Null means `lr`.
         weight_decay: AdamW's weight decay, for matrices only.
         schedule: `linear` warms up over 5% of the steps, then falls to 0.
         average: Validate and save a moving average of the weights over this many epochs. 0 is off.
@@ -63,6 +66,8 @@ class TextModule(ResumableModule, ABC):
         dropout: float = 0.0,
         lr: float = 1e-3,
         embedding_lr: float | None = None,
+        embedding_eps: float = 1e-8,
+        encoder_lr: float | None = None,
         weight_decay: float = 0.01,
         schedule: Literal["constant", "linear"] = "constant",
         average: float = 0.0,
@@ -76,6 +81,8 @@ class TextModule(ResumableModule, ABC):
         self.save_hyperparameters(described({name: value for call in calls for name, value in call.items()}))
         at_least(1, dim=dim, vocab_size=vocab_size, max_tokens=max_tokens)
         at_least(0, lr=lr, embedding_lr=embedding_lr or 0, weight_decay=weight_decay, average=average)
+        at_least(0, encoder_lr=encoder_lr or 0)
+        at_least(1e-30, embedding_eps=embedding_eps)
         if not 0 <= dropout < 1:
             raise InputError(f"`model.dropout` must be at least 0 and below 1, not {dropout}.")
         self.parts = {"encoder": as_part(encoder)}  # in a dict, so that only the network registers them

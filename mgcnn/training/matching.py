@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from mgcnn.data.pairs import Pairs
-from mgcnn.datamodules import PairDataModule
+from mgcnn.datamodules import PairDataModule, TextDataModule
 from mgcnn.errors import InputError
 from mgcnn.evaluation import metrics
 from mgcnn.evaluation.calibration import calibrate
@@ -17,12 +17,13 @@ from mgcnn.inference.matcher import Matcher
 from mgcnn.inference.stored import TorchModel
 from mgcnn.nn import Association, Channel, Head, MatchFeatures, Pooling
 from mgcnn.nn.batch import PairBatch
+from mgcnn.nn.granularities import Granularities
 from mgcnn.nn.network import Network
 from mgcnn.task import Task
 from mgcnn.training.base import TextModule
 from mgcnn.training.losses import RankingLoss, best_candidates, in_batch_losses, pair_losses, split_losses
 from mgcnn.training.settings import as_part, at_least
-from mgcnn.training.start import Start
+from mgcnn.training.start import Start, rewordings
 
 
 class MatchingModule(TextModule):
@@ -46,6 +47,9 @@ class MatchingModule(TextModule):
         prior: The weight in the logit of the two whole texts' cosine. Null is 8 with a transformer, or with
             few labels and the fitted table, and otherwise 0.
         copies_match: No pair scores as high as two texts with the same tokens.
+        phrase_pull: The weight of a loss that pulls together the spans that true pairs often leave over.
+        idioms: The phrases among those spans get vectors of their own, which are pulled in place of words.
+        granularities: Compare `all` with all, each with the `same` in the other text, or only `words`.
     """
 
     takes_pairs = True
@@ -54,6 +58,7 @@ class MatchingModule(TextModule):
     calibration: Calibration | None = Calibration()  # None fits one to each validation, as a saved model's is
     # After cross-validation, the validation pairs are trained on. Their logits after N epochs are then here.
     out_of_fold: Sequence[Tensor] = ()
+    _rewordings: Tensor | None  # ids, [rewordings, 2, tokens]
 
     def __init__(
         self,
@@ -71,12 +76,16 @@ class MatchingModule(TextModule):
         fit_vectors: bool | None = None,
         prior: float | None = None,
         copies_match: bool = False,
+        phrase_pull: float = 0.0,
+        idioms: bool = False,
+        granularities: Granularities = "all",
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        at_least(0, few_labels=few_labels, prior=prior or 0)
+        at_least(0, few_labels=few_labels, prior=prior or 0, phrase_pull=phrase_pull)
         self.parts |= {"match": as_part(match), "pooling": as_part(pooling), "head": as_part(head)}
         self.parts["channels"] = [as_part(channel) for channel in channels or []]
+        self.register_buffer("_rewordings", None, persistent=False)
 
     def build(self, start: Start) -> None:
         text = self.text_encoder(start)
@@ -87,9 +96,16 @@ class MatchingModule(TextModule):
             **{name: part for name, part in self.parts.items() if name != "encoder"},
             outputs=self.task.outputs,
             symmetric=self.hparams.symmetric,
+            granularities=self.hparams.granularities,
             **start.built_in,
         )
         start.initialise(self.network, self.hparams.init)
+
+    def prepare(self, data: TextDataModule) -> None:
+        super().prepare(data)
+        if self.hparams.phrase_pull and isinstance(data, PairDataModule):
+            spans = rewordings(self.hparams, data, self.tokenizer).padded()
+            self._rewordings = torch.as_tensor(spans, device=self.device) if len(spans) else None
 
     def forward(self, batch: PairBatch) -> Tensor:
         """Logits, [pairs, outputs]."""
@@ -106,6 +122,8 @@ class MatchingModule(TextModule):
                 losses = losses + in_batch_losses(
                     channel.all_cosines(first.select(best), second.select(best))
                 )
+        if self._rewordings is not None:
+            losses = losses + settings.phrase_pull * self.network.text.pull_loss(self._rewordings)
         return losses.mean()
 
     def evaluate_batch(self, batch: PairBatch) -> Tensor:

@@ -28,13 +28,17 @@ def parameter_groups(weights: Mapping[str, nn.Parameter], settings: Any, trainer
     can_fuse = trainer.strategy.root_device.type in ("cpu", "cuda") and not clips_scaled
     common = {"lr": settings.lr, "weight_decay": settings.weight_decay, "fused": can_fuse or None}
     words_lr = settings.lr if settings.embedding_lr is None else settings.embedding_lr
-    words = {"name": "words", "params": [], **common, "lr": words_lr}
+    words = {"name": "words", "params": [], **common, "lr": words_lr, "eps": settings.embedding_eps}
     matrices = {"name": "matrices", "params": [], **common}
     biases = {"name": "biases", "params": [], **common, "weight_decay": 0.0}
+    encoder = {"name": "encoder", "params": [], **common, "lr": settings.encoder_lr, "weight_decay": 0.0}
     for name, weight in weights.items():
+        if settings.encoder_lr is not None and name.startswith(("network.encoder.", "network.text.encoder.")):
+            encoder["params"].append(weight)
+            continue
         is_words = name.startswith(("network.embedding.", "network.text.embedding."))
         (words if is_words else matrices if weight.ndim > 1 else biases)["params"].append(weight)
-    return [words, matrices, biases]
+    return [words, matrices, biases, encoder] if encoder["params"] else [words, matrices, biases]
 
 
 def adamw(groups: list[Group], schedule: str) -> Any:

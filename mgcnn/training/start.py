@@ -15,12 +15,14 @@ from mgcnn.inference.stored import TorchModel
 from mgcnn.nn import MLP, AlignmentPooling
 from mgcnn.nn.network import Network, TextEncoder
 from mgcnn.nn.prior import choose_prior
+from mgcnn.supervision.rewordings import Rewordings, find_rewordings
 from mgcnn.task import Task
 from mgcnn.training.transfer import copy_weights, suited_to_texts, text_encoder_of
 from mgcnn.vocabulary.building import Vocabulary, build_vocabulary, count_tokens, transformer_vocabulary
 from mgcnn.vocabulary.embedding_settings import NotAnEncoderError
 from mgcnn.vocabulary.scripts import known_scripts
 from mgcnn.vocabulary.subwords import load_tokenizer
+from mgcnn.vocabulary.tokenizer import Tokenizer
 from mgcnn.vocabulary.transformer import DEFAULT_ENCODER
 from mgcnn.vocabulary.vectors.sources import may_be_transformer
 from mgcnn.vocabulary.vectors.starting import WEIGHT_LOGIT_SCALE
@@ -37,12 +39,15 @@ class Start:
     built_in: dict[str, Any] = field(default_factory=dict)  # the settings of `Network` that the data decides
     model: TorchModel | None = None  # in the folder `init`
     data: PairDataModule | None = None  # unless a checkpoint's weights will be loaded
+    idioms: set[tuple[int, ...]] = field(default_factory=set)
 
     def initialise(self, network: Network | TextEncoder, init: str) -> None:
         """Set the weights of a new network that don't start at random."""
         tokenizer = self.vocabulary.tokenizer
         if self.data and isinstance(network, Network) and network.typos is not None:
             network.typos.spell(tokenizer)
+        if self.idioms and (idioms := text_encoder_of(network).idioms):
+            idioms.fill(self.idioms, text_encoder_of(self.model.network).idioms if self.model else None)
         if self.model:
             theirs, ours = (task and (task.kind, task.classes) for task in (self.model.task, self.task))
             copy_weights(self.model.network, network, init, same_task=theirs == ours)
@@ -71,7 +76,18 @@ def prepare_start(settings: Any, data: TextDataModule) -> Start:
             "typos_match": "augmented_pairs" in data.summary(),
             "scripts": sorted({*scripts, *getattr(earlier, "scripts", ())}),
         }
+    if start.model and (known := text_encoder_of(start.model.network).idioms):
+        start.idioms.update(known.listed())
+    if settings.idioms:
+        start.idioms |= rewordings(settings, data, start.vocabulary.tokenizer).idioms
+    start.built_in |= {"idioms": len(start.idioms)} if start.idioms else {}
     return start
+
+
+def rewordings(settings: Any, data: PairDataModule, tokenizer: Tokenizer) -> Rewordings:
+    if settings.transformer or settings.freeze_encoder or not _similar_means_positive(data):
+        return Rewordings()
+    return find_rewordings(data.splits["train"], data.task.targets(data.splits["train"]), tokenizer)
 
 
 def known_vocabulary(proto: bytes, tuned_rows: int, transformer: Any, max_tokens: int) -> Vocabulary:

@@ -65,7 +65,7 @@ def copy_weights(
     if isinstance(source, TextEncoder) and isinstance(target, Network):
         _copy_rescaled(source, target.text)
     else:
-        text_encoder_of(target).load_state_dict(text_encoder_of(source).state_dict())
+        text_encoder_of(target).load_from(text_encoder_of(source))
     if not (isinstance(source, Network) and isinstance(target, Network)):
         log.info("Starting from the tokenizer, word vectors and encoder of %s.", folder)
         return
@@ -92,7 +92,7 @@ def copy_weights(
 def _copy_rescaled(pretrained: TextEncoder, fresh: TextEncoder) -> None:
     """The match functions suit the scale of a fresh encoder, and saturate on what pretraining leaves."""
     limits = [weight.norm() for weight in fresh.encoder.parameters()]
-    fresh.load_state_dict(pretrained.state_dict())
+    fresh.load_from(pretrained)
     for weight, limit in zip(fresh.encoder.parameters(), limits, strict=True):
         if 0 < limit < weight.norm():  # a weight that starts at zero sets no scale
             weight.mul_(limit / weight.norm())

@@ -13,7 +13,7 @@ from mgcnn.cli import main
 from mgcnn.inference.decision import Calibration
 from mgcnn.inference.export import export_model
 from mgcnn.inference.folder import save_model
-from support.models import random_pairs, recommended_parts, save_tiny_model, shaken, tiny_model
+from support.models import random_pairs, recommended_parts, save_tiny_model, shaken, some_idioms, tiny_model
 
 pytest.importorskip("onnxscript")
 pytest.importorskip("onnxruntime")
@@ -30,11 +30,11 @@ assert "torch" not in sys.modules and "mgcnn" not in sys.modules
 @pytest.mark.parametrize(
     ("kind", "parts"),
     [
-        ("binary", {}),
+        ("binary", {"symmetric": True}),
         ("ranking", {"encoder": nn.GPCNN(3), "match": nn.IndirectSim(), "pooling": nn.GridPooling(20)}),
         ("similarity", recommended_parts(symmetric=True, prior=2.0, copies_match=True)),
-        ("binary", {"encoder": nn.BiLSTM()}),
-        ("classes", recommended_parts(channels=[nn.ExactMatch(), nn.Association(4)])),
+        ("binary", {"encoder": nn.BiLSTM(), "granularities": "same"}),
+        ("classes", recommended_parts(channels=[nn.ExactMatch(), nn.Association(4)], idioms=some_idioms())),
     ],
 )
 def test_the_manuals_example_scores_like_the_matcher_at_unseen_sizes(tmp_path, kind, parts):

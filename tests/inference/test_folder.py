@@ -129,6 +129,7 @@ def test_a_loaded_matcher_saves_the_same_folder_even_once_that_is_gone(tmp_path)
         ({"copies_match": True}, 2),
         ({"typos_match": True}, 3),
         ({"scripts": ["LATIN"]}, 3),
+        ({"granularities": "same"}, 4),
     ],
 )
 def test_a_folder_has_the_oldest_format_that_holds_it(tmp_path, settings, version):

@@ -11,7 +11,7 @@ from mgcnn import Matcher, nn
 from mgcnn.kernels import arrays, constants
 from mgcnn.kernels.scoring import pack_network
 from mgcnn.nn import association, embedding, exact, fast, match, network
-from support.models import random_pairs, recommended_parts, shaken, tiny_model
+from support.models import random_pairs, recommended_parts, shaken, some_idioms, tiny_model
 
 PAIRS = random_pairs(60, longest=12)
 PAIRS += [(PAIRS[9][0], b) for _, b in PAIRS[:9]] + [(a, PAIRS[12][1]) for a, _ in PAIRS[:9]]
@@ -21,6 +21,8 @@ PAIRS += [("the mountain road", "the mounatin road"), ("every morning", "every m
 MODELS = {
     "paper": {"dim": 50, "pooling": nn.PhrasePooling(20), "head": nn.MFCNN()},
     "grid": {"kind": "classes", "match": nn.IndirectSim(), "pooling": nn.GridPooling(20)},
+    "both orders": {"symmetric": True, "idioms": some_idioms()},
+    "both orders of a grid": {"symmetric": True, "pooling": nn.GridPooling(5)},
     "one block": {"encoder": nn.GPCNN(1), "pooling": nn.PhrasePooling(7), "head": nn.MFCNN(1, 11, [4], 3, 9)},
     "four blocks": {
         "dim": 13,
@@ -34,6 +36,9 @@ MODELS = {
     "association": recommended_parts(dim=13, kind="classes", channels=[nn.ExactMatch(), nn.Association(5)]),
     "prior and copies": recommended_parts(prior=8.0, copies_match=True, channels=[]),
     "typos": recommended_parts(typos_match=True, copies_match=True),
+    "idioms": recommended_parts(
+        idioms=some_idioms(), typos_match=True, channels=[nn.ExactMatch(), nn.Association(5)]
+    ),
     "channels swapped": recommended_parts(symmetric=True, channels=[nn.Association(9), nn.ExactMatch()]),
     "words only": recommended_parts(encoder=nn.PhraseSums(1), pooling=nn.AlignmentPooling(9, exact=False)),
     "long phrases": recommended_parts(encoder=nn.PhraseSums(18), pooling=nn.AlignmentPooling(content=False)),
@@ -110,7 +115,7 @@ def test_the_constants_are_those_of_the_definitions():
     assert repeated == {name: defined[name] for name in repeated}
 
 
-@pytest.mark.parametrize("parts", [dict, recommended_parts])
+@pytest.mark.parametrize("parts", [dict, recommended_parts, lambda: {"idioms": some_idioms()}])
 @pytest.mark.parametrize(
     "change",
     [

@@ -37,7 +37,7 @@ def tiny_vocabulary(max_tokens=512):
     )
 
 
-def tiny_network(vocabulary=None, *, outputs=1, symmetric=False, dim=8, **parts):
+def tiny_network(vocabulary=None, *, outputs=1, symmetric=False, dim=8, idioms=(), **parts):
     """The paper's model, but for the parts given."""
     parts = {
         "encoder": nn.GPCNN(),
@@ -51,7 +51,9 @@ def tiny_network(vocabulary=None, *, outputs=1, symmetric=False, dim=8, **parts)
     text = new_text_encoder(
         vocabulary or tiny_vocabulary(), dim=dim, encoder=parts.pop("encoder"), dropout=0.0
     )
-    network = Network(text=text, outputs=outputs, symmetric=symmetric, **parts)
+    network = Network(text=text, outputs=outputs, symmetric=symmetric, idioms=len(idioms), **parts)
+    if idioms:
+        text.idioms.fill(idioms)
     if network.typos:
         network.typos.spell((vocabulary or tiny_vocabulary()).tokenizer)
     return network.eval()
@@ -65,6 +67,13 @@ def tiny_model(kind="binary", max_tokens=512, **settings):
 def save_tiny_model(folder, kind="binary", **settings):
     save_model(tiny_model(kind, **settings), folder)
     return folder
+
+
+def some_idioms():
+    """Runs of tokens that `random_pairs` often holds, some overlapping, and one that repeats a token."""
+    texts = tiny_vocabulary().tokenizer.encode([a for a, _ in random_pairs(12)])
+    ids = texts.ids.tolist()
+    return {*(tuple(ids[at : at + 2 + at % 2]) for at in range(0, 60, 3)), tuple(ids[1:3]), (ids[0], ids[0])}
 
 
 def recommended_parts(**changes):

@@ -9,16 +9,19 @@ from typing import Any
 import numpy as np
 
 from mgcnn.kernels.scoring.alignment import AlignmentModel
+from mgcnn.kernels.scoring.idioms import IdiomModel
 from mgcnn.kernels.scoring.paper import PaperModel
 from mgcnn.kernels.scoring.weights import NotCovered, Weights
 
-PackedModel = AlignmentModel | PaperModel
+PackedModel = AlignmentModel | PaperModel | IdiomModel
 
 
 def pack_network(description: dict[str, Any], weights: dict[str, np.ndarray]) -> PackedModel | None:
     """The one place where scoring kernels attach. None unless a kernel knows every setting and weight."""
     for family in (AlignmentModel, PaperModel):
         try:
+            if "idioms" in description:
+                return IdiomModel(family, description, Weights(weights))
             return family(description, Weights(weights))
         except NotCovered:
             continue

@@ -97,7 +97,8 @@ def _pack_alignment(network: dict[str, Any], weights: Weights) -> AlignmentWeigh
     for first in range(0, len(kinds), _ROWS):
         content[first : first + _ROWS] += kinds[first : first + _ROWS] @ for_kinds + for_all
     judge, judge_bias = weights.linear("pooling.judge", 3 * (levels + LONGEST_RUN + KINDS), hidden)
-    traits = np.column_stack([kinds, gates, np.arange(len(kinds), dtype=np.float32)])
+    ids = np.r_[: len(kinds) - len(weights.copies), weights.copies]
+    traits = np.column_stack([kinds, gates, ids.astype(np.float32)])
     tables = traits, content, pad_to_vectors(judge[None]), pad_to_vectors(judge_bias)
     return AlignmentWeights(vectors, *tables, levels, hidden, pooling["exact"])
 

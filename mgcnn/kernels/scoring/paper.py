@@ -21,7 +21,7 @@ class PaperModel:
 
     def __init__(self, description: dict[str, Any], weights: Weights) -> None:
         network = network_settings(description)
-        require(not any(map(network.get, ("channels", "symmetric", "prior", "copies_match", "typos_match"))))
+        require(not any(map(network.get, ("channels", "prior", "copies_match", "typos_match"))))
         self.outputs, dim = network["outputs"], network["text"]["dim"]
         if gaussian := is_part(network["match"], "DirectSim"):
             match = settings(network["match"], "DirectSim", beta=float)
@@ -33,6 +33,8 @@ class PaperModel:
             self._beta_or_bias = float(weights.take("match.bias"))
         grid = is_part(network["pooling"], "GridPooling")
         size = settings(network["pooling"], "GridPooling" if grid else "PhrasePooling", size=int)["size"]
+        self._symmetric = network["symmetric"]
+        require(not self._symmetric or (gaussian and (grid or size % 2 == 0)))
         self._match = layouts.MatchWeights(gaussian, pad_to_vectors(transform[None]), grid, size)
         self._mfcnn, self._head = _pack_head(network, weights, size)
         self._encoder = _pack_encoder(network["text"], weights)
@@ -49,11 +51,15 @@ class PaperModel:
             pooled = 0.5 + 0.5 * np.tanh((pooled + self._beta_or_bias) / 2)
 
         maps = pooled.reshape(-1, size, size, 1)
+        if self._symmetric:  # the other order has the same cells in other places
+            swapped = maps.swapaxes(1, 2) if self._match.grid else pooled.reshape(-1, 2)[:, ::-1]
+            maps = np.concatenate([maps, swapped.reshape(maps.shape)])
         for block in self._mfcnn:
             maps = _apply_block(block, maps)
-        features = self._head.inputs(len(pairs))
-        features[: len(pairs)] = maps.reshape(len(pairs), -1)
-        return self._head.apply(features, len(pairs))[:, : self.outputs]
+        features = self._head.inputs(len(maps))
+        features[: len(maps)] = maps.reshape(len(maps), -1)
+        logits = self._head.apply(features, len(maps))[:, : self.outputs]
+        return (logits[: len(pairs)] + logits[len(pairs) :]) / 2 if self._symmetric else logits
 
     def _memory(self, longest: int) -> tuple:
         """The encoder's, the matrix's, and the sources, counts and cells, which only gradients need."""

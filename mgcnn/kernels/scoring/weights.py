@@ -51,6 +51,7 @@ class Weights:
 
     def __init__(self, weights: dict[str, np.ndarray]) -> None:
         self._left = dict(weights)
+        self.copies = np.empty(0)  # the tokens that the vocabulary's last rows repeat
 
     def take(self, name: str, *shape: int) -> np.ndarray:
         require(name in self._left and self._left[name].shape == shape)
@@ -68,6 +69,17 @@ class Weights:
         require(not start[0].any() and not delta[0].any())  # the definition's sums include padding
         vectors = TokenVectors(pad_to_vectors(start), pad_to_vectors(start[:rows] + delta))
         return vectors, self.take("text.embedding.kinds", size, KINDS)
+
+    def copy_tokens(self, text: dict[str, Any], tokens: np.ndarray, added: np.ndarray) -> None:
+        """Lengthen the vocabulary by copies of `tokens`, with `added` on their vectors."""
+        size, dim, tuned = text["vocab_size"], text["dim"], tokens < text["tuned_rows"]
+        start = self.take("text.embedding.start", size, dim)
+        delta = self.take("text.embedding.delta", text["tuned_rows"], dim)
+        self.copies, rows = tokens, start[tokens] + delta[tokens * tuned] + added
+        self._left |= {"text.embedding.start": np.vstack([start, rows]), "text.embedding.delta": delta}
+        for name in self._left.keys() & {"text.embedding.kinds", "typos.letters"}:
+            require(self._left[name].shape[:-1] == (size,))
+            self._left[name] = np.vstack([self._left[name], self._left[name][tokens]])
 
     def require_all_taken(self) -> None:
         require(not self._left)

@@ -57,6 +57,7 @@ class LazyPhrases(Phrases):
 def lazy_phrases(a: Texts, b: Texts, text: TextEncoder) -> tuple[LazyPhrases, LazyPhrases]:
     assert isinstance(text.encoder, PhraseSums)
     ids, vectors, (a_rows, b_rows) = distinct_tokens((a, b), text)
+    ids = text.unmarked(ids)
     table = SharedTable(ids, vectors, text.embedding.kinds[ids], text.encoder.weights(vectors).float())
     return (
         LazyPhrases(text.tokens(a), torch.from_numpy(a_rows), table, text.encoder),

@@ -1,6 +1,7 @@
 """The contract of a phrase encoder."""
 
 from abc import ABC, abstractmethod
+from typing import ClassVar
 
 from torch import Tensor
 
@@ -14,6 +15,8 @@ class Encoder(Part, ABC):
     A text's vectors depend on its true length alone, never on its padding or on the rest of the batch.
     Padded positions of the output may hold anything finite.
     """
+
+    start_only: ClassVar[tuple[str, ...]] = ()  # settings of the first weights, which no model stores
 
     @abstractmethod
     def level_names(self) -> list[str]:

@@ -36,12 +36,16 @@ class GPCNN(Encoder):
         blocks: L, the number of blocks.
         width: w, the width of every filter.
         alpha: The least number of values that a block before the last passes on.
+        sums: Above 0, each filter starts as a sum of its window, weighted by a bell curve of this norm. A
+            phrase then starts near its words, and so can come to match one. At 0, filters start near zero.
     """
 
-    def __init__(self, blocks: int = 2, width: int = 5, alpha: int = 4) -> None:
+    start_only = ("sums",)
+
+    def __init__(self, blocks: int = 2, width: int = 5, alpha: int = 4, sums: float = 0.0) -> None:
         super().__init__()
-        self.blocks, self.width, self.alpha = blocks, width, alpha
-        self._require_positive("blocks", "width", "alpha")
+        self.blocks, self.width, self.alpha, self.sums = blocks, width, alpha, sums
+        self._require_positive("blocks", "width", "alpha", *["sums"] * bool(sums))
 
     def level_names(self) -> list[str]:
         return [f"block {block}" for block in range(1, self.blocks + 1)]
@@ -53,6 +57,10 @@ class GPCNN(Encoder):
         for convolution in convolutions:
             # Small, so that untrained phrases add little noise to the matches of words.
             nn.init.normal_(convolution.weight, std=0.17 / (self.width * dim) ** 0.5)
+            if self.sums:
+                bell = (-((torch.arange(self.width) - reach / 2) ** 2) / 2).exp()
+                convolution.weight.data = torch.kron(self.sums * bell[None] / bell.norm(), torch.eye(dim))
+                nn.init.zeros_(convolution.bias)
 
     def forward(self, words: Tensor, lengths: Tensor) -> tuple[list[Level], Tensor]:
         levels: list[Level] = []
