@@ -18,7 +18,10 @@ _DECIMALS = 4  # strengths that agree so far are equally good, and then the earl
 
 
 class Match(NamedTuple):
-    """A phrase of each text. Spans are `start, end` in `Explanation.words_a` and `words_b`."""
+    """A phrase of each text. Spans are `start, end` in `Explanation.words_a` and `words_b`.
+
+    Neighbouring matches that were made one have the granularity "joined", and the strength of the weakest.
+    """
 
     phrase_a: str
     phrase_b: str
@@ -126,9 +129,12 @@ def explain(
     a, b = _Side(network, tokenizer, text_a), _Side(network, tokenizer, text_b)
     cells = network.match(a.vectors, b.vectors)
     matrix = cells.squash(cells.raw())[0].cpu().numpy()
+    if network.granularities != "all":
+        compared = a.levels[:, None] == b.levels
+        matrix = matrix * (compared & (b.levels == 0) if network.granularities == "words" else compared)
     names = ["word", *network.text.encoder.level_names(), "whole text"]
     word_matrix = _word_matrix(matrix, a, b)
-    matches = _matches(matrix, word_matrix, a, b, names, network.match.matched_above)
+    matches = _joined(_matches(matrix, word_matrix, a, b, names, network.match.matched_above), a, b)
     levels = range(len(names))
     by_level = [[matrix[a.levels == i][:, b.levels == j].max(axis=1).mean() for j in levels] for i in levels]
     return Explanation(
@@ -184,3 +190,30 @@ def _matches(
             Match(a.phrase(span_a), b.phrase(span_b), span_a, span_b, *levels, float(strengths[i, j]))
         )
         merits[a.overlapping(span_a)] = merits[:, b.overlapping(span_b)] = -np.inf
+
+
+def _joined(matches: list[Match], a: _Side, b: _Side) -> list[Match]:
+    """Matches that follow each other in both texts become one, unless that would hide what changed.
+
+    So a copied run never takes in a reworded one, and a word against a phrase stands alone.
+    """
+
+    def kind(match: Match) -> str | None:
+        first, second = a.words[slice(*match.span_a)], b.words[slice(*match.span_b)]
+        if len(first) != len(second):
+            return None
+        return "copied" if " ".join(first).casefold() == " ".join(second).casefold() else "reworded"
+
+    joined = matches[:1]
+    for match in matches[1:]:
+        last = joined[-1]
+        follows = (last.span_a[1], last.span_b[1]) == (match.span_a[0], match.span_b[0])
+        if follows and kind(last) and kind(last) == kind(match):
+            span_a, span_b = (last.span_a[0], match.span_a[1]), (last.span_b[0], match.span_b[1])
+            weakest = min(last.strength, match.strength)
+            joined[-1] = Match(
+                a.phrase(span_a), b.phrase(span_b), span_a, span_b, "joined", "joined", weakest
+            )
+        else:
+            joined.append(match)
+    return joined

@@ -48,6 +48,24 @@ def test_a_word_matches_a_phrase_and_the_rest_is_listed(vocabulary):
     assert found.word_matrix.shape == (5, 6) and found.word_matrix[4, 5] == pytest.approx(1)
 
 
+def test_neighbouring_matches_are_joined_unless_that_would_hide_what_changed(vocabulary):
+    matcher = Matcher(model(vocabulary, **recommended_parts()))
+    found = matcher.explain(
+        "snow shut off the road heavy rain closed", "Snow shut off the road downpour closed"
+    )
+    assert [(m.phrase_a, m.phrase_b, m.granularity_b) for m in found.matches] == [
+        ("snow shut off the road", "Snow shut off the road", "joined"),
+        ("heavy rain", "downpour", "word"),
+        ("closed", "closed", "word"),
+    ]
+
+
+@pytest.mark.parametrize("granularities", ["same", "words"])
+def test_what_a_model_does_not_compare_is_not_shown(vocabulary, granularities):
+    matcher = Matcher(model(vocabulary, **recommended_parts(granularities=granularities)))
+    assert [m.phrase_a for m in matcher.explain("heavy rain", "downpour").matches] == ["heavy"]
+
+
 @pytest.mark.parametrize("longest", [1, 3])
 def test_a_word_that_recurs_is_matched_every_time_and_in_order(vocabulary, longest):
     matcher = Matcher(model(vocabulary, **recommended_parts(encoder=nn.PhraseSums(longest))))
