@@ -25,7 +25,7 @@ WORDS = 8
 QUERIES = 300
 
 
-def _runs() -> Iterator[list[str]]:
+def word_runs() -> Iterator[list[str]]:
     def words() -> Iterator[str]:
         for path in sorted((data_folder() / "wikipedia").glob("*.gz")):
             with gzip.open(path, "rt", encoding="utf-8") as file:
@@ -47,7 +47,7 @@ def _edited(words: list[str], rng: random.Random) -> list[str]:
 
 def write_texts(path: Path, size: int) -> None:
     """Row 5n + 4 is the edited copy of row 5n."""
-    rng, runs = random.Random(0), _runs()
+    rng, runs = random.Random(0), word_runs()
     with path.open("w", encoding="utf-8") as file:
         for _ in range(size // 5):
             four = list(islice(runs, 4))
@@ -79,7 +79,7 @@ def recall(folder: Path) -> list[str]:
     saved, rng = load_index(folder / "index"), random.Random(1)
     texts = saved.rows.texts
     originals, copies = saved.rows.entries[::5], saved.rows.entries[4::5]
-    alike = saved.similarity.pairs(saved.entries, saved.entries, originals, copies) >= 0.8
+    alike = saved.similarity.pairs(saved.embedded, saved.embedded, originals, copies) >= 0.8
     with (folder / "output.txt").open(encoding="utf-8") as lines:
         group = {row: number for number, line in enumerate(lines) for row in json.loads(line)["indices"]}
     rows = 5 * np.flatnonzero(alike & (originals != copies))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import sys
 from typing import TYPE_CHECKING
 
 from mgcnn.errors import InputError
@@ -24,3 +26,12 @@ def usable_device(name: str | torch.device) -> torch.device:
             "install a build of PyTorch that supports it."
         ) from error
     return probe.device
+
+
+def cpu_threads() -> int:
+    """As many as torch uses, or else would."""
+    if torch := sys.modules.get("torch"):
+        return torch.get_num_threads()
+    if (chosen := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+        return int(chosen)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -20,7 +20,7 @@ def run(argv: list[str]) -> None:
     args = parser.parse_args(argv)
     results.check_output(args, args.file)
 
-    from mgcnn.inference.tables import one_warning_for_cut_texts, score_rows
+    from mgcnn.inference.tables import score_rows
 
     with open_pairs(args.file, arguments.chosen_columns(args)) as table:
         matcher, header = arguments.load_matcher(args), table.names()
@@ -29,6 +29,5 @@ def run(argv: list[str]) -> None:
         types = {unused_name(field, header): kind for field, kind in fields.items()}
         scored = score_rows(matcher, table)
         rows = (cells + [values[field] for field in fields] for cells, values in scored)
-        with one_warning_for_cut_texts(matcher):
-            objects = (values for _, values in scored)
-            results.write_results(args, objects, Results([*header, *types], rows, types))
+        objects = (values for _, values in scored)
+        results.write_results(args, objects, Results([*header, *types], rows, types))

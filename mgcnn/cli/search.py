@@ -12,8 +12,7 @@ from mgcnn.errors import InputError
 from mgcnn.files.output import Results
 
 if TYPE_CHECKING:
-    from mgcnn.inference.matcher import Ranked
-    from mgcnn.search.index import SearchIndex
+    from mgcnn.search.index import Hit, SearchIndex
     from mgcnn.search.lists import TextFile
 
 
@@ -53,28 +52,38 @@ def _read_queries(args: argparse.Namespace) -> tuple[TextFile, bool]:
         return read_whole(table), shared and table.has_wanted
 
 
-def _objects(queries: TextFile, found: list[list[Ranked]], index: SearchIndex) -> Iterator[dict[str, object]]:
+def _objects(queries: TextFile, found: list[list[Hit]], index: SearchIndex) -> Iterator[dict[str, object]]:
     columns = {} if index.columns == {"text": index.texts} else index.columns
 
-    def described(hit: Ranked) -> dict[str, object]:
+    def described(hit: Hit) -> dict[str, object]:
         cells = {name: column[hit.index] for name, column in columns.items()}
-        return hit._asdict() | ({"columns": cells} if cells else {})
+        return (
+            hit._asdict()
+            | ({"passage": hit.part} if hit.part else {})
+            | ({"columns": cells} if cells else {})
+        )
 
     for query, hits in zip(queries.texts, found, strict=True):
         yield {"query": query, "hits": list(map(described, hits))}
 
 
-def _table(queries: TextFile, found: list[list[Ranked]], index: SearchIndex) -> Results:
-    columns = index.columns
+def _table(queries: TextFile, found: list[list[Hit]], index: SearchIndex) -> Results:
+    columns, passage = index.columns, ["passage"] if index.has_long_texts else []
 
     def rows() -> Iterator[list[object]]:
         for row, hits in enumerate(found):
             query = lists.side_cells(row, queries.columns)
             for rank, hit in enumerate(hits, 1):
-                yield [*query, rank, hit.score, *lists.side_cells(hit.index, columns)]
+                yield [
+                    *query,
+                    rank,
+                    hit.score,
+                    *lists.side_cells(hit.index, columns),
+                    *(hit.passage for _ in passage),
+                ]
             if not hits:
-                yield [*query, None, None, *lists.side_cells(None, columns)]
+                yield [*query, None, None, *lists.side_cells(None, columns), *(None for _ in passage)]
 
     left, right = lists.side_header("query", queries.columns), lists.side_header("entry", columns)
     types = {left[0]: int, "rank": int, "score": float, right[0]: int}
-    return Results([*left, "rank", "score", *right], rows(), types)
+    return Results([*left, "rank", "score", *right, *passage], rows(), types)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from mgcnn.data.cells import is_prose
 from mgcnn.data.columns import ROLES, SIDE_PREFIXES, Columns, Role, is_label_name, likely_texts, shown_columns
@@ -65,7 +66,8 @@ def pair_table(grids: list[Grid], columns: Columns) -> PairTable:
         text_a, text_b = _unnamed_texts(table, columns)
     else:
         text_a, text_b = _named_texts(table, columns)
-    return PairTable(**vars(table) | {"rows": table.whole_rows(text_a, text_b)}, text_a=text_a, text_b=text_b)
+    fields: dict[str, Any] = vars(table) | {"rows": table.whole_rows(text_a, text_b)}
+    return PairTable(**fields, text_a=text_a, text_b=text_b)
 
 
 def _unnamed_texts(table: Table, columns: Columns) -> list[int]:

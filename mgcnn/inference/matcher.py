@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, NamedTuple, Self, cast
 import numpy as np
 
 from mgcnn.errors import InputError
-from mgcnn.files.display import counted
 from mgcnn.inference import decision
 from mgcnn.inference.folder import read_folder, write_folder
 from mgcnn.inference.scorer import Scorer
@@ -47,7 +46,6 @@ class Matcher:
             raise InputError("this is a pretrained encoder, which scores nothing. Train from it with --init.")
         self.task, self.calibration = stored.task, stored.calibration
         self.metrics = dict(stored.metrics)  # of the run that trained it
-        self.texts_cut = 0  # at the token limit, over all calls
         self._tokenizer = stored.tokenizer
         self._scorer = Scorer(stored, network, str(device), trust_code)
 
@@ -104,18 +102,17 @@ class Matcher:
         from mgcnn.inference.explanation import explain
 
         logits = self.logits([(text_a, text_b)])
+        if self._tokenizer.encode([text_a, text_b]).cut:
+            logger.warning("The matches are of the first %d tokens.", self._tokenizer.max_tokens)
         score = float(decision.scores(self.task, self.calibration, logits)[0])
         label = self._labels(self.calibration, logits)[0] if self.task.labels else None
         return explain(self._scorer.network, self._tokenizer, text_a, text_b, score=score, label=label)
 
     def logits(self, pairs: Iterable[tuple[str, str]]) -> np.ndarray:
         """The network's uncalibrated outputs, [pairs, outputs]."""
-        logits, cut = self._scorer(pairs)
+        logits = self._scorer(pairs)
         if not np.isfinite(logits).all():
             raise InputError("the model is damaged: its scores are not finite. Train it again.")
-        if cut:
-            self.texts_cut += cut
-            logger.warning("Cut %s at %d tokens.", counted(cut, "text"), self._tokenizer.max_tokens)
         return logits
 
     def familiarity(self, words: Sequence[str]) -> float:

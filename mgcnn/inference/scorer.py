@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import sys
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import chain, islice
@@ -12,9 +10,10 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from mgcnn import acceleration
-from mgcnn.devices import usable_device
+from mgcnn.devices import cpu_threads, usable_device
 from mgcnn.errors import InputError
 from mgcnn.inference.folder import build_network
+from mgcnn.inference.long_texts import Pair, long_pair_logits
 from mgcnn.inference.stored import StoredModel, require_torch
 from mgcnn.kernels.scoring import PackedModel, pack_network
 from mgcnn.kernels.scoring.texts import QuickTokenizer
@@ -24,8 +23,7 @@ from mgcnn.vocabulary.tokenizer import Tokenizer
 if TYPE_CHECKING:
     from mgcnn.nn.network import Network
 
-Pair = tuple[str, str]
-Scored = tuple[np.ndarray, int]  # logits [pairs, outputs], and the number of texts that were cut
+Scored = tuple[np.ndarray, np.ndarray]  # logits [pairs, outputs], and whether each pair had a text cut
 
 _CHUNK_PAIRS = 8192  # bounds the memory that tokens take
 _LARGEST_PART, _SMALLEST_PART = 1024, 64  # the pairs of one call of the kernels
@@ -41,13 +39,18 @@ class Scorer:
         if network is not None or self._kernels is None:
             self.network  # noqa: B018  # whatever is wrong shows now, and not at the first score
 
-    def __call__(self, pairs: Iterable[Pair]) -> Scored:
-        chunks, cut = [np.empty((0, self.model.description["outputs"]), np.float32)], 0
+    def __call__(self, pairs: Iterable[Pair]) -> np.ndarray:
+        chunks = []
         for chunk in _chunks(pairs):
-            logits, counts = zip(*self._score_chunk(chunk), strict=True)
-            chunks.append(self._capped(np.concatenate(logits), chunk))
-            cut += sum(counts)
-        return np.concatenate(chunks), cut
+            logits, was_cut = self._score_chunk(chunk)
+            for row in was_cut.nonzero()[0]:
+                logits[row] = long_pair_logits(
+                    self.model, chunk[row], lambda parts: self._score_chunk(parts)[0]
+                )
+            chunks.append(self._capped(logits, chunk))
+        if len(chunks) == 1:
+            return chunks[0]
+        return np.concatenate([np.empty((0, self.model.description["outputs"]), np.float32), *chunks])
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without all that can be made again, so that a copy that needs no torch imports none."""
@@ -81,31 +84,34 @@ class Scorer:
         ceilings = (self._unknown_scripts.ceilings(pairs) - calibration.shift) / calibration.scale
         return np.minimum(logits, ceilings[:, None].astype(np.float32))
 
-    def _score_chunk(self, pairs: list[Pair]) -> list[Scored]:
+    def _score_chunk(self, pairs: list[Pair]) -> Scored:
         if not acceleration.enabled() or (kernels := self._kernels) is None:
-            return [self._run_network(pairs)]
+            return self._run_network(pairs)
         tokenizer = self._tokenizer
 
         def run_kernels(part: list[Pair]) -> Scored:
             strings, numbers = _numbered(part)
             texts, was_cut = tokenizer.encode(strings)
+            was_cut = was_cut[numbers[:, 0]] | was_cut[numbers[:, 1]]
             if len(strings) == numbers.size:
-                return kernels.logits(texts, numbers), int(was_cut.sum())
+                return kernels.logits(texts, numbers), was_cut
             order = _recurring_texts_together(numbers)
-            return kernels.logits(texts, numbers[order])[np.argsort(order)], int(was_cut[numbers].sum())
+            return kernels.logits(texts, numbers[order])[np.argsort(order)], was_cut
 
-        threads = max(1, min(_threads(), len(pairs) // _SMALLEST_PART))
+        if len(pairs) < 2 * _SMALLEST_PART:
+            return run_kernels(pairs)
+        threads = max(1, min(cpu_threads(), len(pairs) // _SMALLEST_PART))
         # With threads, smaller parts even out the load.
         size = min(
             _LARGEST_PART, len(pairs) if threads == 1 else max(_SMALLEST_PART, len(pairs) // threads // 2)
         )
         parts = [pairs[start : start + size] for start in range(0, len(pairs), size)]
         if threads == 1:
-            return list(map(run_kernels, parts))
+            return _joined(map(run_kernels, parts))
         from concurrent.futures import ThreadPoolExecutor
 
         with ThreadPoolExecutor(threads) as pool:
-            return list(pool.map(run_kernels, parts))
+            return _joined(pool.map(run_kernels, parts))
 
     def _run_network(self, pairs: list[Pair]) -> Scored:
         network = self.network
@@ -113,16 +119,12 @@ class Scorer:
 
         strings, numbers = _numbered(pairs)
         tokens = self.model.tokenizer.encode(strings)
-        return definition.logits(network, tokens, numbers), int(tokens.was_cut[numbers].sum())
+        return definition.logits(network, tokens, numbers), tokens.was_cut[numbers].any(axis=1)
 
 
-def _threads() -> int:
-    """As many as torch uses, or else would."""
-    if torch := sys.modules.get("torch"):
-        return torch.get_num_threads()
-    if (chosen := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
-        return int(chosen)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def _joined(parts: Iterable[Scored]) -> Scored:
+    logits, was_cut = zip(*parts, strict=True)
+    return np.concatenate(logits), np.concatenate(was_cut)
 
 
 def _numbered(pairs: list[Pair]) -> tuple[list[str], np.ndarray]:

@@ -2,16 +2,13 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from mgcnn.data.cells import cell_content
 from mgcnn.data.pair_table import PairTable
-from mgcnn.files.display import counted
 from mgcnn.files.tables.records import CountedWarning
 from mgcnn.inference import decision
 from mgcnn.inference.matcher import Matcher
-from mgcnn.logs import errors_only
 
 logger = logging.getLogger(__name__)
 
@@ -55,12 +52,3 @@ def _results(matcher: Matcher, pairs: list[tuple[str, str]]) -> list[dict[str, A
         for result, row in zip(results, decision.probabilities(*outputs).tolist(), strict=True):
             result["probabilities"] = dict(zip(task.classes, row, strict=True))
     return results
-
-
-@contextmanager
-def one_warning_for_cut_texts(matcher: Matcher) -> Iterator[None]:
-    """The matcher would warn for each chunk."""
-    with errors_only(type(matcher).__module__):
-        yield
-    if matcher.texts_cut:
-        logger.warning("Cut %s at the model's token limit.", counted(matcher.texts_cut, "text"))

@@ -19,14 +19,12 @@ from mgcnn.records.encoding import Records
 from mgcnn.records.fields import Field, choose_fields
 from mgcnn.records.link_model import UNRELATED, LinkModel
 from mgcnn.records.tables import InputTable
-from mgcnn.search.embedders import Embedder, TableEmbedder, TransformerEmbedder
+from mgcnn.search.embedders import AUTOMATIC, Embedder, fit_embedder
 from mgcnn.search.rescoring import Rescorer
 from mgcnn.search.similarity import slices, suited_share
-from mgcnn.vocabulary.transformer import DEFAULT_ENCODER
 
 logger = logging.getLogger(__name__)
 
-AUTOMATIC = "auto"
 LINK_CANDIDATES, DEDUPE_CANDIDATES = 10, 20  # for each row
 _HOPELESS = -7.0  # log-odds that no labels will turn
 
@@ -168,8 +166,7 @@ def _embedder(fields: list[Field], records: list[Records], settings: Settings) -
     ):
         return Embedder(), 1
     texts = [text for side in records for text in side.spellings if text]
-    kind = TransformerEmbedder if settings.transformer else TableEmbedder
-    embedder = kind.fit(DEFAULT_ENCODER if vectors == AUTOMATIC else vectors, texts, settings.device)
+    embedder = fit_embedder(vectors, settings.transformer, texts, settings.device)
     return embedder, suited_share(embedder, texts) if letters is None else letters
 
 

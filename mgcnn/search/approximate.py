@@ -48,6 +48,15 @@ class ApproximateNeighbours:
         neighbours.extend(entries)
         return neighbours
 
+    @staticmethod
+    def building_cost(entries: int, encoding: float) -> float:
+        """In the terms of `ExactNeighbours.cost`."""
+        return (entries + min(entries, _SAMPLE)) * (8 + 1.3 * encoding)
+
+    @staticmethod
+    def cost(entries: int, queries: int, top: int, encoding: float) -> float:
+        return min(entries, _READ) * (0.5 + queries / 95) + queries * max(_SHORTLIST, 2 * top) * encoding
+
     def extend(self, entries: EmbeddedTexts) -> None:
         """Take `entries`, which start with those that are here already."""
         self._entries, new = entries, entries[len(self._codes) :]

@@ -1,20 +1,19 @@
 """Where embeddings come from: the fitted table, the transformer itself, or nowhere."""
 
-import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from mgcnn.files.display import counted
 from mgcnn.search.alphabet import Alphabet
 from mgcnn.vocabulary.centring import embedding_centre
+from mgcnn.vocabulary.quantised import QUANTISED_ENCODER
 from mgcnn.vocabulary.tokenizer import WORD_START, Tokenizer
-from mgcnn.vocabulary.transformer import Transformer
-from mgcnn.vocabulary.vectors.fitted import NO_TOKEN_LIMIT, FittedTable, fitted_table, sample_texts
+from mgcnn.vocabulary.transformer import DEFAULT_ENCODER, Transformer
+from mgcnn.vocabulary.vectors.fitted import NO_TOKEN_LIMIT, FittedTable, TableFitter, sample_texts
 
-logger = logging.getLogger(__name__)
+AUTOMATIC = "auto"  # the default of `vectors`
 
 
 class Embedder:
@@ -49,9 +48,9 @@ class TableEmbedder(Embedder):
 
     @classmethod
     def fit(cls, model: str | Path, texts: Sequence[str], device: str) -> Self:
-        embedder = cls(fitted_table((), model, device=device))
-        sample = embedder.alphabet.readable(sample_texts(texts))[0]
-        embedder._table = fitted_table(sample, model, device=device)
+        fitter = TableFitter(model, device)
+        embedder = cls(fitter.table)
+        fitter.fit(embedder.alphabet.readable(sample_texts(texts))[0])
         return embedder
 
     def embed(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
@@ -97,11 +96,6 @@ class TransformerEmbedder(Embedder):
         known = {text: self._ready.pop(text) for text in texts if text in self._ready}
         new = [text for text in dict.fromkeys(texts) if text not in known]
         known.update(zip(new, self._transformer.embed(new), strict=True))
-        if cut := self._transformer.texts_cut:
-            limit, self._transformer.texts_cut = self._transformer.max_tokens, 0
-            logger.warning(
-                "The transformer read only the first %d tokens of %s.", limit, counted(cut, "text")
-            )
         vectors = np.array([known[text] for text in texts], np.float32).reshape(len(texts), self.width)
         return vectors - self._centre, self.token_counts(texts)
 
@@ -120,6 +114,12 @@ class TransformerEmbedder(Embedder):
         embedder = cls(Transformer(folder / "transformer", device=device))
         embedder._centre = np.load(folder / "centre.npy")
         return embedder
+
+
+def fit_embedder(vectors: str | Path, transformer: bool, texts: Sequence[str], device: str) -> Embedder:
+    if vectors == AUTOMATIC:
+        vectors = DEFAULT_ENCODER if transformer or device != "cpu" else QUANTISED_ENCODER
+    return (TransformerEmbedder if transformer else TableEmbedder).fit(vectors, texts, device)
 
 
 EMBEDDERS = {embedder.kind: embedder for embedder in (Embedder, TableEmbedder, TransformerEmbedder)}

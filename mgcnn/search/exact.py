@@ -1,7 +1,7 @@
 """Exact neighbours: every query is scored with every entry."""
 
+import math
 from collections.abc import Iterator
-from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -9,14 +9,24 @@ from scipy.sparse import csr_array
 from mgcnn.search.similarity import EmbeddedTexts, Similarity, as_scores, slices
 
 _BLOCK_ENTRIES = 16_384  # bounds the memory of a search that is told to be exact at any size
-_BLOCK_SCORES = 200_000  # stay in the processor's cache
+_BLOCKS_KEPT = 4
+_BLOCK_SCORES = 2_000_000
 _COMMON, _MOST_COMMON = 0.05, 512  # the share of texts that a common n-gram is in, and how many count as such
 
 
 class ExactNeighbours:
+    queries_at_once = 4096
+
     def __init__(self, similarity: Similarity, entries: EmbeddedTexts) -> None:
         self._similarity, self._entries = similarity, entries
-        self.queries_at_once = 512 if len(entries) <= _BLOCK_ENTRIES else 4096
+        self._kept: dict[int, _Block] = {}
+
+    def cost(self, queries: int, encoding: float) -> float:
+        """In microseconds, as fitted to timings. `encoding` is that of one text's n-grams."""
+        entries, width = self._entries.embeddings.shape
+        kept = min(entries, _BLOCKS_KEPT * _BLOCK_ENTRIES)
+        laid_out = kept * (not self._kept) + (entries - kept) * math.ceil(queries / self.queries_at_once)
+        return laid_out * encoding + entries * (0.15 + queries * (0.002 + encoding / 800 + width / 42_000))
 
     def nearest(
         self, queries: EmbeddedTexts, top: int, floor: float | None = None
@@ -41,13 +51,11 @@ class ExactNeighbours:
         return found
 
     def _blocks(self) -> Iterator["_Block"]:
-        yield self._first_block
-        for start in range(_BLOCK_ENTRIES, len(self._entries), _BLOCK_ENTRIES):
-            yield _Block(self._similarity, self._entries, start)
-
-    @cached_property
-    def _first_block(self) -> "_Block":
-        return _Block(self._similarity, self._entries, 0)
+        for start in range(0, len(self._entries), _BLOCK_ENTRIES):
+            block = self._kept.get(start) or _Block(self._similarity, self._entries, start)
+            if start < _BLOCKS_KEPT * _BLOCK_ENTRIES:
+                self._kept[start] = block
+            yield block
 
 
 class _Block:

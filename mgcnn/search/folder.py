@@ -23,6 +23,7 @@ from mgcnn.files.folders import (
 from mgcnn.search.approximate import ApproximateNeighbours
 from mgcnn.search.embedders import EMBEDDERS, Embedder, TransformerEmbedder
 from mgcnn.search.ngrams import BUCKETS, CharNgrams
+from mgcnn.search.passages import Passages
 from mgcnn.search.rows import IndexedRows
 from mgcnn.search.similarity import EmbeddedTexts, Similarity
 
@@ -32,7 +33,7 @@ FORMAT_VERSION = 2
 CONFIG = "index.json"
 # The files of every format, by which an index with a damaged config is known.
 _ALWAYS = CONFIG, "rows.jsonl", "entries.npy"
-_ARRAYS = "embeddings shares ngrams table centre axes centroids codes cells meanings letters"
+_ARRAYS = "passages embeddings shares ngrams table centre axes centroids codes cells meanings letters"
 _SOMETIMES = (
     *(f"{name}.npy" for name in _ARRAYS.split()),
     "tokenizer.model",
@@ -45,7 +46,8 @@ _SOMETIMES = (
 class IndexContents:
     rows: IndexedRows
     similarity: Similarity
-    entries: EmbeddedTexts
+    passages: Passages  # of the entries
+    embedded: EmbeddedTexts  # the passages
     approximate: ApproximateNeighbours | None = None
     text_columns: list[str] = field(default_factory=list)  # the --text that it was built with
 
@@ -70,8 +72,10 @@ def save_index(index: IndexContents, folder: Path) -> None:
             rows = zip(index.rows.texts, *index.rows.columns.values(), strict=True)
             file.writelines(f"{json.dumps(row)}\n" for row in rows)
         np.save(draft / "entries.npy", index.rows.entries)
-        np.save(draft / "embeddings.npy", index.entries.embeddings)
-        np.save(draft / "shares.npy", index.entries.shares)
+        np.save(draft / "embeddings.npy", index.embedded.embeddings)
+        np.save(draft / "shares.npy", index.embedded.shares)
+        if not index.passages.are_whole:
+            np.save(draft / "passages.npy", index.passages.spans)
         buckets = np.flatnonzero(ngrams.frequencies)
         np.save(draft / "ngrams.npy", np.stack([buckets, ngrams.frequencies[buckets]]).astype(np.int32))
         index.similarity.embedder.save(draft)
@@ -122,13 +126,17 @@ def _read(folder: Path, config: dict[str, Any], device: str) -> IndexContents:
     ngrams = CharNgrams(np.bincount(buckets, counts, BUCKETS), config["ngrams"]["texts"])
     embedder = EMBEDDERS[config["embedder"]].load(folder, device)
     similarity = Similarity(embedder, ngrams, config["ngrams"]["share"])
-    entries = EmbeddedTexts(
-        rows.distinct(), np.load(folder / "embeddings.npy"), np.load(folder / "shares.npy")
+    distinct, is_cut = rows.distinct(), "passages.npy" in config["sha256"]
+    passages = Passages(np.load(folder / "passages.npy")) if is_cut else Passages.whole(distinct)
+    embedded = EmbeddedTexts(
+        passages.texts(distinct), np.load(folder / "embeddings.npy"), np.load(folder / "shares.npy")
     )
-    if len(rows.entries) != len(texts) or entries.embeddings.shape != (len(entries), embedder.width):
+    if len(rows.entries) != len(texts) or embedded.embeddings.shape != (len(embedded), embedder.width):
         raise ValueError("its arrays don't fit its rows")
-    approximate = ApproximateNeighbours.load(folder, similarity, entries) if config["approximate"] else None
-    return IndexContents(rows, similarity, entries, approximate, list(map(str, config["text_columns"])))
+    approximate = ApproximateNeighbours.load(folder, similarity, embedded) if config["approximate"] else None
+    return IndexContents(
+        rows, similarity, passages, embedded, approximate, [*map(str, config["text_columns"])]
+    )
 
 
 def _rebuild_format_1(folder: Path, config: dict[str, Any], device: str) -> IndexContents:
@@ -139,15 +147,17 @@ def _rebuild_format_1(folder: Path, config: dict[str, Any], device: str) -> Inde
     )
     rows = IndexedRows().extended(*_read_rows(folder, config["columns"]))
     distinct = rows.distinct()
+    passages = Passages.of(distinct)
+    texts = passages.texts(distinct)
     if config["embedder"] == "transformer":
-        embedder: Embedder = TransformerEmbedder.fit(folder / "transformer", distinct, device)
+        embedder: Embedder = TransformerEmbedder.fit(folder / "transformer", texts, device)
     else:
         embedder = EMBEDDERS[config["embedder"]].load(folder, device)
     if np.load(folder / "meanings.npy", mmap_mode="r").shape[1] != embedder.width:
         raise ValueError("its arrays don't fit its model")
-    similarity = Similarity.fit(embedder, distinct, config["ngrams"]["share"])
-    entries = similarity.embed(distinct, "Reading the texts")
-    return IndexContents(rows, similarity, entries, None, list(map(str, config["text_columns"])))
+    similarity = Similarity.fit(embedder, texts, config["ngrams"]["share"])
+    embedded = similarity.embed(texts, "Reading the texts")
+    return IndexContents(rows, similarity, passages, embedded, None, [*map(str, config["text_columns"])])
 
 
 def _read_rows(folder: Path, names: list[str]) -> tuple[list[str], dict[str, list[str]]]:

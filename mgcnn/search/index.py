@@ -7,9 +7,10 @@ import math
 import os
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import chain, compress
 from numbers import Integral, Real
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -17,19 +18,34 @@ from mgcnn.errors import InputError
 from mgcnn.files.display import counted
 from mgcnn.inference.matcher import Matcher, Ranked
 from mgcnn.progress import progress_bar
-from mgcnn.search.approximate import ApproximateNeighbours
-from mgcnn.search.embedders import Embedder, TableEmbedder, TransformerEmbedder
-from mgcnn.search.exact import ExactNeighbours, best_first
+from mgcnn.search.embedders import AUTOMATIC, Embedder, fit_embedder
+from mgcnn.search.exact import best_first
 from mgcnn.search.folder import IndexContents, load_index, save_index
+from mgcnn.search.neighbours import Neighbours
+from mgcnn.search.passages import Passages
 from mgcnn.search.rescoring import SHORTLIST, Rescorer
 from mgcnn.search.rows import NO_ENTRY, Columns, IndexedRows, checked_texts
 from mgcnn.search.similarity import Similarity, slices
-from mgcnn.vocabulary.transformer import DEFAULT_ENCODER
 
 logger = logging.getLogger(__name__)
 
-EXACT_ENTRIES = 15_000  # up to here, exact search is also the fastest
-_TOO_FEW_TO_CLUSTER = 1000
+
+class Hit(Ranked):
+    """A row that was found. It still unpacks as (index, text, score)."""
+
+    part: str | None = None
+
+    @property
+    def passage(self) -> str:
+        """The part of a long text that matched best, or all of a short one."""
+        return self.part or self.text
+
+
+class _Found(NamedTuple):
+    """For each query, its best entries."""
+
+    passages: np.ndarray  # [queries, top]: the best of each entry
+    scores: np.ndarray
 
 
 class SearchIndex:
@@ -52,7 +68,7 @@ class SearchIndex:
         *,
         transformer: bool = False,
         matcher: Matcher | None = None,
-        vectors: str | Path | None = DEFAULT_ENCODER,
+        vectors: str | Path | None = AUTOMATIC,
         letters: float | None = None,
         exact: bool | None = None,
         columns: Columns | None = None,
@@ -66,13 +82,17 @@ class SearchIndex:
             _require_number("letters", letters, 0, 1)
         rows = IndexedRows().extended(checked_texts(texts, "texts"), columns)
         distinct = rows.distinct()
+        passages = Passages.of(distinct)
+        distinct = passages.texts(distinct)
         self._rescorer, self._exact = None if matcher is None else Rescorer(matcher, distinct), exact
         if vectors is None:
             similarity = Similarity.fit(Embedder(), distinct, 1)
         else:
-            embedder = (TransformerEmbedder if transformer else TableEmbedder).fit(vectors, distinct, device)
+            embedder = fit_embedder(vectors, transformer, distinct, device)
             similarity = Similarity.fit(embedder, distinct, letters)
-        self._data = IndexContents(rows, similarity, similarity.embed(distinct, "Reading the texts"))
+        self._data = IndexContents(
+            rows, similarity, passages, similarity.embed(distinct, "Reading the texts")
+        )
 
     @classmethod
     def load(
@@ -85,14 +105,14 @@ class SearchIndex:
     ) -> Self:
         index = cls.__new__(cls)
         index._data, index._exact = load_index(folder, device), exact
-        index._rescorer = None if matcher is None else Rescorer(matcher, index._data.entries.texts)
+        index._rescorer = None if matcher is None else Rescorer(matcher, index._data.embedded.texts)
         return index
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the folder whole or not at all. A matcher has a folder of its own: give it to `load`."""
         if self._rescorer is not None:
             logger.warning("The matcher is not saved with the index. Give it to Index.load as matcher=.")
-        _ = self._neighbours  # built now, so that no later search waits for it
+        self._neighbours.prepare()
         save_index(self._data, Path(folder))
 
     def __len__(self) -> int:
@@ -117,6 +137,10 @@ class SearchIndex:
         return self._data.rows.text_column()
 
     @property
+    def has_long_texts(self) -> bool:
+        return not self._data.passages.are_whole
+
+    @property
     def letters(self) -> float:
         return self._data.similarity.ngram_share
 
@@ -132,74 +156,84 @@ class SearchIndex:
         """Append entries. What was fitted to the first ones is kept, so no earlier score changes."""
         data = self._data
         rows = data.rows.extended(checked_texts(texts, "texts"), columns)
-        data.entries += data.similarity.embed(rows.distinct()[len(data.entries) :], "Reading the texts")
-        data.rows = rows
+        new = rows.distinct()[len(data.passages.counts) :]
+        passages = Passages.of(new)
+        data.embedded += data.similarity.embed(passages.texts(new), "Reading the texts")
+        data.rows, data.passages = rows, data.passages + passages
         if data.approximate is not None:
-            data.approximate.extend(data.entries)
+            data.approximate.extend(data.embedded)
         vars(self).pop("_neighbours", None)
 
-    def search(
-        self, queries: Iterable[str], top: int = 5, min_score: float | None = None
-    ) -> list[list[Ranked]]:
+    def search(self, queries: Iterable[str], top: int = 5, min_score: float | None = None) -> list[list[Hit]]:
         """For each query, its best rows, best first. An empty query finds none."""
         listed = checked_texts(queries, "queries")
         if min_score is not None:
             _require_number("min_score", min_score, -1, 1)
         if empty := sum(not query.strip() for query in listed):
             logger.warning("%s of the queries had no text, and found nothing.", counted(empty, "row"))
-        rows, scores = self._nearest(listed, top, self._rescorer)
-        texts, least = self.texts, -math.inf if min_score is None else min_score
+        found = self._nearest(listed, top, self._rescorer)
+        rows, places = self._rows(found, top)
+        scores, texts = np.take_along_axis(found.scores, places, axis=1), self.texts
+        hits = [
+            [Hit(row, texts[row], score) for row, score in zip(*best, strict=True)]
+            for best in zip(rows.tolist(), scores.tolist(), strict=True)
+        ]
+        if self.has_long_texts:
+            passages = np.take_along_axis(found.passages, places, axis=1).ravel()
+            is_long = self._data.passages.counts[self._data.passages.spans[passages, 0]] > 1
+            for hit, passage in compress(zip(chain.from_iterable(hits), passages, strict=True), is_long):
+                hit.part = self._data.embedded.texts[passage]
+        least = -math.inf if min_score is None else min_score
         return [
-            [Ranked(row, texts[row], score) for row, score in zip(*hits, strict=True) if score >= least]
-            if query.strip()
-            else []
-            for query, *hits in zip(listed, rows.tolist(), scores.tolist(), strict=True)
+            [hit for hit in best if hit.score >= least] if query.strip() else []
+            for query, best in zip(listed, hits, strict=True)
         ]
 
     def nearest(self, queries: Iterable[str], top: int) -> tuple[np.ndarray, np.ndarray]:
         """Rows and scores as two arrays [queries, top], without the matcher. A short list gives fewer."""
-        return self._nearest(checked_texts(queries, "queries"), top, None)
+        found = self._nearest(checked_texts(queries, "queries"), top, None)
+        rows, places = self._rows(found, top)
+        return rows, np.take_along_axis(found.scores, places, axis=1)
 
-    def _nearest(
-        self, queries: list[str], top: int, rescorer: Rescorer | None
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def _rows(self, found: _Found, top: int) -> tuple[np.ndarray, np.ndarray]:
+        return self._data.rows.expand(self._data.passages.spans[found.passages, 0], top)
+
+    def _nearest(self, queries: list[str], top: int, rescorer: Rescorer | None) -> _Found:
         require_count("top", top)
         data = self._data
-        wanted = min(top if rescorer is None else max(top, SHORTLIST), len(data.entries))
-        entries, scores = np.empty((len(queries), wanted), np.int64), np.empty((len(queries), wanted))
-        if not entries.size:
-            return entries, scores
-        step = min(self._neighbours.queries_at_once, data.similarity.embedder.chunk)
+        wanted = min(top if rescorer is None else max(top, SHORTLIST), len(data.passages.counts))
+        best = _Found(np.empty((len(queries), wanted), np.int64), np.empty((len(queries), wanted)))
+        if not best.scores.size:
+            return best
+        finder = self._neighbours.choose(len(Passages.of(queries)), wanted)
         with progress_bar("Searching", len(queries), "queries") as progress:
-            for part in slices(len(queries), step):
-                found, values = self._neighbours.nearest(data.similarity.embed(queries[part]), wanted)
+            for part in slices(len(queries), min(finder.queries_at_once, data.similarity.embedder.chunk)):
+                asked = Passages.of(queries[part])
+                embedded = data.similarity.embed(asked.texts(queries[part]))
+                found, sources, scores = data.passages.nearest(finder, asked, embedded, wanted)
                 if rescorer is not None:
-                    candidates = [data.entries[shortlist].texts for shortlist in found]
-                    values = rescorer.shortlists(queries[part], candidates, values)
-                    found, values = best_first(found, values, wanted)
-                entries[part], scores[part] = _copies_first(found, values, data.rows.copies(queries[part]))
+                    pairs = zip(
+                        embedded[sources.ravel()].texts, data.embedded[found.ravel()].texts, strict=True
+                    )
+                    found, scores = best_first(found, rescorer.shortlists(list(pairs), scores), wanted)
+                best.passages[part], best.scores[part] = self._copies_first(queries[part], found, scores)
                 progress.update(len(found))
-        return data.rows.expand(entries, scores, top)
+        return best
+
+    def _copies_first(
+        self, queries: list[str], found: np.ndarray, scores: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each query's copy takes its own place in the ranking, or else the last, and scores 1."""
+        copies, passages = self._data.rows.copies(queries), self._data.passages
+        rows = np.flatnonzero(copies != NO_ENTRY)
+        is_copy = passages.spans[found[rows], 0] == copies[rows, None]
+        places = np.where(is_copy.any(axis=1), is_copy.argmax(axis=1), -1)
+        found[rows, places], scores[rows, places] = passages.firsts[copies[rows]], 1
+        return best_first(found, scores, found.shape[1])
 
     @cached_property
-    def _neighbours(self) -> ExactNeighbours | ApproximateNeighbours:
-        data = self._data
-        most_exact = {None: EXACT_ENTRIES, True: math.inf, False: _TOO_FEW_TO_CLUSTER}[self._exact]
-        if len(data.entries) <= most_exact:
-            return ExactNeighbours(data.similarity, data.entries)
-        data.approximate = data.approximate or ApproximateNeighbours.fit(data.similarity, data.entries)
-        return data.approximate
-
-
-def _copies_first(
-    entries: np.ndarray, scores: np.ndarray, copies: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each query's copy takes its own place in the ranking, or else the last, and scores 1."""
-    rows = np.flatnonzero(copies != NO_ENTRY)
-    is_copy = entries[rows] == copies[rows, None]
-    places = np.where(is_copy.any(axis=1), is_copy.argmax(axis=1), -1)
-    entries[rows, places], scores[rows, places] = copies[rows], 1
-    return best_first(entries, scores, entries.shape[1])
+    def _neighbours(self) -> Neighbours:
+        return Neighbours(self._data, self._exact)
 
 
 def _require_number(name: str, value: object, low: float, high: float) -> None:

@@ -47,9 +47,8 @@ class Rescorer:
                 100 * familiarity,
             )
 
-    def shortlists(self, queries: list[str], candidates: list[list[str]], scores: np.ndarray) -> np.ndarray:
-        """New scores, [queries, candidates]."""
-        pairs = [(query, text) for query, texts in zip(queries, candidates, strict=True) for text in texts]
+    def shortlists(self, pairs: list[tuple[str, str]], scores: np.ndarray) -> np.ndarray:
+        """New scores, [queries, candidates], for those pairs row by row."""
         odds = self._log_odds(pairs).reshape(scores.shape)
         if self.matcher.task.kind == "ranking":  # its scores mean something only beside each other
             odds -= odds[:, :SHORTLIST].max(axis=1, keepdims=True)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mgcnn.data.passages import require_within_limit
 from mgcnn.errors import InputError
 from mgcnn.files.display import counted, listed
 from mgcnn.files.tables.records import cell_text
@@ -57,14 +58,15 @@ class IndexedRows:
         """The entries that have several rows."""
         return np.flatnonzero(np.diff(self._starts) > 1).tolist()
 
-    def expand(self, entries: np.ndarray, scores: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
-        """From each query's best entries to its `top` best rows, or all that have text if they are fewer."""
+    def expand(self, entries: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each query's `top` best rows, or all that have text, and where in `entries` each one's entry is."""
         top = min(top, int(self._starts[-1] - self._starts[0]))
         sizes = self._starts[entries + 1] - self._starts[entries]
         taken = np.diff(np.minimum(sizes.cumsum(axis=1), top), axis=1, prepend=0).ravel()
         within = np.arange(taken.sum()) - np.repeat(taken.cumsum() - taken, taken)
         rows = self._by_entry[np.repeat(self._starts[entries.ravel()], taken) + within]
-        return rows.reshape(len(entries), top), np.repeat(scores.ravel(), taken).reshape(len(entries), top)
+        places = np.repeat(np.indices(entries.shape)[1], taken)
+        return rows.reshape(len(entries), top), places.reshape(len(entries), top)
 
     def _joined_columns(self, texts: list[str], new: dict[str, list[str]]) -> dict[str, list[str]]:
         """Names that differ only in case or spacing are one column."""
@@ -105,6 +107,7 @@ def checked_texts(texts: Iterable[str], name: str) -> list[str]:
             raise InputError(
                 f'item {index} of the {name} is {text!r:.60}, not a string. Write "" for no text.'
             )
+    require_within_limit(items, name)
     return items
 
 

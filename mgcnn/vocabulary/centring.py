@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mgcnn.vocabulary.transformer import Transformer
+from mgcnn.vocabulary.transformer import Encoder
 
 _NEAR_ZERO = 0.1  # a mean cosine of unrelated texts that needs no correction
 # Model-written, and as unlike each other as could be in subject and form.
@@ -41,7 +41,7 @@ Margaret Okafor
 Where should we hang the mirror?""".splitlines()
 
 
-def embedding_centre(transformer: Transformer, embeddings: np.ndarray) -> np.ndarray:
+def embedding_centre(transformer: Encoder, embeddings: np.ndarray) -> np.ndarray:
     """What the model gives to any text, and most of what else these `embeddings` share."""
     unrelated = transformer.embed(UNRELATED_TEXTS)
     # Some models, such as E5, give any two texts a cosine of 0.7.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,6 +27,7 @@ logger = logging.getLogger(__name__)
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 32_768}  # a processor is fastest while a batch fits in its cache
 _CHUNK_TEXTS = 8192  # bounds the memory that tokens take
+Batch = tuple[np.ndarray, np.ndarray, np.ndarray]  # its texts' places, their tokens or states, and the mask
 
 
 def load_pretrained(
@@ -123,7 +125,73 @@ def _refusal(name: str | Path, reason: str) -> NotAnEncoderError:
     )
 
 
-class Transformer:
+class Encoder(ABC):
+    """A frozen transformer, on whatever runs it."""
+
+    width: int
+    max_tokens: int
+
+    @abstractmethod
+    def spelled_tokens(self) -> dict[str, int]: ...
+
+    @abstractmethod
+    def frame(self) -> tuple[list[int], list[int]]:
+        """The special tokens before a text, and those after it."""
+
+    @abstractmethod
+    def tokenize(self, texts: list[str]) -> list[list[int]]:
+        """Each text's ids, after those of any prompt, and without the frame."""
+
+    @abstractmethod
+    def states(self, ids: Sequence[Sequence[int]]) -> Iterator[Batch]:
+        """Batches of states [texts, tokens, width]."""
+
+    @abstractmethod
+    def pooled(self, ids: Sequence[Sequence[int]]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Batches: their places in `ids`, and their embeddings, of any length."""
+
+    def windows(self, texts: Sequence[str]) -> list[list[list[int]]]:
+        """Each text's framed ids, in as many parts as `max_tokens` calls for."""
+        (before, after), prompt = self.frame(), len(self.tokenize([""])[0])
+        size = max(self.max_tokens - len(before) - prompt - len(after), 1)
+        # JSON allows a lone surrogate, and the tokenizer doesn't.
+        return [
+            [
+                [*before, *ids[:prompt], *ids[start : start + size], *after]
+                for start in range(prompt, max(len(ids), prompt + 1), size)
+            ]
+            for ids in self.tokenize([text.encode(errors="replace").decode() for text in texts])
+        ]
+
+    def embed(self, texts: Sequence[str], description: str | None = None) -> np.ndarray:
+        """[texts, width], each of length 1. With a `description`, long work shows a progress bar."""
+        vectors = np.zeros((len(texts), self.width), np.float32)
+        with progress_bar(description, len(texts)) as progress:
+            for start in range(0, len(texts), _CHUNK_TEXTS):
+                windows = self.windows(texts[start : start + _CHUNK_TEXTS])
+                ids = [window for parts in windows for window in parts]
+                owners = start + np.repeat(np.arange(len(windows)), [*map(len, windows)])
+                is_first, lengths = np.diff(owners, prepend=-1) > 0, np.array([*map(len, ids)])
+                for rows, pooled in self.pooled(ids):
+                    np.add.at(vectors, owners[rows], unit_rows(pooled) * lengths[rows, None])
+                    progress.update(int(is_first[rows].sum()))
+        return unit_rows(vectors)
+
+
+def padded_batches(ids: Sequence[Sequence[int]], budget: int, padding: int) -> Iterator[Batch]:
+    """Texts of like lengths, about `budget` tokens at a time."""
+    lengths = np.array([len(row) for row in ids], dtype=np.int64)
+    order = np.argsort(-lengths, kind="stable")
+    while len(order):
+        longest = max(int(lengths[order[0]]), 1)
+        rows, order = np.split(order, [max(budget // longest, 1)])
+        mask = np.arange(longest) < lengths[rows, None]
+        tokens = np.full(mask.shape, padding, dtype=np.int64)
+        tokens[mask] = [token for row in rows for token in ids[row]]
+        yield rows, tokens, mask
+
+
+class Transformer(Encoder):
     """A frozen encoder, which embeds texts with the pooling, prompt and length that its folder gives."""
 
     def __init__(self, name: str | Path = DEFAULT_ENCODER, *, device: str = "cpu") -> None:
@@ -139,7 +207,6 @@ class Transformer:
         self.width = int(model.config.hidden_size)
         limit = token_limit(model, self.tokenizer)
         self.max_tokens = min(self.settings.max_tokens or limit, limit)
-        self.texts_cut = 0  # at the token limit, over all calls
 
     def save(self, folder: Path) -> None:
         with _quiet(downloads=False):
@@ -150,49 +217,36 @@ class Transformer:
     def spelled_tokens(self) -> dict[str, int]:
         return spell_tokens(self.tokenizer.get_vocab(), set(self.tokenizer.all_special_tokens))
 
-    def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
-        """Each text's ids, with the prompt and the model's special tokens, cut at `max_tokens`."""
-        if not len(texts):
-            return []
-        # JSON allows a lone surrogate, and the tokenizer doesn't.
-        texts = [self.settings.prompt + text.encode(errors="replace").decode() for text in texts]
+    def frame(self) -> tuple[list[int], list[int]]:
+        template = self.tokenizer("a", return_special_tokens_mask=True)
+        ids, special = template["input_ids"], template["special_tokens_mask"]
+        return ids[: special.index(0)], ids[len(special) - special[::-1].index(0) :]
+
+    def tokenize(self, texts: list[str]) -> list[list[int]]:
+        texts = [self.settings.prompt + text for text in texts]
         if self.settings.lower_case:
             texts = [text.lower() for text in texts]
-        encoded = self.tokenizer(texts, truncation=True, max_length=self.max_tokens)
-        self.texts_cut += sum(bool(encoding.overflowing) for encoding in encoded.encodings or ())
-        return encoded["input_ids"]
+        return self.tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"]
 
-    def states(self, ids: Sequence[Sequence[int]]) -> Iterator[tuple[np.ndarray, torch.Tensor, torch.Tensor]]:
-        """Batches of like lengths: their places in `ids`, states [texts, tokens, width] and mask."""
+    def states(self, ids: Sequence[Sequence[int]]) -> Iterator[Batch]:
+        return ((rows, states.cpu().numpy(), mask.cpu().numpy()) for rows, states, mask in self._run(ids))
+
+    def pooled(self, ids: Sequence[Sequence[int]]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        return ((rows, self._pool(states, mask).cpu().numpy()) for rows, states, mask in self._run(ids))
+
+    def _run(self, ids: Sequence[Sequence[int]]) -> Iterator[tuple[np.ndarray, torch.Tensor, torch.Tensor]]:
         import torch
 
-        lengths = np.array([len(row) for row in ids], dtype=np.int64)
-        order = np.argsort(-lengths, kind="stable")
         budget = _BATCH_TOKENS.get(self.device.type, _BATCH_TOKENS["cpu"])
-        while len(order):
-            longest = max(int(lengths[order[0]]), 1)
-            rows, order = np.split(order, [max(budget // longest, 1)])
-            real = np.arange(longest) < lengths[rows, None]
-            padded = np.full(real.shape, self.tokenizer.pad_token_id or 0, dtype=np.int64)
-            padded[real] = [token for row in rows for token in ids[row]]
-            tokens, mask = (torch.from_numpy(array).to(self.device) for array in (padded, real))
+        for rows, *arrays in padded_batches(ids, budget, self.tokenizer.pad_token_id or 0):
+            tokens, mask = (torch.from_numpy(array).to(self.device) for array in arrays)
             with torch.no_grad():
                 states = self.model(input_ids=tokens, attention_mask=mask.long()).last_hidden_state
             yield rows, states, mask
 
-    def embed(self, texts: Sequence[str], description: str | None = None) -> np.ndarray:
-        """[texts, width], each of length 1. With a `description`, long work shows a progress bar."""
-        vectors = np.empty((len(texts), self.width), np.float32)
-        with progress_bar(description, len(texts)) as progress:
-            for start in range(0, len(texts), _CHUNK_TEXTS):
-                for rows, states, mask in self.states(self.tokenize(texts[start : start + _CHUNK_TEXTS])):
-                    vectors[start + rows] = unit_rows(self._pool(states, mask).cpu().numpy())
-                    progress.update(len(rows))
-        return vectors
-
     def _pool(self, states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
         if self.settings.prompt and not self.settings.pool_prompt:
-            [prompt] = self.tokenize([""])
+            [[prompt]] = self.windows([""])
             mask = mask & (mask.cumsum(dim=1) > len(prompt) - (prompt[-1] in self.tokenizer.all_special_ids))
         return pool_states(states, mask, self.settings.pooling)
 

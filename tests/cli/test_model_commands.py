@@ -16,7 +16,7 @@ from mgcnn.data.pair_table import open_pairs
 from mgcnn.inference import tables
 from mgcnn.inference.matcher import Matcher
 from support.models import SENTENCES, TASKS, save_tiny_model
-from support.tables import HEADER, ROWS, delimited, json_lines, write
+from support.tables import HEADER, ROWS, delimited, write
 
 
 @pytest.fixture(scope="module")
@@ -59,13 +59,6 @@ def test_every_row_of_standard_input_gets_its_line(models, mgcnn, monkeypatch):
     out, err = mgcnn("score", models["binary"], "-")
     assert len(objects(out)) == 3
     assert "standard input, line 3: scored 2 rows with an empty text" in err
-
-
-def test_cut_texts_get_one_warning(mgcnn, tmp_path, monkeypatch):
-    monkeypatch.setattr(tables, "_CHUNK_ROWS", 2)
-    model = save_tiny_model(tmp_path / "model", max_tokens=16)
-    err = mgcnn("score", model, write(tmp_path, json_lines([["word " * 50, "b", None]] * 5))).err
-    assert err == "Cut 5 texts at the model's token limit.\n"
 
 
 @pytest.mark.parametrize(("form", "delimiter"), [("csv", ","), ("tsv", "\t")])

@@ -158,7 +158,7 @@ def test_a_saved_index_stands_for_its_file_and_takes_more(run):
 )
 def test_mistakes_exit_with_status_2(run, capsys, monkeypatch, arguments, message):
     run("index", "queries.txt", "--output", "index", *LETTERS)
-    monkeypatch.setattr("mgcnn.search.embedders.fitted_table", lambda *_: pytest.fail("the slow part began"))
+    monkeypatch.setattr("mgcnn.search.embedders.TableFitter", lambda *_: pytest.fail("the slow part began"))
     with pytest.raises(SystemExit) as stop:
         main(arguments.split())
     assert stop.value.code == 2 and message in capsys.readouterr().err
@@ -173,3 +173,12 @@ def test_the_help_gives_the_default_threshold(capsys):
 def test_the_bundled_list_has_duplicates(run):
     faq = Path(__file__).parents[2] / "examples" / "faq.csv"
     assert [3, 18] in [group["indices"] for group in run("dedupe", str(faq), *LETTERS)]
+
+
+def test_a_hit_in_a_long_text_names_its_passage(run):
+    answer = "The cube speakers come in black."
+    Path("long.txt").write_text(f"{'Nothing of note is said here. ' * 30}{answer}\nzebras\n")
+    long, short = (found["hits"][0] for found in run("search", "long.txt", "queries.txt", *LETTERS))
+    assert long["passage"] == answer and "passage" not in short
+    table = run("search", "long.txt", "queries.txt", "--top", "1", "--format", "csv", *LETTERS)
+    assert [row["passage"] for row in table] == [answer, "zebras"]

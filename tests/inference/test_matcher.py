@@ -91,14 +91,6 @@ def test_unrelated_texts_in_an_unknown_script_score_near_0_and_no_other_score_ch
     assert capped[0] < 0.001 < 0.5 < trusting[0] and np.array_equal(capped[1:], trusting[1:])
 
 
-def test_cut_texts_are_counted_in_one_warning(caplog):
-    short = matcher(max_tokens=8)
-    long = "rain closed the road " * 5
-    scores = short.score([(long, "road"), (long + "for two days", "road"), (long, long)])
-    assert scores[0] == scores[1]
-    assert caplog.messages == ["Cut 4 texts at 8 tokens."]
-
-
 @pytest.mark.parametrize(
     ("call", "message"),
     [

@@ -101,7 +101,7 @@ def test_settle_review_and_download(page, serve):
     page.keyboard.insert_text("heron")
     expect(cards).to_have_count(1)
     press(page, page.get_by_role("button", name="Join here"))
-    expect(summary).to_have_text("4 groups, which leave 10 of 14 rows")
+    expect(cards.first).to_contain_text("Alder & Finch")
     page.get_by_role("slider").press("End")
     expect(summary).to_have_text("2 groups, which leave 12 of 14 rows")
     page.keyboard.press("3")

@@ -61,3 +61,10 @@ def test_it_takes_new_entries_without_being_built_again(saved, tmp_path, monkeyp
     index.save(tmp_path / "index")
     [[hit]] = Index.load(tmp_path / "index", exact=False).search(["wholly new entry"], top=1)
     assert hit.index == len(TEXTS)
+
+
+def test_the_inverted_file_is_built_once_the_queries_have_paid_for_it():
+    choose = Index(random_texts(70_000, words=4), vectors=None)._neighbours.choose
+    assert not isinstance(choose(1, 5), approximate.ApproximateNeighbours)
+    assert any(isinstance(choose(1, 5), approximate.ApproximateNeighbours) for _ in range(1000))
+    assert not isinstance(choose(100, 1000), approximate.ApproximateNeighbours)  # for its long shortlists

@@ -65,7 +65,7 @@ def test_results_do_not_depend_on_batches(bert, monkeypatch):
     monkeypatch.setattr(exact, "_BLOCK_ENTRIES", 17)
     monkeypatch.setattr("mgcnn.search.ngrams._CHUNK_CHARACTERS", 100)
     apart = Index(texts, vectors=bert, letters=0.5)
-    apart._neighbours.queries_at_once = 7
+    apart._neighbours._exact.queries_at_once = 7
     found = [apart.search([query])[0] for query in queries]
     assert (found, apart.duplicates(0.01), apart.best_pairs(9)) == expected
 

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from mgcnn import Index, InputError
-from mgcnn.vocabulary.transformer import DEFAULT_ENCODER, load_pretrained
+from mgcnn.vocabulary.quantised import QuantisedEncoder
+from mgcnn.vocabulary.transformer import DEFAULT_ENCODER, Transformer, load_pretrained
 from mgcnn.vocabulary.vectors import fitted
 from support.lists import UNREADABLE
 
@@ -28,6 +29,7 @@ QUERIES = {
     "send me the receipt": {15},
     "privacy of information": {29},
 }
+QUICKSTART = {"I forgot my login": {0, 7}, "My parcel has not turned up": {1}}
 FINNISH = ["unohdin salasanani", "punainen sähköauto", "paistettua riisiä", "haluan rahani takaisin"]
 SPELLINGS = [
     "25 mg",
@@ -55,7 +57,7 @@ def minilm(request, tmp_path_factory):
 
     def read_a_sample(transformer, ids):
         """Reading every token takes half a minute, and these tests need few."""
-        used = transformer.tokenize([*FAQ, *QUERIES, *FINNISH, *SPELLINGS])
+        used = transformer.tokenize([*FAQ, *QUICKSTART, *QUERIES, *FINNISH, *SPELLINGS])
         chosen = np.isin(ids, [*ids[::30], *(token for text in used for token in text)])
         vectors = np.zeros((len(ids), transformer.width), np.float32)
         vectors[chosen] = read_alone(transformer, np.array(ids)[chosen].tolist())
@@ -64,7 +66,8 @@ def minilm(request, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MGCNN_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setattr(fitted, "_read_alone", read_a_sample)
-        yield {"vectors": downloaded(DEFAULT_ENCODER), "transformer": request.param}
+        downloaded(DEFAULT_ENCODER)
+        yield {"transformer": request.param}
 
 
 @pytest.fixture(scope="module")
@@ -80,6 +83,18 @@ def answered(index):
 
 def test_questions_in_other_words_find_their_answers(minilm):
     assert answered(Index(FAQ, **minilm)) >= 8 and answered(Index(FAQ, vectors=None)) <= 4
+
+
+def test_the_quickstart_finds_the_right_answers(minilm):
+    script = (Path(__file__).parents[2] / "scripts" / "quickstart").read_text()
+    for query, [hit] in zip(QUICKSTART, Index(FAQ, **minilm).search([*QUICKSTART], top=1), strict=True):
+        assert query in script and hit.index in QUICKSTART[query]
+
+
+def test_the_int8_teacher_agrees_with_pytorch():
+    texts = [*FAQ, " ".join(FAQ * 3)]
+    exact = Transformer(downloaded(DEFAULT_ENCODER)).embed(texts)
+    assert np.einsum("ij,ij->i", QuantisedEncoder().embed(texts), exact).min() > 0.97
 
 
 def test_texts_that_the_model_cannot_read_score_near_0(faq, minilm):

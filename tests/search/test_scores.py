@@ -29,7 +29,7 @@ def loosely(text):
 @pytest.fixture(scope="module", params=[True, False], ids=["exact", "approximate"])
 def started(request, settings):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("mgcnn.search.index._TOO_FEW_TO_CLUSTER", 10)
+        patch.setattr("mgcnn.search.neighbours._TOO_FEW_TO_CLUSTER", 10)
         index = Index(random_texts(20, words=2), exact=request.param, **settings)
         index.search(["the neighbours are built now"])
         assert (index._data.approximate is None) == request.param

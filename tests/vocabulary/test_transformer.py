@@ -59,11 +59,15 @@ def test_the_folders_pooling_prompt_and_length_are_used_and_saved(bert, tmp_path
     )
     Transformer(folder).save(tmp_path / "saved")
     for transformer in map(Transformer, (folder, tmp_path / "saved")):
-        vectors = transformer.embed(["the dog", "a cat sleeps on my new red car"])
-        for read, vector in zip(["what: the dog", "what: a cat sleeps on"], vectors, strict=True):
+        texts = ["the dog", "a cat sleeps on", "my new red car"]
+        *vectors, joined = transformer.embed([*texts, " ".join(texts[1:])])
+        for text, vector in zip(texts, vectors, strict=True):
+            inputs = transformer.tokenizer(f"what: {text}", return_tensors="pt")
             with torch.no_grad():
-                pooled = pool(transformer.model(**transformer.tokenizer(read, return_tensors="pt"))[0][0])
+                pooled = pool(transformer.model(**inputs)[0][0])
             np.testing.assert_allclose(vector, pooled / pooled.norm(), atol=1e-5)
+        both = vectors[1] + vectors[2]
+        np.testing.assert_allclose(joined, both / np.linalg.norm(both), atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -90,10 +94,12 @@ def test_a_card_that_torch_has_no_kernels_for_is_named(bert, monkeypatch):
         Transformer(bert)
 
 
-def test_texts_past_the_models_limit_are_cut_and_counted(bert):
+def test_a_text_past_the_models_limit_is_read_in_windows(bert):
     transformer = Transformer(bert)
-    assert [len(ids) for ids in transformer.tokenize(["dog " * 126, "dog " * 500])] == [128, 128]
-    assert transformer.texts_cut == 1
+    windows = transformer.windows(["dog " * 126, "dog " * 300])
+    assert [[*map(len, parts)] for parts in windows] == [[128], [128, 128, 50]]
+    dogs, cats, both = transformer.embed(["dog " * 126, "cat " * 126, "dog " * 126 + "cat " * 126])
+    np.testing.assert_allclose(both, (dogs + cats) / np.linalg.norm(dogs + cats), atol=1e-5)
 
 
 def test_a_cross_encoder_loads_quietly(tmp_path, capfd):

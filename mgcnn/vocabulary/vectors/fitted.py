@@ -6,7 +6,7 @@ machine. Then it reads a sample of the user's texts, and ridge regression moves 
 
 import logging
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import cache, partial
 from pathlib import Path
@@ -21,9 +21,10 @@ from mgcnn.progress import progress_bar
 from mgcnn.vocabulary.centring import embedding_centre
 from mgcnn.vocabulary.model_files import model_fingerprint
 from mgcnn.vocabulary.pieces import RESERVED, learn_pieces, score_by_length, with_pieces
+from mgcnn.vocabulary.quantised import QUANTISED_ENCODER, REVISION, QuantisedEncoder
 from mgcnn.vocabulary.spelling import normalised_pieces
 from mgcnn.vocabulary.tokenizer import WORD_START, Tokenizer, stands_alone
-from mgcnn.vocabulary.transformer import DEFAULT_ENCODER, Transformer, embedding_settings, unit_rows
+from mgcnn.vocabulary.transformer import DEFAULT_ENCODER, Encoder, Transformer, embedding_settings, unit_rows
 
 if TYPE_CHECKING:  # the readers of vector files are slow to import, and a saved index needs none
     from mgcnn.vocabulary.vectors.sources import WordVectors
@@ -65,30 +66,45 @@ class FittedTable:
         return WordVectors([pieces[row] for row in rows], self.vectors[rows], subwords=True, weighted=True)
 
 
+class TableFitter:
+    """`model`'s table as it starts, and as it is fitted. Only what isn't cached loads the model."""
+
+    def __init__(self, model: str | Path, device: str) -> None:
+        if model == QUANTISED_ENCODER:
+            self._encoder: Callable[[], Encoder] = cache(QuantisedEncoder)
+            self._key: tuple[object, ...] = (_CACHE_VERSION, REVISION)
+        else:
+            self._encoder = cache(partial(Transformer, model, device=device))
+            self._key = (_CACHE_VERSION, model_fingerprint(model), asdict(embedding_settings(model)))
+        base = cached_folder("token-table", self._key, lambda folder: _write_base(folder, self._encoder()))
+        tokenizer = Tokenizer((base / "tokenizer.model").read_bytes(), NO_TOKEN_LIMIT)
+        self.table = FittedTable(
+            tokenizer, load_file(base / "table.safetensors")["vectors"].astype(np.float32)
+        )
+
+    def fit(self, texts: Sequence[str], effort: int = 1) -> FittedTable:
+        """Move `table` to agree with the model on a sample of `texts`."""
+
+        def write(folder: Path) -> None:
+            embeddings = self._encoder().embed(sample, "Fitting word vectors")
+            targets = unit_rows(embeddings - embedding_centre(self._encoder(), embeddings))
+            rows, vectors = _fit(self.table, sample, targets)
+            save_file({"rows": rows, "vectors": vectors.astype(np.float16)}, folder / "rows.safetensors")
+
+        if sample := sample_texts(texts, effort):
+            folder = cached_folder("fitted-table", (self._key, digest(sample)), write)
+            fit = load_file(folder / "rows.safetensors")
+            self.table.vectors[fit["rows"]] = fit["vectors"]
+        return self.table
+
+
 def fitted_table(
     texts: Sequence[str] = (), model: str | Path = DEFAULT_ENCODER, effort: int = 1, *, device: str = "cpu"
 ) -> FittedTable:
-    """`model`'s table, fitted to a sample of `texts` if there are any. Only what isn't cached loads torch."""
-    transformer = cache(partial(Transformer, model, device=device))
-    key = (_CACHE_VERSION, model_fingerprint(model), asdict(embedding_settings(model)))
-    base = cached_folder("token-table", key, lambda folder: _write_base(folder, transformer()))
-    tokenizer = Tokenizer((base / "tokenizer.model").read_bytes(), NO_TOKEN_LIMIT)
-    table = FittedTable(tokenizer, load_file(base / "table.safetensors")["vectors"].astype(np.float32))
-
-    def write_fit(folder: Path) -> None:
-        embeddings = transformer().embed(sample, "Fitting word vectors")
-        rows, vectors = _fit(
-            table, sample, unit_rows(embeddings - embedding_centre(transformer(), embeddings))
-        )
-        save_file({"rows": rows, "vectors": vectors.astype(np.float16)}, folder / "rows.safetensors")
-
-    if sample := sample_texts(texts, effort):
-        fit = load_file(cached_folder("fitted-table", (key, digest(sample)), write_fit) / "rows.safetensors")
-        table.vectors[fit["rows"]] = fit["vectors"]
-    return table
+    return TableFitter(model, device).fit(texts, effort)
 
 
-def _write_base(folder: Path, transformer: Transformer) -> None:
+def _write_base(folder: Path, transformer: Encoder) -> None:
     logger.info("Making word vectors from the transformer. This is done once on each machine.")
     pieces = normalised_pieces(transformer.spelled_tokens().items())
     # To our tokenizer a mark always starts a word, and a word's start alone means nothing.
@@ -103,16 +119,13 @@ def _write_base(folder: Path, transformer: Transformer) -> None:
     save_file({"vectors": table}, folder / "table.safetensors")
 
 
-def _read_alone(transformer: Transformer, ids: list[int]) -> np.ndarray:
+def _read_alone(transformer: Encoder, ids: list[int]) -> np.ndarray:
     """A direction for each token, from its own state and the first state of a text that holds only it."""
-    template = transformer.tokenizer("a", return_special_tokens_mask=True)
-    special = template["special_tokens_mask"]
-    before = template["input_ids"][: special.index(0)]
-    after = template["input_ids"][len(special) - special[::-1].index(0) :]
+    before, after = transformer.frame()
     states = np.empty((2, len(ids), transformer.width), np.float32)
     with progress_bar("Reading the transformer's words", len(ids), "words") as progress:
         for rows, batch, _ in transformer.states([[*before, index, *after] for index in ids]):
-            states[:, rows] = batch[:, [0, len(before)]].transpose(0, 1).cpu().numpy()
+            states[:, rows] = batch[:, [0, len(before)]].swapaxes(0, 1)
             progress.update(len(rows))
     states -= states.mean(axis=1, keepdims=True)
     return unit_rows(unit_rows(states[0]) + unit_rows(states[1]))
