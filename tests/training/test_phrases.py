@@ -11,7 +11,7 @@ from mgcnn import Matcher
 from mgcnn.data.pairs import Pairs
 from mgcnn.supervision.rewordings import find_rewordings
 from support.models import SENTENCES, tiny_vocabulary
-from support.training import fit, weights
+from support.training import assert_same_weights, checkpoint_here, fit, mgcnn, weights
 
 FAMILIES = [
     [("hold up", "delay"), ("hold on", "wait"), ("hold back", "restrain")],
@@ -43,6 +43,7 @@ def fit_phrases(monkeypatch):
     small = ["--vectors=vectors.txt", "--model.vocab_size=400", "--trainer.accelerator=cpu"]
 
     def run(config, output, *arguments, families=FAMILIES):
+        rng = random.Random(0)
         for split, count in (("train", 1000), ("val", 100)):
             write_examples(Path(f"{split}.tsv"), make_examples(families, SEEN, count, rng))
         fit(config, output, *data, *small, *arguments)
@@ -67,6 +68,14 @@ def test_the_recommended_model_shows_its_phrases_and_keeps_them_as_it_learns_mor
     )
     assert len(old) == 6 < len(new)
     torch.testing.assert_close({idiom: new[idiom] for idiom in old}, old)
+
+
+def test_a_fit_with_idioms_resumes_exactly(fit_phrases):
+    fit_phrases("paraphrase", "resumed", "--trainer.max_steps=2")
+    assert mgcnn("fit", "--ckpt_path", checkpoint_here(), "--trainer.max_steps=4") == 0
+    fit_phrases("paraphrase", "unbroken", "--trainer.max_steps=4")
+    assert weights("resumed")["text.idioms.vectors"].any()
+    assert_same_weights("unbroken", "resumed")
 
 
 @pytest.mark.parametrize(
