@@ -16,6 +16,8 @@ model:
     embedding_lr: 0.025
     weight_decay: 0.1  # keeps what the starting vectors know
     schedule: linear
+    shrinkage: 1000  # with directions, drops what words learned by heart
+    directions: 48
 data:
   class_path: mgcnn.datamodules.PlainText
   init_args:

@@ -147,6 +147,19 @@ def test_a_texts_validation_loss_is_the_same_in_any_batch(context):
     torch.testing.assert_close(alone[0], together[1])
 
 
+def test_the_saved_vectors_keep_what_common_words_learned_in_few_directions():
+    def saved(**settings):
+        return pretraining(**settings).snapshot()["embedding.delta"]
+
+    learned = saved(shrinkage=64, directions=2)  # with no vectors to fall back on
+    shrunk = saved(shrinkage=64, vectors="given")
+    torch.testing.assert_close(shrunk[[1, 2]], learned[[1, 2]] * torch.tensor([[1 / 65], [1 / 2]]))
+    strongest = torch.linalg.svdvals(shrunk) * torch.tensor([1, 1, 0, 0])
+    torch.testing.assert_close(
+        torch.linalg.svdvals(saved(shrinkage=64, directions=2, vectors="given")), strongest
+    )
+
+
 def test_settings_that_cannot_apply_are_named(caplog):
     with pytest.raises(InputError, match="must be window or sentence, not 'clause'"):
         pretraining(context="clause")

@@ -31,11 +31,14 @@ class PretrainingModule(TextModule):
         noise_words: Drawn from the unigram distribution for each true word.
         target_fraction: With `window`, the share of a text's words that one pass of the encoder predicts.
         hide_target: With `window`, blank those words in the encoder's input, so that it can't copy them.
+        shrinkage: The saved vector of a word seen n times keeps n / (n + shrinkage) of what it learned.
+        directions: If above 0, what it keeps lies in only so many directions, where words moved most.
     """
 
     takes_pairs = False
     network: TextEncoder
     nce: WindowPrediction | Cooccurrence
+    trust: Tensor
 
     def __init__(
         self,
@@ -44,10 +47,13 @@ class PretrainingModule(TextModule):
         noise_words: int = 10,
         target_fraction: float = _TARGET_FRACTION,
         hide_target: bool = False,
+        shrinkage: float = 0.0,
+        directions: int = 0,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         at_least(1, noise_words=noise_words)
+        at_least(0, shrinkage=shrinkage, directions=directions)
         if context not in ("window", "sentence"):
             raise InputError(f"`model.context` must be window or sentence, not {context!r}.")
         if not 0 < target_fraction <= 1 or (hide_target and target_fraction == 1):
@@ -73,6 +79,20 @@ class PretrainingModule(TextModule):
             if not settings.vectors and settings.embedding_lr != 0:
                 self.network.embedding.start *= _RANDOM_START
         start.initialise(self.network, settings.init)
+        if settings.shrinkage:
+            seen = torch.tensor(counts[: self.network.tuned_rows, None], dtype=torch.float32)
+            self.register_buffer("trust", seen / (seen + settings.shrinkage))
+
+    def snapshot(self) -> dict[str, Tensor]:
+        """Rare words learn their sentences by heart, and a matcher that trains on those would rely on it."""
+        weights, settings = super().snapshot(), self.hparams
+        if settings.vectors:  # random vectors are nothing to fall back on
+            change = weights["embedding.delta"].cpu() * (self.trust.cpu() if settings.shrinkage else 1)
+            if settings.directions:
+                axes = torch.linalg.svd(change, full_matrices=False).Vh[: settings.directions]
+                change = (change.double() @ axes.double().T @ axes.double()).float()
+            weights["embedding.delta"] = change
+        return weights
 
     def forward(self, batch: TextBatch) -> Tensor:
         """Each text's chunk vector, [texts, dim]."""
