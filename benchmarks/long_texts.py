@@ -10,7 +10,7 @@ The passages' length was chosen with `--split val`. MGCNN_DATA holds stsb/ and m
 import argparse
 import csv
 import random
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -66,6 +66,13 @@ def main() -> None:
         return f"{np.mean(rows[:, 0] == range(DOCUMENTS)):.0%}"
 
     rows = [[name, *(found(*task, settings) for task in tasks.values())] for name, settings in TIERS.items()]
+
+    def unjoined(texts: list[list[str]], queries: list[str]) -> str:
+        """The most to be had, since other documents may hold paraphrases too."""
+        rows = Index(chain.from_iterable(texts), transformer=True).nearest(queries, 1)[0]
+        return f"{np.mean(rows[:, 0] // len(texts[0]) == range(DOCUMENTS)):.0%}"
+
+    rows.append(["--transformer, a row for each sentence", *(unjoined(*task) for task in tasks.values())])
     print_table(["Right document first", *tasks], rows)
 
     texts, half = tasks["MSRP"][0], SENTENCES // 2

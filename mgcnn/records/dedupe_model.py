@@ -29,7 +29,7 @@ class SentenceModel:
     def logits(self, pairs: Comparisons, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         by_spelling = 10 * (pairs(ROW, "ngrams", 0) - 0.77)
         added = pairs(ROW, "words", 0) - pairs(ROW, "all_words", 0)  # by one text to all that the other says
-        by_meaning = 11 * (pairs(ROW, "meaning", 0) - 0.825) - 4 * added
+        by_meaning = 11 * (pairs(ROW, "meaning", 0) - 0.835) - 4 * added
         logits = by_spelling + (pairs(ROW, "readable", 0) / 0.6).clip(0, 1) * (by_meaning - by_spelling)
         logits = np.where(pairs(ROW, "typo") == 1, np.maximum(logits, 4), logits)
         logits += _MATCHER * (pairs(ROW, "matcher", 0.5) - 0.5)

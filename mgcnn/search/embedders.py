@@ -13,6 +13,7 @@ from mgcnn.vocabulary.tokenizer import WORD_START, Tokenizer
 from mgcnn.vocabulary.transformer import DEFAULT_ENCODER, Transformer
 from mgcnn.vocabulary.vectors.fitted import NO_TOKEN_LIMIT, FittedTable, TableFitter, sample_texts
 
+_RIDGE = 0.15
 AUTOMATIC = "auto"  # the default of `vectors`
 
 
@@ -50,7 +51,7 @@ class TableEmbedder(Embedder):
     def fit(cls, model: str | Path, texts: Sequence[str], device: str) -> Self:
         fitter = TableFitter(model, device)
         embedder = cls(fitter.table)
-        fitter.fit(embedder.alphabet.readable(sample_texts(texts))[0])
+        fitter.fit(embedder.alphabet.readable(sample_texts(texts))[0], _RIDGE)
         return embedder
 
     def embed(self, texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:

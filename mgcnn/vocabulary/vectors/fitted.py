@@ -36,7 +36,7 @@ _CACHE_VERSION = 2
 _SAMPLE_TEXTS = 4000  # the regression solves one equation for each
 _SAMPLE_CHARACTERS = 250_000  # what MiniLM reads in about half a minute on one core
 _LONGEST_SAMPLED = 600  # characters
-_RIDGE = 0.5
+_STARTING_RIDGE = 0.5  # for vectors that a model goes on to train
 
 
 @dataclass
@@ -82,17 +82,17 @@ class TableFitter:
             tokenizer, load_file(base / "table.safetensors")["vectors"].astype(np.float32)
         )
 
-    def fit(self, texts: Sequence[str], effort: int = 1) -> FittedTable:
+    def fit(self, texts: Sequence[str], ridge: float, effort: int = 1) -> FittedTable:
         """Move `table` to agree with the model on a sample of `texts`."""
 
         def write(folder: Path) -> None:
             embeddings = self._encoder().embed(sample, "Fitting word vectors")
             targets = unit_rows(embeddings - embedding_centre(self._encoder(), embeddings))
-            rows, vectors = _fit(self.table, sample, targets)
+            rows, vectors = _fit(self.table, sample, targets, ridge)
             save_file({"rows": rows, "vectors": vectors.astype(np.float16)}, folder / "rows.safetensors")
 
         if sample := sample_texts(texts, effort):
-            folder = cached_folder("fitted-table", (self._key, digest(sample)), write)
+            folder = cached_folder("fitted-table", (self._key, ridge, digest(sample)), write)
             fit = load_file(folder / "rows.safetensors")
             self.table.vectors[fit["rows"]] = fit["vectors"]
         return self.table
@@ -101,7 +101,7 @@ class TableFitter:
 def fitted_table(
     texts: Sequence[str] = (), model: str | Path = DEFAULT_ENCODER, effort: int = 1, *, device: str = "cpu"
 ) -> FittedTable:
-    return TableFitter(model, device).fit(texts, effort)
+    return TableFitter(model, device).fit(texts, _STARTING_RIDGE, effort)
 
 
 def _write_base(folder: Path, transformer: Encoder) -> None:
@@ -156,7 +156,9 @@ def sample_texts(texts: Sequence[str], effort: int = 1) -> list[str]:
     return sorted(sample)
 
 
-def _fit(table: FittedTable, texts: list[str], targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _fit(
+    table: FittedTable, texts: list[str], targets: np.ndarray, ridge: float
+) -> tuple[np.ndarray, np.ndarray]:
     """The rows of the tokens in `texts`, and their new vectors.
 
     Weights aren't fitted apart. That brings sums nearer to the embeddings, but makes search much worse.
@@ -171,6 +173,6 @@ def _fit(table: FittedTable, texts: list[str], targets: np.ndarray) -> tuple[np.
     freedom = np.sqrt(np.linalg.norm(vectors, axis=1))  # common tokens move less
     design = shares @ diags_array(freedom)
     gram = design @ design.T.toarray()
-    gram[np.diag_indices_from(gram)] += _RIDGE
+    gram[np.diag_indices_from(gram)] += ridge
     dual = solve(gram, targets - shares @ vectors, assume_a="pos", overwrite_a=True)
     return rows, vectors + freedom[:, None] * (design.T @ dual)
