@@ -1,5 +1,8 @@
+import json
 import random
 import shutil
+import tarfile
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -89,6 +92,15 @@ def test_a_saved_linker_gives_the_same_links_in_any_batches(links, saved, monkey
     assert rows(mgcnn.link(saved, retyped(LEFT[:20], seed=1))) == [(row, row) for row in range(20)]
     with pytest.raises(mgcnn.InputError, match="no column 'street'"):
         mgcnn.link(saved, [{"name": "x", "town": "y"}])
+
+
+def test_a_linker_of_format_1_gives_its_recorded_links(tmp_path):
+    fixtures = Path(__file__).parents[1] / "fixtures" / "linkers"
+    with tarfile.open(fixtures / "linkers.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    expected = json.loads((fixtures / "expected.json").read_bytes())
+    found = mgcnn.link(tmp_path / "format-1", expected["rows"])
+    assert found.pairs == [pytest.approx(tuple(link), abs=2e-4) for link in expected["pairs"]]
 
 
 def test_a_saved_linker_keeps_what_labels_taught(links, tmp_path):
