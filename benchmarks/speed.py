@@ -19,7 +19,7 @@ from benchmarks.processes import data_folder, fit, print_table, run_module, spre
 TRAINED = ("msrp", "msrp-paper")
 OURS = (*TRAINED, "rank")
 PEERS = {"tinybert": "TinyBERT-L2", "minilm": "MiniLM-L6"}
-_PARTS = ("scoring", "training", "stages", "torch-peers", "pretraining")
+_PARTS = ("scoring", "training", "torch-peers", "pretraining")
 _BARE_TORCH = "import torch"
 # Each measure's title, and the system whose figure it is divided by.
 _COLUMNS = {
@@ -73,7 +73,7 @@ class Round:
             epochs = ["--trainer.max_epochs", self.args.epochs] if self.args.epochs else []
             trained = self._fit(config, [*data, *epochs], checkout)
             self._record(_name(config, checkout), trained, "train_pairs_per_second", "test_accuracy")
-        if not (self._place(checkout) / config).exists() and {"scoring", "stages"} & {*self.args.parts}:
+        if not (self._place(checkout) / config).exists() and "scoring" in self.args.parts:
             self._fit(config, [*data, "--trainer.max_epochs", 1], checkout)
 
     def _fit(self, config: str, options: list[object], checkout: Path | None = None) -> dict[str, float]:
@@ -130,7 +130,7 @@ def _report(by_threads: dict[int, Measurements]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument(
-        "--parts", nargs="+", choices=_PARTS, default=_PARTS[:3], help="the first three by default"
+        "--parts", nargs="+", choices=_PARTS, default=_PARTS[:2], help="the first two by default"
     )
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
@@ -155,8 +155,6 @@ def main() -> None:
         if args.json:
             args.json.write_text(json.dumps(by_threads, indent=1))
         _report(by_threads)
-        if "stages" in args.parts:
-            print(run_module(["benchmarks.stages", "pairs.json", *OURS], folder).output.read_text(), end="")
 
 
 if __name__ == "__main__":

@@ -33,8 +33,8 @@ def require_two_classes(task: Task) -> None:
 
 
 def _squashed(calibration: Calibration, logits: np.ndarray) -> np.ndarray:
-    calibrated = calibration.scale * logits[:, 0].astype(np.float64) + calibration.shift
-    return np.exp(-np.logaddexp(0.0, -calibrated))
+    against = np.multiply(logits[:, 0], -calibration.scale, dtype=np.float64) - calibration.shift
+    return np.exp(-np.logaddexp(0.0, against))
 
 
 def probabilities(task: Task, calibration: Calibration, logits: np.ndarray) -> np.ndarray:

@@ -23,7 +23,7 @@ from mgcnn.vocabulary.tokenizer import Tokenizer
 if TYPE_CHECKING:
     from mgcnn.nn.network import Network
 
-Scored = tuple[np.ndarray, np.ndarray]  # logits [pairs, outputs], and whether each pair had a text cut
+Scored = tuple[np.ndarray, np.ndarray]  # logits [pairs, outputs], and whether each text was cut [pairs, 2]
 
 _CHUNK_PAIRS = 8192  # bounds the memory that tokens take
 _LARGEST_PART, _SMALLEST_PART = 1024, 64  # the pairs of one call of the kernels
@@ -43,7 +43,7 @@ class Scorer:
         chunks = []
         for chunk in _chunks(pairs):
             logits, was_cut = self._score_chunk(chunk)
-            for row in was_cut.nonzero()[0]:
+            for row in set(was_cut.nonzero()[0].tolist()):
                 logits[row] = long_pair_logits(
                     self.model, chunk[row], lambda parts: self._score_chunk(parts)[0]
                 )
@@ -92,8 +92,8 @@ class Scorer:
         def run_kernels(part: list[Pair]) -> Scored:
             strings, numbers = _numbered(part)
             texts, was_cut = tokenizer.encode(strings)
-            was_cut = was_cut[numbers[:, 0]] | was_cut[numbers[:, 1]]
-            if len(strings) == numbers.size:
+            was_cut = was_cut.take(numbers)
+            if len(strings) == numbers.size or len(part) == 1:
                 return kernels.logits(texts, numbers), was_cut
             order = _recurring_texts_together(numbers)
             return kernels.logits(texts, numbers[order])[np.argsort(order)], was_cut
@@ -119,7 +119,7 @@ class Scorer:
 
         strings, numbers = _numbered(pairs)
         tokens = self.model.tokenizer.encode(strings)
-        return definition.logits(network, tokens, numbers), tokens.was_cut[numbers].any(axis=1)
+        return definition.logits(network, tokens, numbers), tokens.was_cut[numbers]
 
 
 def _joined(parts: Iterable[Scored]) -> Scored:

@@ -1,5 +1,6 @@
 """Arrays as the kernels want them."""
 
+import ctypes
 import math
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 SIMD_WIDTH = 8
 TILE = 8  # rows that `product` works on together
 _CACHE_LINE = 64  # bytes
+_BYTES = ctypes.c_char * 0
 
 
 def round_up(count: int) -> int:
@@ -14,10 +16,16 @@ def round_up(count: int) -> int:
     return (count + SIMD_WIDTH - 1) // SIMD_WIDTH * SIMD_WIDTH
 
 
+def address(array: np.ndarray) -> int:
+    """Of a contiguous array. NumPy's own way takes three times as long."""
+    assert array.flags.c_contiguous
+    return ctypes.addressof(_BYTES.from_buffer(array)) if array.flags.writeable else array.ctypes.data
+
+
 def empty(*shape: int) -> np.ndarray:
     """Uninitialised floats that start at a cache line."""
     memory = np.empty(4 * math.prod(shape) + _CACHE_LINE, np.uint8)
-    return np.ndarray(shape, np.float32, memory, -memory.ctypes.data % _CACHE_LINE)
+    return np.ndarray(shape, np.float32, memory, -address(memory) % _CACHE_LINE)
 
 
 def zeros(*shape: int) -> np.ndarray:

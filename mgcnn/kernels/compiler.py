@@ -12,7 +12,7 @@ from numba.extending import intrinsic
 
 from mgcnn.kernels.jit import OPTIONS, jit_enabled
 
-_C_LIBRARY = re.compile(r"llvm\..*|(log|log1p|sqrt)f?|mem(set|cpy|move)")
+_C_LIBRARY = re.compile(r"llvm\..*|(exp|log|log1p|sqrt)f?|mem(set|cpy|move)")
 
 
 @jit_enabled()
@@ -52,5 +52,7 @@ def _numba_type(value: Any) -> Any:
     if isinstance(value, np.ndarray):
         return types.Array(numba.from_dtype(value.dtype), value.ndim, "C")
     if isinstance(value, tuple):
-        return types.BaseTuple.from_types(list(map(_numba_type, value)), type(value))
+        return types.BaseTuple.from_types(
+            list(map(_numba_type, value)), type(value) if hasattr(value, "_fields") else tuple
+        )
     return types.float64 if isinstance(value, float) else types.int64

@@ -6,37 +6,50 @@ Numba compiles a kernel once, to an object file that later runs load by themselv
 import struct
 import threading
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from mgcnn.kernels.arrays import address
+
 _functions: dict[tuple[str, str], Callable[[bytes], None]] = {}
 _loading = threading.Lock()
+_ARRAYS = [struct.Struct(f"16x{3 + 2 * dimensions}q") for dimensions in range(5)]
+
+
+class Shared(tuple):
+    """A tuple that many calls pass, so it is laid out once. That takes longer than scoring one pair."""
+
+    @cached_property
+    def packed(self) -> tuple[str, bytes]:
+        return _pack(self)
 
 
 def call(kernel: str, *arguments: Any) -> None:
     """Run a routine, named from `mgcnn.kernels` on, on arrays, numbers and tuples of them."""
-    codes: list[str] = []
-    fields: list[float] = []
-    _flatten(arguments, codes, fields)
-    layout = "".join(codes)
-    with _loading:
-        if (kernel, layout) not in _functions:
+    layout, block = _pack(arguments)
+    if (kernel, layout) not in _functions:
+        with _loading:
             from mgcnn.kernels.loader import load_kernel
 
-            _functions[kernel, layout] = load_kernel(kernel, layout, arguments)
-    _functions[kernel, layout](struct.pack(layout, *fields))
+            if (kernel, layout) not in _functions:
+                _functions[kernel, layout] = load_kernel(kernel, layout, arguments)
+    _functions[kernel, layout](block)
 
 
-def _flatten(values: tuple, codes: list[str], fields: list[float]) -> None:
-    """As Numba lays a tuple out in memory."""
+def _pack(values: tuple) -> tuple[str, bytes]:
+    """Their types, and their bytes as Numba lays a tuple out in memory."""
+    layout, block = "", b""
     for value in values:
         if isinstance(value, np.ndarray):
-            assert value.flags.c_contiguous
-            codes.append(f"0{value.dtype.char}{5 + 2 * value.ndim}q")  # the type packs to nothing
-            fields += 0, 0, value.size, value.itemsize, value.ctypes.data, *value.shape, *value.strides
+            data = _ARRAYS[value.ndim].pack(
+                value.size, value.itemsize, address(value), *value.shape, *value.strides
+            )
+            kind = f"{value.dtype.char}{value.ndim}"
         elif isinstance(value, tuple):
-            _flatten(value, codes, fields)
+            kind, data = value.packed if isinstance(value, Shared) else _pack(value)
         else:
-            codes.append("d" if isinstance(value, float) else "q")
-            fields.append(value)
+            data = struct.pack(kind := "d" if isinstance(value, float) else "q", value)
+        layout, block = layout + kind, block + data
+    return layout, block

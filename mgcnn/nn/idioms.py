@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from mgcnn.vocabulary.idioms import LONGEST_IDIOM
+LONGEST_IDIOM = 3  # tokens
 
 
 class Idioms(nn.Module):

@@ -9,7 +9,7 @@ from itertools import chain, pairwise
 import numpy as np
 
 from mgcnn.data.pairs import Pairs
-from mgcnn.vocabulary.idioms import LONGEST_IDIOM
+from mgcnn.nn.idioms import LONGEST_IDIOM
 from mgcnn.vocabulary.tokenizer import Tokenizer
 
 Ids = tuple[int, ...]

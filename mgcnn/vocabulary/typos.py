@@ -9,8 +9,8 @@ from mgcnn.vocabulary.tokenizer import WORD_START, Tokenizer
 
 TYPO_SCALE = 8.0  # of the learned weight, so that it moves a logit as fast as a whole layer does
 # The first columns count letters by code point, so a to z each have their own. The last three hold hashes.
-_LETTERS, COLUMNS = 29, 32
-_EXACT, _FRAGMENT, _INITIAL = range(_LETTERS, COLUMNS)
+LETTERS, COLUMNS = 29, 32
+EXACT, FRAGMENT, INITIAL = range(LETTERS, COLUMNS)
 _LARGEST = 251  # a prime that fits in a byte
 
 
@@ -20,12 +20,12 @@ def letter_table(tokenizer: Tokenizer) -> np.ndarray:
     for row, token in enumerate(tokenizer.tokens()[1:], 1):
         letters = "".join(filter(str.isalnum, unicodedata.normalize("NFKD", token.casefold())))
         if not token or not all(map(str.islower, letters)):  # unknown, a byte, a number or a syllable
-            table[row, _EXACT] = 1 + row % _LARGEST
+            table[row, EXACT] = 1 + row % _LARGEST
         elif letters:
             for letter in letters[:_LARGEST]:
-                table[row, ord(letter) % _LETTERS] += 1
+                table[row, ord(letter) % LETTERS] += 1
             starts_word = token.startswith(WORD_START)
-            table[row, _INITIAL if starts_word else _FRAGMENT] = (
+            table[row, INITIAL if starts_word else FRAGMENT] = (
                 1 + (ord(letters[0]) if starts_word else row) % _LARGEST
             )
     return table
@@ -38,10 +38,10 @@ def differ_by_a_typo(difference: Any, equally_long: Any) -> Any:
     fragments or have lost a letter, so "Iran" and "Iraq" don't count, nor do words in another order. Neither
     do another number and a new first letter, as in "atypical". `equally_long` is of the texts' tokens.
     """
-    letters = difference[:, :_LETTERS]
+    letters = difference[:, :LETTERS]
     surplus = abs(letters.sum(1))
     # The left side is twice the larger of the two texts' counts of letters that the other lacks.
     one_slip = abs(letters).sum(1) + surplus <= 2
-    same_rest = (difference[:, _EXACT] == 0) & ((surplus == 0) | (difference[:, _INITIAL] == 0))
-    respelled = (difference[:, _FRAGMENT] != 0) | ((surplus == 1) & equally_long)
+    same_rest = (difference[:, EXACT] == 0) & ((surplus == 0) | (difference[:, INITIAL] == 0))
+    respelled = (difference[:, FRAGMENT] != 0) | ((surplus == 1) & equally_long)
     return one_slip & same_rest & respelled

@@ -67,11 +67,10 @@ def test_a_package_in_a_new_folder_finds_the_code_in_the_users_cache(compilation
 WITHOUT_JIT = """
 import numba, numpy as np
 from mgcnn.kernels import loader, native
-from mgcnn.kernels.layouts import PackedTexts
 
 loader._folders = lambda: []
-sums, texts = np.zeros((1, 9), np.float32), PackedTexts(np.arange(4), np.array([[0, 4]]))
-native.call("forward.words.add_up", sums, np.ones((4, 9), np.float32), texts)
+sums = np.zeros(36, np.float32)
+native.call("rows.add", sums, 0, np.ones(36, np.float32), 0, 36)
 print(sums.sum(), type(numba.njit(lambda: 0)).__name__)
 """
 

@@ -4,7 +4,6 @@ import numpy as np
 
 from mgcnn.kernels.jit import inlined, routine
 from mgcnn.kernels.layouts import PackedTexts, TokenVectors
-from mgcnn.kernels.rows import add
 from mgcnn.kernels.simd import prefetch
 
 AHEAD = 4  # tokens. The tables are larger than the cache, so their rows are asked for before they are needed.
@@ -26,11 +25,3 @@ def text_ids(texts: PackedTexts, number: int) -> np.ndarray:
 @inlined
 def token_vector(vectors: TokenVectors, token: int) -> np.ndarray:
     return vectors.tuned[token] if token < len(vectors.tuned) else vectors.start[token]
-
-
-@routine
-def add_up(out: np.ndarray, table: np.ndarray, texts: PackedTexts) -> None:
-    """Each text's row of `out` gains its tokens' rows of `table`."""
-    for text in range(len(out)):
-        for token in text_ids(texts, text):
-            add(out[text], 0, table[token], 0, table.shape[1])

@@ -1,6 +1,6 @@
 """The CPU's fast way to score: whole models as kernels, tested against their PyTorch definitions.
 
-NumPy lays out the weights for the passes in `forward`. `pieces` is the one kernel that only scoring needs.
+NumPy lays out the weights for the passes in `forward`. Only scoring needs `pieces` and `whole`.
 Nothing here imports torch, and Numba is imported only to compile.
 """
 
@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from mgcnn.kernels.scoring.alignment import AlignmentModel
-from mgcnn.kernels.scoring.idioms import IdiomModel
+from mgcnn.kernels.scoring.idioms import pack_idioms
+from mgcnn.kernels.scoring.model import PackedModel
 from mgcnn.kernels.scoring.paper import PaperModel
 from mgcnn.kernels.scoring.weights import NotCovered, Weights
-
-PackedModel = AlignmentModel | PaperModel | IdiomModel
 
 
 def pack_network(description: dict[str, Any], weights: dict[str, np.ndarray]) -> PackedModel | None:
@@ -21,7 +20,7 @@ def pack_network(description: dict[str, Any], weights: dict[str, np.ndarray]) ->
     for family in (AlignmentModel, PaperModel):
         try:
             if "idioms" in description:
-                return IdiomModel(family, description, Weights(weights))
+                return pack_idioms(family, description, Weights(weights))
             return family(description, Weights(weights))
         except NotCovered:
             continue

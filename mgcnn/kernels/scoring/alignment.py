@@ -5,72 +5,57 @@ from typing import Any
 
 import numpy as np
 
-from mgcnn.kernels import native
 from mgcnn.kernels.arrays import empty, pad_to_vectors, zeros
-from mgcnn.kernels.constants import COPY_LOGIT, KINDS, LONGEST_RUN, NEUTRAL_COSINE, OVERLAP_FEATURES
-from mgcnn.kernels.layouts import LEAST_WEIGHT, AlignmentMemory, AlignmentWeights, PackedTexts
-from mgcnn.kernels.scoring.association import Association
+from mgcnn.kernels.constants import KINDS, LONGEST_RUN, OVERLAP_FEATURES
+from mgcnn.kernels.layouts import LEAST_WEIGHT, AlignmentMemory, AlignmentWeights
+from mgcnn.kernels.scoring.association import NO_ASSOCIATION, pack_association
+from mgcnn.kernels.scoring.model import PackedModel
 from mgcnn.kernels.scoring.perceptron import Perceptron
 from mgcnn.kernels.scoring.weights import (
     Weights,
     network_settings,
+    require,
     settings,
 )
-from mgcnn.vocabulary.typos import COLUMNS, TYPO_SCALE, differ_by_a_typo
+from mgcnn.vocabulary.typos import COLUMNS, TYPO_SCALE
 
 _ROWS = 2048  # of a table that are worked on together, to need no second table
 
 
-class AlignmentModel:
+class AlignmentModel(PackedModel):
     """`PhraseSums`, `Cosine`, `AlignmentPooling` and `MLP`, and optionally `ExactMatch` and `Association`."""
 
     def __init__(self, description: dict[str, Any], weights: Weights) -> None:
         network = network_settings(description)
-        self.outputs, self._prior, self._copies_match = map(network.get, ("outputs", "prior", "copies_match"))
         self._model = model = _pack_alignment(network, weights)
-        self._symmetric, self._pooled = network["symmetric"], 2 * (model.hidden + model.levels) + 1
-        self._channels = [  # None stands for `ExactMatch`, whose features come with the pooling's
-            Association(channel, f"channels.{index}", weights, model.vectors, network["text"]["dim"])
-            if channel != {"class_path": "mgcnn.nn.ExactMatch", "init_args": {}}
-            else None
-            for index, channel in enumerate(network["channels"])
-        ]
-        side = self._pooled + sum(1 if channel else OVERLAP_FEATURES for channel in self._channels)
-        self._head = _pack_head(network, weights, 2 * side)
-        self._typos = None
+        pooled = 2 * (model.hidden + model.levels) + 1
+        # The kernel gives a side the pooling's features, those of `ExactMatch`, and that of `Association`.
+        self._side, self._association = pooled + OVERLAP_FEATURES + 1, NO_ASSOCIATION
+        parts = [range(pooled)]
+        for index, part in enumerate(network["channels"]):
+            if part == {"class_path": "mgcnn.nn.ExactMatch", "init_args": {}}:
+                parts.append(range(pooled, self._side - 1))
+            else:
+                name, dim = f"channels.{index}", network["text"]["dim"]
+                self._association = pack_association(part, name, weights, model.vectors, dim)
+                parts.append(range(self._side - 1, self._side))
+        require(len(set(parts)) == len(parts))
+        places = [side + place for part in parts for side in (0, self._side) for place in part]
+        self._head = _pack_head(network, weights, np.eye(2 * self._side, dtype=np.float32)[:, places])
+        typos = zeros(0, COLUMNS), 0.0
         if network["typos_match"]:
-            letters = weights.take("typos.letters", len(model.traits), COLUMNS)
-            self._typos = letters, TYPO_SCALE * weights.take("typos.weight", 1)
+            letters = np.ascontiguousarray(weights.take("typos.letters", len(model.traits), COLUMNS))
+            typos = letters, TYPO_SCALE * weights.take("typos.weight", 1).item()
         weights.require_all_taken()
+        rules = network["symmetric"], float(network["prior"]), *typos, network["copies_match"]
+        super().__init__(
+            "scoring.whole.recommended", (model, self._association, self._head, *rules), network["outputs"]
+        )
 
-    def logits(self, texts: PackedTexts, pairs: np.ndarray) -> np.ndarray:
-        """[pairs, outputs], for `pairs` [pairs, 2] of the texts' numbers."""
-        sides, wholes = empty(len(pairs), 2, self._pooled + OVERLAP_FEATURES), empty(len(pairs), 2)
-        memory = AlignmentMemory.allocate(self._model, texts.longest())
-        native.call("forward.alignment.compare", sides, wholes, self._model, texts, pairs, memory)
-        pooled, exact = sides[..., : self._pooled], sides[..., self._pooled :]
-        parts = [
-            pooled,
-            *(channel.features(texts, pairs) if channel else exact for channel in self._channels),
-        ]
-        rows = [(part[:, 0], part[:, 1]) for part in parts]
-        if self._symmetric:
-            rows = [((a + b) / 2, abs(a - b)) for a, b in rows]
-        features = self._head.inputs(len(pairs))
-        np.concatenate([row for both in rows for row in both], axis=1, out=features[: len(pairs)])
-        logits = self._head.apply(features, len(pairs))[:, : self.outputs]
-        if self._prior:
-            logits = logits + self._prior * (wholes[:, :1] - NEUTRAL_COSINE)
-        if self._typos:
-            (letters, bonus), counts = self._typos, zeros(len(texts.spans), COLUMNS)
-            native.call("forward.words.add_up", counts, letters, texts)
-            (a, b), lengths = pairs.T, np.diff(texts.spans)[:, 0]
-            logits = (
-                logits + bonus * differ_by_a_typo(counts[a] - counts[b], lengths[a] == lengths[b])[:, None]
-            )
-        if self._copies_match:
-            logits = COPY_LOGIT - (1 - wholes[:, 1:]) * np.logaddexp(0, COPY_LOGIT - logits)
-        return logits
+    def memory(self, pairs: int, texts: int, longest: int) -> tuple:
+        sides, *layers = self._head.memory(pairs)
+        parts = AlignmentMemory.allocate(self._model, longest), self._association[1].memory(texts)
+        return sides.reshape(-1, 2, self._side), empty(pairs, 2), *parts, tuple(layers), empty(COLUMNS)
 
 
 def _pack_alignment(network: dict[str, Any], weights: Weights) -> AlignmentWeights:
@@ -103,7 +88,9 @@ def _pack_alignment(network: dict[str, Any], weights: Weights) -> AlignmentWeigh
     return AlignmentWeights(vectors, *tables, levels, hidden, pooling["exact"])
 
 
-def _pack_head(network: dict[str, Any], weights: Weights, features: int) -> Perceptron:
+def _pack_head(network: dict[str, Any], weights: Weights, places: np.ndarray) -> Perceptron:
+    """`places` [the kernel's features, the head's] says which is which."""
+    features = places.shape[1]
     hidden, outputs = (
         settings(network["head"], "MLP", hidden=int, dropout=float)["hidden"],
         network["outputs"],
@@ -112,7 +99,7 @@ def _pack_head(network: dict[str, Any], weights: Weights, features: int) -> Perc
     outer, outer_bias = weights.linear("head.outer", hidden, outputs)
     # The linear path is two more hidden units an output, since x = relu(x) - relu(-x).
     direct, identity = weights.take("head.direct.weight", outputs, features).T, np.eye(outputs)
-    return Perceptron(
-        (np.hstack([inner, direct, -direct]), np.pad(inner_bias, (0, 2 * outputs))),
+    return Perceptron.of(
+        (places @ np.hstack([inner, direct, -direct]), np.pad(inner_bias, (0, 2 * outputs))),
         (np.vstack([outer, identity, -identity]), outer_bias),
     )

@@ -1,29 +1,32 @@
-"""`Idioms` as more rows of the token tables, so that no kernel needs to know of them."""
+"""`Idioms` as more rows of the token tables, so that the models' kernels need not know of them."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from mgcnn.kernels.layouts import PackedTexts
+from mgcnn.kernels import native
+from mgcnn.kernels.constants import LONGEST_IDIOM
+from mgcnn.kernels.scoring.model import PackedModel
 from mgcnn.kernels.scoring.weights import Weights, network_settings, require
-from mgcnn.vocabulary.idioms import LONGEST_IDIOM, IdiomFinder
 
 
-class IdiomModel:
+def pack_idioms(
+    family: Callable[..., PackedModel], description: dict[str, Any], weights: Weights
+) -> PackedModel:
     """A model of `family`, in which each token of each idiom has a row after those of the vocabulary."""
-
-    def __init__(self, family: Callable[..., Any], description: dict[str, Any], weights: Weights) -> None:
-        network = dict(description)
-        require(type(idioms := network.pop("idioms")) is int and idioms > 0)
-        text = network_settings(network)["text"]
-        size = text["vocab_size"]
-        tokens = weights.take("text.idioms.tokens", idioms, LONGEST_IDIOM).astype(np.int64)
-        require(tokens.min() >= 0 and tokens[:, 1:].all() and tokens.max() < size)
-        added = weights.take("text.idioms.vectors", idioms, text["dim"]).repeat(LONGEST_IDIOM, axis=0)
-        weights.copy_tokens(text, tokens.ravel(), added)
-        self._model = family(network | {"text": text | {"vocab_size": size + tokens.size}}, weights)
-        self._finder = IdiomFinder(tokens, size)
-
-    def logits(self, texts: PackedTexts, pairs: np.ndarray) -> np.ndarray:
-        return self._model.logits(texts._replace(ids=self._finder.mark(*texts)), pairs)
+    network = dict(description)
+    require(type(idioms := network.pop("idioms")) is int and idioms > 0)
+    text = network_settings(network)["text"]
+    size = text["vocab_size"]
+    tokens = weights.take("text.idioms.tokens", idioms, LONGEST_IDIOM).astype(np.int64)
+    require(tokens.min() >= 0 and tokens[:, 1:].all() and tokens.max() < size)
+    added = weights.take("text.idioms.vectors", idioms, text["dim"]).repeat(LONGEST_IDIOM, axis=0)
+    weights.copy_tokens(text, tokens.ravel(), added)
+    model = family(network | {"text": text | {"vocab_size": size + tokens.size}}, weights)
+    keys, can_end = (
+        tokens @ size ** np.arange(LONGEST_IDIOM)[::-1],
+        np.bincount(tokens[:, -1], minlength=size),
+    )
+    model.idioms = native.Shared((keys, can_end.clip(0, 1)))
+    return model

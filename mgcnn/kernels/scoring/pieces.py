@@ -46,14 +46,13 @@ def encode(
     ids: np.ndarray,
     spans: np.ndarray,
     was_cut: np.ndarray,
-    pieces: Pieces,
     characters: np.ndarray,
     ends: np.ndarray,
     limit: int,
-    lattice: Lattice,
+    shared: tuple[Pieces, Lattice],
 ) -> None:
     """A text that is left to SentencePiece gets a span from -1. `ids[0]` is the padding of empty texts."""
-    used = 1
+    used, (pieces, lattice) = 1, shared
     for text in range(len(ends)):
         start = ends[text - 1] if text else 0
         count = _encode_text(ids[used:], pieces, characters[start : ends[text]], limit, lattice)

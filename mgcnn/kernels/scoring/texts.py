@@ -1,6 +1,8 @@
 """The quick way from strings to tokens."""
 
+import threading
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +47,10 @@ class QuickTokenizer:
         if np.count_nonzero(spelled == ord(WORD_START)) > starts_word.sum():  # a piece spans two words
             characters[:, 0] = OTHER
         hashes, ids = np.zeros(slots, np.uint64), np.zeros(slots, np.int32)
-        self._pieces = Pieces(characters, hashes, ids, scores, float(sum(best)) + 0.1)
+        self._pieces, self._thread = (
+            Pieces(characters, hashes, ids, scores, float(sum(best)) + 0.1),
+            threading.local(),
+        )
         native.call("scoring.pieces.fill_table", self._pieces, spelled, ends)
 
     def encode(self, texts: Sequence[str]) -> tuple[PackedTexts, np.ndarray]:
@@ -54,14 +59,16 @@ class QuickTokenizer:
         limit = min(self._tokenizer.max_tokens, 2 * len(characters))
         ids = np.zeros(min(2 * len(characters), limit * len(texts)) + LONGEST_WORD + 1, np.int32)
         spans, was_cut = np.empty((len(texts), 2), np.int64), np.zeros(len(texts), np.uint8)
-        kinds = np.uint32, np.float32, np.int64, np.int32
-        lattice = Lattice(*(np.empty(LONGEST_WORD + 1, kind) for kind in kinds))
+        if not hasattr(self._thread, "shared"):
+            kinds = np.uint32, np.float32, np.int64, np.int32
+            lattice = Lattice(*(np.empty(LONGEST_WORD + 1, kind) for kind in kinds))
+            self._thread.shared = native.Shared((self._pieces, lattice))
         native.call(
-            "scoring.pieces.encode", ids, spans, was_cut, self._pieces, characters, ends, limit, lattice
+            "scoring.pieces.encode", ids, spans, was_cut, characters, ends, limit, self._thread.shared
         )
 
-        if len(left := np.flatnonzero(spans[:, 0] < 0)):
-            tokens = self._tokenizer.encode([texts[row] for row in left.tolist()])
+        if left := [row for row, start in enumerate(spans[:, 0].tolist()) if start < 0]:
+            tokens = self._tokenizer.encode([texts[row] for row in left])
             bounds = len(ids) + np.stack([tokens.offsets[:-1], tokens.offsets[1:]], axis=1)
             spans[left], was_cut[left] = np.where(tokens.lengths[:, None], bounds, (0, 1)), tokens.was_cut
             ids = np.concatenate([ids, tokens.ids])
@@ -70,7 +77,7 @@ class QuickTokenizer:
 
 def _code_points(texts: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """All the texts' characters, and where each text ends."""
-    ends = np.fromiter(map(len, texts), np.int64, len(texts)).cumsum()
+    ends = np.fromiter(accumulate(map(len, texts)), np.int64, len(texts))
     return np.frombuffer("".join(texts).encode("utf-32-le"), "<u4"), ends
 
 
