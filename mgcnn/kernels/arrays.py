@@ -19,7 +19,7 @@ def round_up(count: int) -> int:
 def address(array: np.ndarray) -> int:
     """Of a contiguous array. NumPy's own way takes three times as long."""
     assert array.flags.c_contiguous
-    return ctypes.addressof(_BYTES.from_buffer(array)) if array.flags.writeable else array.ctypes.data
+    return ctypes.addressof(_BYTES.from_buffer(array.data)) if array.flags.writeable else array.ctypes.data
 
 
 def empty(*shape: int) -> np.ndarray:

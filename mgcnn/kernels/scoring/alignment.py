@@ -11,12 +11,7 @@ from mgcnn.kernels.layouts import LEAST_WEIGHT, AlignmentMemory, AlignmentWeight
 from mgcnn.kernels.scoring.association import NO_ASSOCIATION, pack_association
 from mgcnn.kernels.scoring.model import PackedModel
 from mgcnn.kernels.scoring.perceptron import Perceptron
-from mgcnn.kernels.scoring.weights import (
-    Weights,
-    network_settings,
-    require,
-    settings,
-)
+from mgcnn.kernels.scoring.weights import Weights, network_settings, require, settings
 from mgcnn.vocabulary.typos import COLUMNS, TYPO_SCALE
 
 _ROWS = 2048  # of a table that are worked on together, to need no second table
@@ -90,11 +85,8 @@ def _pack_alignment(network: dict[str, Any], weights: Weights) -> AlignmentWeigh
 
 def _pack_head(network: dict[str, Any], weights: Weights, places: np.ndarray) -> Perceptron:
     """`places` [the kernel's features, the head's] says which is which."""
-    features = places.shape[1]
-    hidden, outputs = (
-        settings(network["head"], "MLP", hidden=int, dropout=float)["hidden"],
-        network["outputs"],
-    )
+    features, outputs = places.shape[1], network["outputs"]
+    hidden = settings(network["head"], "MLP", hidden=int, dropout=float)["hidden"]
     inner, inner_bias = weights.linear("head.inner", features, hidden)
     outer, outer_bias = weights.linear("head.outer", hidden, outputs)
     # The linear path is two more hidden units an output, since x = relu(x) - relu(-x).

@@ -24,9 +24,7 @@ def pack_idioms(
     added = weights.take("text.idioms.vectors", idioms, text["dim"]).repeat(LONGEST_IDIOM, axis=0)
     weights.copy_tokens(text, tokens.ravel(), added)
     model = family(network | {"text": text | {"vocab_size": size + tokens.size}}, weights)
-    keys, can_end = (
-        tokens @ size ** np.arange(LONGEST_IDIOM)[::-1],
-        np.bincount(tokens[:, -1], minlength=size),
-    )
-    model.idioms = native.Shared((keys, can_end.clip(0, 1)))
+    keys = tokens @ size ** np.arange(LONGEST_IDIOM)[::-1]
+    can_end = np.bincount(tokens[:, -1], minlength=size).clip(0, 1)
+    model.idioms = native.Shared((keys, can_end))
     return model

@@ -8,13 +8,7 @@ from mgcnn.kernels import layouts
 from mgcnn.kernels.arrays import SIMD_WIDTH, TILE, empty, pad_to_vectors, zeros
 from mgcnn.kernels.scoring.model import PackedModel
 from mgcnn.kernels.scoring.perceptron import Perceptron
-from mgcnn.kernels.scoring.weights import (
-    Weights,
-    is_part,
-    network_settings,
-    require,
-    settings,
-)
+from mgcnn.kernels.scoring.weights import Weights, is_part, network_settings, require, settings
 
 
 class PaperModel(PackedModel):
@@ -44,11 +38,8 @@ class PaperModel(PackedModel):
         super().__init__("scoring.whole.papers", model, network["outputs"])
 
     def memory(self, pairs: int, texts: int, longest: int) -> tuple:
-        (blocks, dim), size, count = (
-            self._encoder.biases.shape,
-            self._match.size,
-            pairs * (1 + self._symmetric),
-        )
+        blocks, dim = self._encoder.biases.shape
+        size, count = self._match.size, pairs * (1 + self._symmetric)
         encoder = layouts.GpcnnMemory.allocate(self._encoder, longest)
         matrix = layouts.MatrixMemory.allocate((blocks + 1) * len(encoder.positions) + TILE, dim)
         # Only gradients need the sources, counts and cells.

@@ -47,10 +47,8 @@ class QuickTokenizer:
         if np.count_nonzero(spelled == ord(WORD_START)) > starts_word.sum():  # a piece spans two words
             characters[:, 0] = OTHER
         hashes, ids = np.zeros(slots, np.uint64), np.zeros(slots, np.int32)
-        self._pieces, self._thread = (
-            Pieces(characters, hashes, ids, scores, float(sum(best)) + 0.1),
-            threading.local(),
-        )
+        self._pieces = Pieces(characters, hashes, ids, scores, float(sum(best)) + 0.1)
+        self._thread = threading.local()
         native.call("scoring.pieces.fill_table", self._pieces, spelled, ends)
 
     def encode(self, texts: Sequence[str]) -> tuple[PackedTexts, np.ndarray]:

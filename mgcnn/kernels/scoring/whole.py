@@ -33,16 +33,14 @@ def recommended(
     for pair in range(len(pairs)):
         added = prior * (wholes[pair, 0] - NEUTRAL_COSINE)
         if len(letters):
-            added += typo_bonus * _is_typo(
-                text_ids(texts, pairs[pair, 0]), text_ids(texts, pairs[pair, 1]), letters, counts
-            )
+            first, second = text_ids(texts, pairs[pair, 0]), text_ids(texts, pairs[pair, 1])
+            added += typo_bonus * _is_typo(first, second, letters, counts)
         for k in range(logits.shape[1]):
             logits[pair, k] = logit = layers[1][pair, k] + added
             if copies_match:
                 gap = COPY_LOGIT - logit
-                logits[pair, k] = COPY_LOGIT - (1 - wholes[pair, 1]) * (
-                    max(gap, 0) + math.log1p(math.exp(-abs(gap)))
-                )
+                softplus = max(gap, 0) + math.log1p(math.exp(-abs(gap)))
+                logits[pair, k] = COPY_LOGIT - (1 - wholes[pair, 1]) * softplus
 
 
 @routine
@@ -58,11 +56,9 @@ def _associate(
             cues, responses = memory[2][pairs[pair, side]], memory[2][pairs[pair, 1 - side], size:]
             both, first, second = 0.0, TINY_SQUARE, TINY_SQUARE
             for k in range(size):
-                both, first, second = (
-                    both + cues[k] * responses[k],
-                    first + cues[k] ** 2,
-                    second + responses[k] ** 2,
-                )
+                both += cues[k] * responses[k]
+                first += cues[k] ** 2
+                second += responses[k] ** 2
             sides[pair, side, -1] = FEATURE_SCALE * both / math.sqrt(first * second)
 
 
@@ -78,11 +74,8 @@ def _is_typo(a: np.ndarray, b: np.ndarray, letters: np.ndarray, counts: np.ndarr
     for k in range(LETTERS):
         net, gross = net + counts[k], gross + abs(counts[k])
     same_rest = counts[EXACT] == 0 and (net == 0 or counts[INITIAL] == 0)
-    return (
-        gross + abs(net) <= 2
-        and same_rest
-        and (counts[FRAGMENT] != 0 or (abs(net) == 1 and len(a) == len(b)))
-    )
+    misspelled = counts[FRAGMENT] != 0 or (abs(net) == 1 and len(a) == len(b))
+    return gross + abs(net) <= 2 and same_rest and misspelled
 
 
 @routine
@@ -98,9 +91,8 @@ def papers(logits: np.ndarray, model: tuple, texts: PackedTexts, pairs: np.ndarr
                 math.exp(raw / beta_or_bias) if match.gaussian else 1 / (1 + math.exp(-raw - beta_or_bias))
             )
             if symmetric:  # the other order has the same cells in other places
-                pooled[count + pair, cell % size * size + cell // size if match.grid else cell ^ 1] = pooled[
-                    pair, cell
-                ]
+                mirrored = cell % size * size + cell // size if match.grid else cell ^ 1
+                pooled[count + pair, mirrored] = pooled[pair, cell]
     for block in range(len(blocks)):
         mfcnn.apply(maps[block + 1], blocks[block], maps[block], padded[block], sums[block])
     _perceptron(head, layers, len(pooled))
