@@ -34,16 +34,16 @@ def product(
     may overlap, so a convolution needs no copy. Both buffers must have room for whole tiles of rows.
     """
     runs, depth, columns = shape
-    paired = columns - columns % (2 * SIMD_WIDTH)
-    for column in range(0, paired, 2 * SIMD_WIDTH):
+    for column in range(0, columns, 2 * SIMD_WIDTH):
+        gap = min(SIMD_WIDTH, columns - column - SIMD_WIDTH)  # an odd vector at the end pairs with itself
         for row in range(0, rows, TILE // 2):
             s0 = s1 = s2 = s3 = load(bias, column)
-            t0 = t1 = t2 = t3 = load(bias, column + SIMD_WIDTH)
+            t0 = t1 = t2 = t3 = load(bias, column + gap)
             for run in range(runs):
                 at = row * stride + run * jump
                 for k in range(depth):
                     place = (run * depth + k) * columns + column
-                    first, second = load(right, place), load(right, place + SIMD_WIDTH)
+                    first, second = load(right, place), load(right, place + gap)
                     x = spread(left, at + k)
                     s0, t0 = multiply_add(x, first, s0), multiply_add(x, second, t0)
                     x = spread(left, at + k + stride)
@@ -54,24 +54,7 @@ def product(
                     s3, t3 = multiply_add(x, first, s3), multiply_add(x, second, t3)
             for line, (s, t) in enumerate(((s0, t0), (s1, t1), (s2, t2), (s3, t3))):
                 store(out, (row + line) * columns + column, s)
-                store(out, (row + line) * columns + column + SIMD_WIDTH, t)
-    for column in range(paired, columns, SIMD_WIDTH):
-        for row in range(0, rows, TILE):
-            s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = load(bias, column)
-            for run in range(runs):
-                at = row * stride + run * jump
-                for k in range(depth):
-                    weights = load(right, (run * depth + k) * columns + column)
-                    s0 = multiply_add(spread(left, at + k), weights, s0)
-                    s1 = multiply_add(spread(left, at + k + stride), weights, s1)
-                    s2 = multiply_add(spread(left, at + k + 2 * stride), weights, s2)
-                    s3 = multiply_add(spread(left, at + k + 3 * stride), weights, s3)
-                    s4 = multiply_add(spread(left, at + k + 4 * stride), weights, s4)
-                    s5 = multiply_add(spread(left, at + k + 5 * stride), weights, s5)
-                    s6 = multiply_add(spread(left, at + k + 6 * stride), weights, s6)
-                    s7 = multiply_add(spread(left, at + k + 7 * stride), weights, s7)
-            for line, sums in enumerate((s0, s1, s2, s3, s4, s5, s6, s7)):
-                store(out, (row + line) * columns + column, sums)
+                store(out, (row + line) * columns + column + gap, t)
 
 
 @routine

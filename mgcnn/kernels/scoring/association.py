@@ -10,7 +10,7 @@ from mgcnn.kernels.layouts import TokenVectors
 from mgcnn.kernels.scoring.perceptron import Perceptron
 from mgcnn.kernels.scoring.weights import Weights, settings
 
-NO_ASSOCIATION = zeros(0, 0), Perceptron.of(*[(zeros(1, 1), zeros(1))] * 2), 0
+NO_ASSOCIATION = zeros(0, 0), Perceptron.of((zeros(1, 1), zeros(1)), (zeros(1, 1), zeros(1))), 0
 
 
 def pack_association(
