@@ -111,6 +111,7 @@ def test_k_max_keeps_the_earlier_of_equal_values():
 
 def test_the_constants_are_those_of_the_definitions():
     defined = vars(association) | vars(embedding) | vars(exact) | vars(match) | vars(network)
+    defined["LONGEST_IDIOM"] = nn.idioms.LONGEST_IDIOM
     defined["OVERLAP_FEATURES"] = nn.ExactMatch().build(8)
     repeated = {name: value for name, value in vars(constants).items() if name.isupper()}
     assert repeated == {name: defined[name] for name in repeated}

@@ -122,7 +122,11 @@ def mark_idioms(marked: np.ndarray, idioms: tuple, texts: PackedTexts) -> None:
             key = np.int64(texts.ids[end])
             for back in range(1, min(LONGEST_IDIOM, end - texts.spans[text, 0] + 1) * can_end[key]):
                 key += texts.ids[end - back] * len(can_end) ** back
-                if keys[idiom := np.searchsorted(keys, key, side="right") - 1] == key:
+                idiom, end_of_range = 0, len(keys)
+                while end_of_range - idiom > 1:  # np.searchsorted needs Numba's runtime
+                    middle = (idiom + end_of_range) // 2
+                    idiom, end_of_range = (middle, end_of_range) if keys[middle] <= key else (idiom, middle)
+                if keys[idiom] == key:
                     for step in range(back + 1):
                         cell = len(can_end) + LONGEST_IDIOM * (idiom + 1) - 1 - step
                         marked[end - step] = max(marked[end - step], cell)

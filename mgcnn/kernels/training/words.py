@@ -27,8 +27,6 @@ def distinct_tokens(sides: Sequence[Texts], text: TextEncoder, shared: bool = Tr
     else:
         ids, rows = np.unique(ids, return_inverse=True)
         vectors = text.word_vectors(torch.from_numpy(ids))
-    by_side = []
-    for side in sides:
-        by_side.append(rows[: side.ids.numel()].reshape(side.ids.shape))
-        rows = rows[side.ids.numel() :]
+    parts = np.split(rows, np.cumsum([side.ids.numel() for side in sides[:-1]], dtype=int))
+    by_side = [part.reshape(side.ids.shape) for part, side in zip(parts, sides, strict=True)]
     return DistinctTokens(torch.from_numpy(ids), vectors, by_side)
