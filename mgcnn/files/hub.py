@@ -7,13 +7,12 @@ from typing import Any
 from mgcnn.errors import InputError
 from mgcnn.files.display import printable
 
-_PREFIX = "hf:"
 # A split may hold a slice, and so a colon: train[:1000].
 _SOURCE = re.compile(r"hf:(?P<name>[\w./-]+)(?:(?::(?P<config>[\w.-]+))?:(?P<split>[\w.+-]+(?:\[.*\])?))?")
 
 
 def is_hub_source(source: object) -> bool:
-    return isinstance(source, str) and source.startswith(_PREFIX)
+    return isinstance(source, str) and source.startswith("hf:")
 
 
 def parse_hub_source(source: str) -> tuple[str, str | None, str]:

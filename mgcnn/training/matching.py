@@ -21,6 +21,7 @@ from mgcnn.nn.granularities import Granularities
 from mgcnn.nn.network import Network
 from mgcnn.task import Task
 from mgcnn.training.base import TextModule
+from mgcnn.training.compat import attached_trainer
 from mgcnn.training.losses import RankingLoss, best_candidates, in_batch_losses, pair_losses, split_losses
 from mgcnn.training.settings import as_part, at_least
 from mgcnn.training.start import Start, rewordings
@@ -134,6 +135,11 @@ class MatchingModule(TextModule):
 
     def measure(self, pairs: Pairs, values: Tensor) -> dict[str, float]:
         task, logits, targets = self.task, values.numpy(), self.task.targets(pairs)
+        on_its_own = (trainer := attached_trainer(self)) and trainer.state.fn in ("validate", "test")
+        if on_its_own and self.tokenizer.encode([*pairs.text_a, *pairs.text_b]).cut:
+            matcher = self.to_matcher()  # it reads long texts whole, where a batch has them cut
+            matcher.calibration = self.calibration or Calibration()
+            logits[:] = matcher.logits(zip(pairs.text_a, pairs.text_b, strict=True))
         loss = split_losses(values, pairs, task, self.hparams.ranking_loss).mean()
         calibration = self.calibration or calibrate(task, logits, targets)
         return {"loss": float(loss), **metrics.measure(task, calibration, logits, targets, pairs.group_ids())}

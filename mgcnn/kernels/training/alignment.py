@@ -173,11 +173,8 @@ def _judge_backwards(
 ) -> None:
     """Through the weighted sum and the maximum of the judgements, whose gradients are the two rows given."""
     length, (_, window, padded), judged = len(ids), model.judge.shape, memory.judged
-    largest, of_largest, of_token = (
-        memory.lines[padded:],
-        memory.lines[2 * padded :],
-        memory.lines[3 * padded :],
-    )
+    largest, of_largest = memory.lines[padded:], memory.lines[2 * padded :]
+    of_token = memory.lines[3 * padded :]
     width, scale = window // 3, np.float32(1 / math.sqrt(length))
     for lane in range(0, padded, SIMD_WIDTH):
         ties = splat(0.0)  # equal maxima share the gradient
