@@ -9,7 +9,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 
 import numpy as np
 
@@ -50,6 +50,7 @@ class UnknownScripts:
     def __init__(self, known: Sequence[str], tokenizer: Tokenizer) -> None:
         self._known, self._tokenizer = frozenset(known), tokenizer
         self._weights: dict[str, int] = {}
+        self._is_plain = str.isascii if "LATIN" in known else str.isspace
 
     def ceilings(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
         """The highest log odds of a match that each pair's characters bear out. Most pairs have infinity.
@@ -58,12 +59,14 @@ class UnknownScripts:
         a stray emoji may reach, to about 0 at a half, and to -9 where nothing is shared.
         """
         ceilings = np.full(len(pairs), np.inf)
-        text = "".join(chain.from_iterable(pairs))
-        if "LATIN" in self._known and text.isascii():
+        text = "".join(filterfalse(self._is_plain, chain.from_iterable(pairs)))
+        if not text:
             return ceilings
         codes = np.flatnonzero(np.bincount(np.frombuffer(text.encode("utf-32-le", "replace"), "<u4")))
         unknown = {each for each in map(chr, codes.tolist()) if any(map(self._weight, _folded(each)))}
         for row, (a, b) in enumerate(pairs if unknown else ()):
+            if self._is_plain(a) and self._is_plain(b):
+                continue
             if not unknown.isdisjoint(a + b) and (share := self._unmatched_share(a, b)):
                 ceilings[row] = 4 * math.log((1.1 - share) / share)
         return ceilings
