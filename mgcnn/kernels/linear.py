@@ -34,27 +34,32 @@ def product(
     may overlap, so a convolution needs no copy. Both buffers must have room for whole tiles of rows.
     """
     runs, depth, columns = shape
-    for column in range(0, columns, 2 * SIMD_WIDTH):
-        gap = min(SIMD_WIDTH, columns - column - SIMD_WIDTH)  # an odd vector at the end pairs with itself
-        for row in range(0, rows, TILE // 2):
+
+    def strip(column: int, across: int, down: int) -> None:
+        """Two sets of four sums stay in registers. The second lies `across` or `down` from the first."""
+        for row in range(0, rows, TILE // 2 + down):
             s0 = s1 = s2 = s3 = load(bias, column)
-            t0 = t1 = t2 = t3 = load(bias, column + gap)
+            t0 = t1 = t2 = t3 = load(bias, column + across)
             for run in range(runs):
-                at = row * stride + run * jump
                 for k in range(depth):
-                    place = (run * depth + k) * columns + column
-                    first, second = load(right, place), load(right, place + gap)
-                    x = spread(left, at + k)
-                    s0, t0 = multiply_add(x, first, s0), multiply_add(x, second, t0)
-                    x = spread(left, at + k + stride)
-                    s1, t1 = multiply_add(x, first, s1), multiply_add(x, second, t1)
-                    x = spread(left, at + k + 2 * stride)
-                    s2, t2 = multiply_add(x, first, s2), multiply_add(x, second, t2)
-                    x = spread(left, at + k + 3 * stride)
-                    s3, t3 = multiply_add(x, first, s3), multiply_add(x, second, t3)
+                    at, place = row * stride + run * jump + k, (run * depth + k) * columns + column
+                    first, second = load(right, place), load(right, place + across)
+                    s0 = multiply_add(spread(left, at), first, s0)
+                    t0 = multiply_add(spread(left, at + down * stride), second, t0)
+                    s1 = multiply_add(spread(left, at + stride), first, s1)
+                    t1 = multiply_add(spread(left, at + (down + 1) * stride), second, t1)
+                    s2 = multiply_add(spread(left, at + 2 * stride), first, s2)
+                    t2 = multiply_add(spread(left, at + (down + 2) * stride), second, t2)
+                    s3 = multiply_add(spread(left, at + 3 * stride), first, s3)
+                    t3 = multiply_add(spread(left, at + (down + 3) * stride), second, t3)
             for line, (s, t) in enumerate(((s0, t0), (s1, t1), (s2, t2), (s3, t3))):
                 store(out, (row + line) * columns + column, s)
-                store(out, (row + line) * columns + column + gap, t)
+                store(out, (row + line + down) * columns + column + across, t)
+
+    for column in range(0, columns - SIMD_WIDTH, 2 * SIMD_WIDTH):
+        strip(column, SIMD_WIDTH, 0)
+    if columns % (2 * SIMD_WIDTH):
+        strip(columns - SIMD_WIDTH, 0, TILE // 2)
 
 
 @routine

@@ -1,6 +1,7 @@
 """Kernels for the steps that PyTorch does slowly on a CPU at these sizes, with their gradients."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -18,8 +19,8 @@ _KERNELS: dict[Callable[..., Any], Callable[..., Any]] = {
     network.encode: operators.encode,
     network.encode_pairs: operators.encode_pairs,
     network.pool_matches: operators.pool_matches,
-    pooling.grid_pool_matches: operators.grid_pool_matches,
-    pooling.phrase_pool_matches: operators.phrase_pool_matches,
+    pooling.grid_pool_matches: partial(operators.select_matches, grid=True),
+    pooling.phrase_pool_matches: partial(operators.select_matches, grid=False),
     pool_features: operators.pool_features,
     overlaps: operators.overlaps,
     heads.convolve_and_pool: operators.convolve_and_pool,

@@ -3,6 +3,7 @@
 Kernels check no bounds, so shapes that don't fit are left to the definition.
 """
 
+from collections.abc import Sequence
 from typing import TypeGuard, TypeVar
 
 import numpy as np
@@ -38,12 +39,11 @@ def encode(texts: Texts, text: TextEncoder) -> Phrases:
     return gpcnn.encode([texts], text)[0] if _is(text.encoder, nn.GPCNN) else NotImplemented
 
 
-def encode_pairs(a: Texts, b: Texts, text: TextEncoder) -> tuple[Phrases, Phrases]:
+def encode_pairs(a: Texts, b: Texts, text: TextEncoder) -> Sequence[Phrases]:
     if not _is(text, TextEncoder):
         return NotImplemented
     if _is(text.encoder, nn.GPCNN):
-        first, second = gpcnn.encode([a, b], text)
-        return first, second
+        return gpcnn.encode([a, b], text)
     return lazy_phrases(a, b, text) if _is(text.encoder, nn.PhraseSums) else NotImplemented
 
 
@@ -72,12 +72,13 @@ def pool_features(a: Phrases, b: Phrases, detect: WordFunction) -> tuple[Tensor,
     return PoolFeatures.apply(detect(words), texts).split([len(a.ids), len(b.ids)])
 
 
-def grid_pool_matches(matrix: MatchMatrix, row_mask: Tensor, column_mask: Tensor, size: int) -> Tensor:
-    return _select(matrix, row_mask, column_mask, size, grid=True)
-
-
-def phrase_pool_matches(matrix: MatchMatrix, row_mask: Tensor, column_mask: Tensor, size: int) -> Tensor:
-    return _select(matrix, row_mask, column_mask, size, grid=False)
+def select_matches(matrix: MatchMatrix, rows: Tensor, columns: Tensor, size: int, grid: bool) -> Tensor:
+    """Stands in for grid pooling and for phrase pooling. `rows` and `columns` are the masks."""
+    left, right, features = matrix.left, matrix.right, matrix.left.shape[-1]
+    fitting = (*rows.shape, features), (*columns.shape, features), len(rows)
+    if (left.shape, right.shape, len(columns)) != fitting:
+        return NotImplemented
+    return matrix.squash(SelectCells.apply(left, right, (rows, columns), grid, size, False))
 
 
 def overlaps(a: Phrases, b: Phrases) -> Tensor:
@@ -94,12 +95,3 @@ def convolve_and_pool(maps: Tensor, convolution: torch.nn.Conv2d, pool: int) -> 
 def _is(part: torch.nn.Module, kind: type[Module]) -> TypeGuard[Module]:
     """Whether its `forward` can be skipped: a subclass may compute something else, and a hook must run."""
     return type(part) is kind and not (part._forward_hooks or part._forward_pre_hooks)
-
-
-def _select(matrix: MatchMatrix, row_mask: Tensor, column_mask: Tensor, size: int, grid: bool) -> Tensor:
-    left, right, (pairs, rows), columns = matrix.left, matrix.right, row_mask.shape, column_mask.shape[1]
-    features = left.shape[-1]
-    fitting = (pairs, rows, features), (pairs, columns, features), pairs
-    if (left.shape, right.shape, len(column_mask)) != fitting:
-        return NotImplemented
-    return matrix.squash(SelectCells.apply(left, right, (row_mask, column_mask), grid, size, False))
