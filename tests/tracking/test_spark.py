@@ -53,4 +53,4 @@ def test_spark_links_each_partition_as_the_whole_table_was(spark):
     found = sorted(frame.withColumn("link", partner(*right[0])).select("id", "link.*").collect())
 
     assert [(row.left, row.id, row.probability) for row in found if row.left >= 0] == links.pairs
-    assert len(links.pairs) == 20
+    assert [row.left for row in found[:20]] == list(range(20, 40))
