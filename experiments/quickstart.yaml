@@ -9,6 +9,7 @@ model:
     vocab_size: 2000
     encoder:
       class_path: mgcnn.nn.PhraseSums
+      init_args: {longest: 5}  # a vocabulary from so little text cuts words into many tokens
     match:
       class_path: mgcnn.nn.Cosine
     pooling:
@@ -24,6 +25,8 @@ model:
     embedding_lr: 5.0e-4
     weight_decay: 0.05
     average: 1.0
+    phrase_pull: 10.0
+    idioms: true
 data:
   class_path: mgcnn.datamodules.Quickstart
   init_args:

@@ -3,12 +3,13 @@
 import csv
 import json
 import re
+import shlex
 import sys
 from pathlib import Path
 
 import pytest
 
-from mgcnn import Matcher
+from mgcnn import Matcher, fit
 
 ROOT = Path(__file__).parents[2]
 
@@ -43,3 +44,10 @@ def test_the_notebook_runs_from_a_dataframe_to_a_saved_model(monkeypatch):
     assert "Warning" not in json.dumps(fitting.outputs)
     metrics = Matcher.load("model").metrics
     assert metrics["test_accuracy"] > metrics["test_overlap_accuracy"] + 0.1
+
+
+def test_the_quickstart_explains_its_pair_as_a_reader_would():
+    command = re.search(r"(?s)mgcnn explain model/ (.+?)\n\n", (ROOT / "scripts/quickstart").read_text())[1]
+    found = fit("quickstart").explain(*shlex.split(command.replace("\\\n", "")))
+    assert found.label == 1 and found.unmatched_a == found.unmatched_b == []
+    assert ("called off", "cancelled") in [match[:2] for match in found.matches]
