@@ -21,7 +21,7 @@ _NEGATIONS = frozenset(
     ]
     + listing("unable nicht kein keine keinen nie pas jamais nunca nao niet geen не нет 不 没 未")
 )
-_NEGATIVE_PREFIX = re.compile("un|in|im|il|ir|dis|non|de")
+_NEGATED = re.compile("(?:un|in|im|il|ir|dis|non|de)(.{4,})")
 _AS_DIGITS = {word: digits for digits, word in SPELLED.items() if word != "one"}  # which is also a pronoun
 _RIVALS = {(a, b) for words in OPPOSITES + SERIES for a in words for b in words if a != b}
 _SYMMETRIC = frozenset(listing("and or nor & vs versus with und oder et ou y o e 和 与"))
@@ -29,7 +29,7 @@ _ARTICLES = frozenset(listing("a an the my our your"))
 _SOURCES, _GOALS = {"from"}, {"to", "into", "onto"}
 _FROM_TO = re.compile(r"\bfrom ((?:\S+ ){1,6}?)(?:in|on)?to\b")
 _NUMBER = re.compile(r"(?:(?<!\w)[-.]{1,2})?\d+(?:[.,/:]\d+)*")
-_CODE = re.compile(r".*[\d#+*].*")
+_CODE = re.compile(r"[\d#+*]")
 _LONGEST_COMPARED = 300  # words that differ
 
 
@@ -44,40 +44,50 @@ class Changes(NamedTuple):
 def changes(text_a: str, text_b: str, is_word: Callable[[str], bool]) -> Changes:
     """Of two normalised texts. `is_word` tells a word in its own right from what may be a slip."""
     a, b = ([_AS_DIGITS.get(word, word) for word in text.split()] for text in (text_a, text_b))
-    only_a, only_b = (list(Counter(x) - Counter(y))[:_LONGEST_COMPARED] for x, y in ((a, b), (b, a)))
-    slips = [(x, y) for x in only_a for y in only_b if _is_slip(x, y) and not (is_word(x) and is_word(y))]
+    only_a, only_b = (words[:_LONGEST_COMPARED] for words in _surpluses(a, b))
+    near = ((x, y) for x in only_a for y in only_b if OSA.distance(x, y, score_cutoff=1) <= 1)
+    slips = [(x, y) for x, y in near if _is_slip(x, y) and not (is_word(x) and is_word(y))]
     if "".join(a) == "".join(b) and _NUMBER.findall(" ".join(a)) == _NUMBER.findall(" ".join(b)):
         return Changes(False, False, False, False, True)  # only the spacing differs
     mended = dict(slips)
     a, only_b = [mended.get(word, word) for word in a], [y for y in only_b if y not in mended.values()]
     only_a = [word for word in only_a if word not in mended]
-    crossed = [(x, y) for x in only_a for y in only_b]
     return Changes(
         number=_other_number(a, b, only_a, only_b),
         negation=sum(map(_NEGATIONS.__contains__, a)) != sum(map(_NEGATIONS.__contains__, b))
-        or any(_is_prefixed(x, y) or _is_prefixed(y, x) for x, y in crossed),
+        or _negates(only_a, only_b)
+        or _negates(only_b, only_a),
         direction=_turned(a, b),
-        opposite=any(pair in _RIVALS for pair in crossed),
+        opposite=not _RIVALS.isdisjoint(product(only_a, only_b)),
         typo=a == b and 0 < len(slips) <= 1 + len(a) // 6,
     )
 
 
+def _surpluses(a: list[str], b: list[str]) -> tuple[list[str], list[str]]:
+    """What each has more often than the other. Subtracting two Counters is several times slower."""
+    net = Counter(a)
+    for word in b:
+        net[word] = net.get(word, 0) - 1
+    return [x for x in net if net[x] > 0], [y for y in dict.fromkeys(b) if net[y] < 0]
+
+
 def _is_slip(x: str, y: str) -> bool:
-    if OSA.distance(x, y, score_cutoff=1) > 1 or not (x + y).isalpha() or (x, y) in _RIVALS:
+    """Of two words that are one edit apart."""
+    if not (x + y).isalpha() or (x, y) in _RIVALS:
         return False
     return max(len(x), len(y)) >= 4 or (len(x) == 3 and sorted(x) == sorted(y))
 
 
-def _is_prefixed(word: str, stem: str) -> bool:
-    return len(stem) > 3 and word.endswith(stem) and bool(_NEGATIVE_PREFIX.fullmatch(word[: -len(stem)]))
+def _negates(words: list[str], stems: list[str]) -> bool:
+    return any(found[1] in stems for found in map(_NEGATED.fullmatch, words) if found)
 
 
 def _other_number(a: list[str], b: list[str], only_a: list[str], only_b: list[str]) -> bool:
     numbers_a, numbers_b = (
-        Counter(re.sub(r"\.0+$", "", number) for number in _NUMBER.findall(" ".join(words)))
+        sorted(re.sub(r"\.0+$", "", number) for number in _NUMBER.findall(" ".join(words)))
         for words in (a, b)
     )
-    if numbers_a - numbers_b and numbers_b - numbers_a:
+    if numbers_a and numbers_b and all(_surpluses(numbers_a, numbers_b)):
         return True
     if len(only_a) == len(only_b) == 1 and len(a) == len(b):
         x, y = only_a[0], only_b[0]
@@ -87,17 +97,19 @@ def _other_number(a: list[str], b: list[str], only_a: list[str], only_b: list[st
         is_roman = re.fullmatch("[ivx]+", x + y)
         if is_short or is_roman or ("one" in (x, y) and (x.isdigit() or y.isdigit()) and "1" not in (x, y)):
             return True
+    if not {x.rstrip("#+*") for x in only_a}.isdisjoint([y.rstrip("#+*") for y in only_b]):
+        return True
     # The same digits may stand in another code, as in fx820w and fx820r.
     whole_a, whole_b = "".join(a), "".join(b)
-    new_a = [x for x in only_a if _CODE.match(x) and x not in whole_b]
-    new_b = [y for y in only_b if _CODE.match(y) and y not in whole_a]
-    return bool(
-        new_a and new_b and numbers_a == numbers_b and not all(map(_NUMBER.fullmatch, new_a + new_b))
-    ) or any(x.rstrip("#+*") == y.rstrip("#+*") for x in only_a for y in only_b)
+    new_a = [x for x in filter(_CODE.search, only_a) if x not in whole_b]
+    new_b = [y for y in filter(_CODE.search, only_b) if y not in whole_a]
+    return bool(new_a and new_b and numbers_a == numbers_b and not all(map(_NUMBER.fullmatch, new_a + new_b)))
 
 
 def _turned(a: list[str], b: list[str]) -> bool:
     """Whether two things have changed places, as in "from A to B" and "from B to A"."""
+    if not ("from" in a and "from" in b) and set(a) - _ARTICLES != set(b) - _ARTICLES:
+        return False
     starts = [_FROM_TO.findall(" ".join(words)) for words in (a, b)]
     if all(starts) and sorted(starts[0]) != sorted(starts[1]) and sorted(a) == sorted(b):
         return True
