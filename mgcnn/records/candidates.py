@@ -16,7 +16,6 @@ NONE = -1
 _ORDERS = 24
 _WINDOW = 3  # records on each side of a place in one order
 _MOST_EXACT = 6000
-_LEAST_SCORE = 0.35  # that approximate search looks for
 
 
 def find_candidates(left: Side, right: Side, top: int, exact: bool) -> np.ndarray:
@@ -30,8 +29,10 @@ def find_candidates(left: Side, right: Side, top: int, exact: bool) -> np.ndarra
         for part in slices(len(right), finder.queries_at_once):
             if isinstance(finder, SortedNeighbourhoods):
                 found[part, :top] = finder.nearest(right.row.words[part], top)
+            elif isinstance(finder, ApproximateNeighbours):
+                found[part, :top] = finder.likely_duplicates(right.embedded[part], top)
             else:
-                entries, scores = finder.nearest(right.embedded[part], top, _LEAST_SCORE)
+                entries, scores = finder.nearest(right.embedded[part], top)
                 found[part, :top] = np.where(scores > 0, entries, NONE)
             progress.update(part.stop - part.start)
     return found

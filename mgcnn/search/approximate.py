@@ -26,7 +26,7 @@ _CHUNK = 2048
 _READ, _READ_FOR_DUPLICATES = 300_000, 16_000
 _READ_A_HIT = 20
 _SHORTLIST = 48
-_ERROR = 0.15  # how far a short vector's score may fall below the true one
+_LEAST_FOR_DUPLICATES = 0.2  # of a short vector's score, which may fall 0.15 below the true one
 _BYTE = 127
 
 
@@ -69,23 +69,21 @@ class ApproximateNeighbours:
         self._codes, self._cells = np.concatenate([self._codes, codes]), np.concatenate([self._cells, cells])
         vars(self).pop("_members", None)
 
-    def nearest(
-        self, queries: EmbeddedTexts, top: int, floor: float | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Entries and their scores, each [queries, top], best first.
-
-        A `floor` asks for duplicates that score that much. Places that are left over then score -inf.
-        """
-        wanted, read = (max(_SHORTLIST, 2 * top), _READ) if floor is None else (top, _READ_FOR_DUPLICATES)
-        wanted, cells = min(wanted, len(self._entries)), len(self._centroids)
-        probes = math.ceil(max(read, _READ_A_HIT * wanted) * cells / len(self._entries))
+    def nearest(self, queries: EmbeddedTexts, top: int) -> tuple[np.ndarray, np.ndarray]:
+        """Entries and their scores, each [queries, top], best first."""
+        wanted = min(max(_SHORTLIST, 2 * top), len(self._entries))
         vectors = _shorten(self._similarity, self._axes, queries) / _BYTE
-        entries = self._shortlists(vectors, wanted, probes, -2 if floor is None else floor - _ERROR)
-        if floor is None and (short := (entries < 0).any(axis=1)).any():  # their cells were nearly empty
-            entries[short] = self._shortlists(vectors[short], wanted, cells, -2)
-        scores, found = np.full(entries.shape, -np.inf), entries >= 0
-        scores[found] = self._similarity.pairs(queries, self._entries, np.nonzero(found)[0], entries[found])
-        return best_first(entries, scores, top)
+        entries = self._shortlists(vectors, wanted, _READ, -2)
+        if (short := (entries < 0).any(axis=1)).any():  # their cells were nearly empty
+            entries[short] = self._shortlists(vectors[short], wanted, len(self._entries), -2)
+        rows = np.repeat(np.arange(len(entries)), wanted)
+        scores = self._similarity.pairs(queries, self._entries, rows, entries.ravel())
+        return best_first(entries, scores.reshape(entries.shape), top)
+
+    def likely_duplicates(self, queries: EmbeddedTexts, top: int) -> np.ndarray:
+        """[queries, top], unscored, since the caller compares them all. Places left over come last, as -1."""
+        vectors = _shorten(self._similarity, self._axes, queries) / _BYTE
+        return -np.sort(-self._shortlists(vectors, top, _READ_FOR_DUPLICATES, _LEAST_FOR_DUPLICATES))
 
     def save(self, folder: Path) -> None:
         arrays = {
@@ -106,8 +104,9 @@ class ApproximateNeighbours:
             raise ValueError("its neighbours don't fit its entries")
         return neighbours
 
-    def _shortlists(self, vectors: np.ndarray, size: int, probes: int, least: float) -> np.ndarray:
-        """[vectors, size]: the best entries above `least` in the `probes` nearest cells, and else -1."""
+    def _shortlists(self, vectors: np.ndarray, size: int, read: int, least: float) -> np.ndarray:
+        """[vectors, size]: the best entries above `least` among about `read` near ones, and else -1."""
+        probes = math.ceil(max(read, _READ_A_HIT * size) * len(self._centroids) / len(self._entries))
         entries = np.full((len(vectors), size), -1)
         best = np.full(entries.shape, least, np.float32)
         bars = best[:, 0].copy()  # what an entry must pass to get onto each shortlist

@@ -28,10 +28,8 @@ class ExactNeighbours:
         laid_out = kept * (not self._kept) + (entries - kept) * math.ceil(queries / self.queries_at_once)
         return laid_out * encoding + entries * (0.15 + queries * (0.002 + encoding / 800 + width / 42_000))
 
-    def nearest(
-        self, queries: EmbeddedTexts, top: int, floor: float | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Entries and their scores, each [queries, top], best first. `floor` would save nothing here."""
+    def nearest(self, queries: EmbeddedTexts, top: int) -> tuple[np.ndarray, np.ndarray]:
+        """Entries and their scores, each [queries, top], best first."""
         embeddings, scales, ngrams = self._similarity.vectors(queries)
         found = np.empty((len(queries), 0), np.int64), np.empty((len(queries), 0))
         for block in self._blocks():
