@@ -5,7 +5,7 @@ from torch import Tensor, nn
 
 from mgcnn.nn.phrases import Phrases
 from mgcnn.vocabulary.tokenizer import Tokenizer
-from mgcnn.vocabulary.typos import COLUMNS, TYPO_SCALE, differ_by_a_typo, letter_table
+from mgcnn.vocabulary.typos import COLUMNS, EXACT, FRAGMENT, INITIAL, LETTERS, TYPO_SCALE, letter_table
 
 # The other parts must still learn from typos, or they would reject more synonyms and second typos.
 _SHARE_IN_TRAINING = 0.1
@@ -35,3 +35,19 @@ class Typos(nn.Module):
         if self.training:
             is_typo = is_typo & (torch.rand(is_typo.shape, device=is_typo.device) < _SHARE_IN_TRAINING)
         return TYPO_SCALE * self.weight * is_typo[:, None]
+
+
+def differ_by_a_typo(difference: Tensor, equally_long: Tensor) -> Tensor:
+    """[pairs], from the difference [pairs, COLUMNS] of the texts' summed rows.
+
+    Letters may be swapped, and one may be added, dropped or replaced. A word must have fallen into other
+    fragments or have lost a letter, so "Iran" and "Iraq" don't count, nor do words in another order. Neither
+    do another number and a new first letter, as in "atypical". `equally_long` is of the texts' tokens.
+    """
+    letters = difference[:, :LETTERS]
+    surplus = abs(letters.sum(1))
+    # The left side is twice the larger of the two texts' counts of letters that the other lacks.
+    one_slip = abs(letters).sum(1) + surplus <= 2
+    same_rest = (difference[:, EXACT] == 0) & ((surplus == 0) | (difference[:, INITIAL] == 0))
+    respelled = (difference[:, FRAGMENT] != 0) | ((surplus == 1) & equally_long)
+    return one_slip & same_rest & respelled

@@ -54,10 +54,6 @@ class IndexedRows:
     def of(self, entry: int) -> list[int]:
         return self._by_entry[self._starts[entry] : self._starts[entry + 1]].tolist()
 
-    def with_copies(self) -> list[int]:
-        """The entries that have several rows."""
-        return np.flatnonzero(np.diff(self._starts) > 1).tolist()
-
     def expand(self, entries: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
         """Each query's `top` best rows, or all that have text, and where in `entries` each one's entry is."""
         top = min(top, int(self._starts[-1] - self._starts[0]))

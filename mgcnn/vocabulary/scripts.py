@@ -50,6 +50,7 @@ class UnknownScripts:
     def __init__(self, known: Sequence[str], tokenizer: Tokenizer) -> None:
         self._known, self._tokenizer = frozenset(known), tokenizer
         self._weights: dict[str, int] = {}
+        # A quick proof that a text has nothing unknown. Without Latin, only a blank one is sure.
         self._is_plain = str.isascii if "LATIN" in known else str.isspace
 
     def ceilings(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:

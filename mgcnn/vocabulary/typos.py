@@ -1,7 +1,6 @@
-"""Telling a typo from the counts of two texts' letters, which are sums over their tokens."""
+"""Each token's letters, whose sums over two texts tell a typo."""
 
 import unicodedata
-from typing import Any
 
 import numpy as np
 
@@ -29,19 +28,3 @@ def letter_table(tokenizer: Tokenizer) -> np.ndarray:
                 1 + (ord(letters[0]) if starts_word else row) % _LARGEST
             )
     return table
-
-
-def differ_by_a_typo(difference: Any, equally_long: Any) -> Any:
-    """[pairs], from the difference [pairs, COLUMNS] of the texts' summed rows. Takes arrays or tensors.
-
-    Letters may be swapped, and one may be added, dropped or replaced. A word must have fallen into other
-    fragments or have lost a letter, so "Iran" and "Iraq" don't count, nor do words in another order. Neither
-    do another number and a new first letter, as in "atypical". `equally_long` is of the texts' tokens.
-    """
-    letters = difference[:, :LETTERS]
-    surplus = abs(letters.sum(1))
-    # The left side is twice the larger of the two texts' counts of letters that the other lacks.
-    one_slip = abs(letters).sum(1) + surplus <= 2
-    same_rest = (difference[:, EXACT] == 0) & ((surplus == 0) | (difference[:, INITIAL] == 0))
-    respelled = (difference[:, FRAGMENT] != 0) | ((surplus == 1) & equally_long)
-    return one_slip & same_rest & respelled

@@ -64,7 +64,7 @@ def _associate(
 
 @routine
 def _is_typo(a: np.ndarray, b: np.ndarray, letters: np.ndarray, counts: np.ndarray) -> bool:
-    """`differ_by_a_typo`"""
+    """As `mgcnn.nn.typos.differ_by_a_typo` defines it."""
     clear(counts, 0, COLUMNS)
     for sign, ids in ((1, a), (-1, b)):
         for token in ids:
