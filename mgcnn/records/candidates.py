@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 
 from mgcnn.progress import progress_bar
 from mgcnn.records.comparisons import Side
+from mgcnn.records.measures import spelling
 from mgcnn.search.approximate import ApproximateNeighbours
 from mgcnn.search.exact import ExactNeighbours
 from mgcnn.search.ngrams import BUCKETS
@@ -16,6 +17,8 @@ NONE = -1
 _ORDERS = 24
 _WINDOW = 3  # records on each side of a place in one order
 _MOST_EXACT = 6000
+_NEAREST = 3  # are compared however far they are
+_CLOSE, _CLOSE_SPELLING = 0.6, 0.7
 
 
 def find_candidates(left: Side, right: Side, top: int, exact: bool) -> np.ndarray:
@@ -30,7 +33,8 @@ def find_candidates(left: Side, right: Side, top: int, exact: bool) -> np.ndarra
             if isinstance(finder, SortedNeighbourhoods):
                 found[part, :top] = finder.nearest(right.row.words[part], top)
             elif isinstance(finder, ApproximateNeighbours):
-                found[part, :top] = finder.likely_duplicates(right.embedded[part], top)
+                entries, scores = finder.likely_duplicates(right.embedded[part], top)
+                found[part, :top] = _promising(left, part, entries, scores) if left is right else entries
             else:
                 entries, scores = finder.nearest(right.embedded[part], top)
                 found[part, :top] = np.where(scores > 0, entries, NONE)
@@ -38,11 +42,23 @@ def find_candidates(left: Side, right: Side, top: int, exact: bool) -> np.ndarra
     return found
 
 
+def _promising(side: Side, part: slice, entries: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """Of each text's neighbours: the nearest few, the close ones, and those that may differ by a typo.
+
+    The longer a list, the more texts resemble each other by chance, and those are the dearest to compare.
+    """
+    is_far = (scores < _CLOSE) & (np.arange(entries.shape[1]) > _NEAREST) & (entries != NONE)
+    rows, places = np.nonzero(is_far)
+    spelled = spelling(side.row, side.row, part.start + rows, entries[rows, places])
+    is_far[rows, places] = spelled < _CLOSE_SPELLING
+    return np.where(is_far, NONE, entries)
+
+
 def _finder(left: Side, exact: bool) -> Any:
     if exact or len(left) <= _MOST_EXACT:
         return ExactNeighbours(left.similarity, left.embedded)
     if len(left.fields) == 1:  # one text has too few words to go by, if one is misspelled
-        return ApproximateNeighbours.fit(left.similarity, left.embedded)
+        return ApproximateNeighbours.fit(left.similarity, left.embedded, for_duplicates=True)
     return SortedNeighbourhoods(left.row.words)
 
 

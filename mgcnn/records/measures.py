@@ -45,9 +45,7 @@ class ValuePairs:
 
     @cached_property
     def spelling(self) -> np.ndarray:
-        """One minus the edit distance, as a share of the longer value."""
-        a, b = self._starts
-        return cpdist(a, b, scorer=OSA.normalized_similarity, dtype=np.float32)
+        return spelling(self._left, self._right, self._a, self._b)
 
     @cached_property
     def ngrams(self) -> np.ndarray:
@@ -84,11 +82,11 @@ class ValuePairs:
     @property
     def unchanged(self) -> np.ndarray:
         """0 if a number, a code, a negation or a direction has changed."""
-        return 1 - self._changes[:, :-1].max(axis=1)
+        return 1 - self._changes[:, 0]
 
     @property
     def typo(self) -> np.ndarray:
-        return self._changes[:, -1]
+        return self._changes[:, 1]
 
     @property
     def codes(self) -> np.ndarray:
@@ -112,7 +110,7 @@ class ValuePairs:
     @property
     def within(self) -> np.ndarray:
         """How well the shorter value fits into the longer."""
-        a, b = self._starts
+        a, b = _starts(self._left, self._a), _starts(self._right, self._b)
         is_long = np.minimum(self._left.lengths[self._a], self._right.lengths[self._b]) >= 4
         return np.where(is_long, cpdist(a, b, scorer=partial_ratio) / 100, self.spelling)
 
@@ -122,16 +120,8 @@ class ValuePairs:
         return np.where(a == b, 1, 1 - np.minimum(_share(abs(a - b), np.maximum(abs(a), abs(b))), 1))
 
     @cached_property
-    def _starts(self) -> tuple[np.ndarray, np.ndarray]:
-        lengths = np.maximum(self._left.lengths[self._a], self._right.lengths[self._b])
-        a, b = self._left.values[self._a], self._right.values[self._b]
-        for place in np.flatnonzero(lengths > _LONGEST_EDITED):
-            a[place], b[place] = a[place][:_LONGEST_EDITED], b[place][:_LONGEST_EDITED]
-        return a, b
-
-    @cached_property
     def _changes(self) -> np.ndarray:
-        found = np.zeros((len(self._a), 5), np.float32)
+        found = np.zeros((len(self._a), 2), np.float32)
         a, b = self._left.values[self._a], self._right.values[self._b]
         is_near = np.maximum(self.ngrams, self.spelling - 0.3) > _ALIKE
         if not self._alone:  # single words, which most names are, would be most of the work
@@ -155,6 +145,18 @@ class ValuePairs:
     def _overlap(self, left: csr_array, right: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         a, b = left[self._a], right[self._b]
         return a.minimum(b).sum(axis=1), a.sum(axis=1), b.sum(axis=1)
+
+
+def spelling(left: Encoded, right: Encoded, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """One minus the edit distance, as a share of the longer value."""
+    return cpdist(_starts(left, a), _starts(right, b), scorer=OSA.normalized_similarity, dtype=np.float32)
+
+
+def _starts(field: Encoded, ids: np.ndarray) -> np.ndarray:
+    values = field.values[ids]
+    for place in np.flatnonzero(field.lengths[ids] > _LONGEST_EDITED):
+        values[place] = values[place][:_LONGEST_EDITED]
+    return values
 
 
 def _share(part: np.ndarray, whole: np.ndarray) -> np.ndarray:

@@ -107,7 +107,8 @@ class DedupeScoring(Scoring):
         candidates = find_candidates(side, side, 1 + DEDUPE_CANDIDATES, exact)
         own, places = np.nonzero((candidates != NONE) & (candidates != np.arange(len(side))[:, None]))
         others = candidates[own, places]
-        keys = np.unique(np.minimum(own, others) << 32 | np.maximum(own, others))
+        keys = np.sort(np.minimum(own, others) << 32 | np.maximum(own, others))
+        keys = keys[np.diff(keys, prepend=-1) > 0]  # np.unique would hash them, which is far slower
         del candidates, own, places, others
         a, b = (keys >> 32).astype(np.int32), (keys & 0xFFFFFFFF).astype(np.int32)
         self.model: SentenceModel | FieldModel = SentenceModel()

@@ -1,9 +1,8 @@
 """The small changes that decide whether two texts say the same, however alike they look."""
 
 import re
-from collections import Counter
 from collections.abc import Callable
-from itertools import pairwise, product
+from itertools import filterfalse, pairwise, product
 from typing import NamedTuple
 
 from rapidfuzz.distance import OSA, Postfix, Prefix
@@ -29,65 +28,75 @@ _ARTICLES = frozenset(listing("a an the my our your"))
 _SOURCES, _GOALS = {"from"}, {"to", "into", "onto"}
 _FROM_TO = re.compile(r"\bfrom ((?:\S+ ){1,6}?)(?:in|on)?to\b")
 _NUMBER = re.compile(r"(?:(?<!\w)[-.]{1,2})?\d+(?:[.,/:]\d+)*")
+_IDLE_DECIMALS = re.compile(r"\.0+$")
 _CODE = re.compile(r"[\d#+*]")
 _LONGEST_COMPARED = 300  # words that differ
 
 
 class Changes(NamedTuple):
-    number: bool  # or a sign or a code
-    negation: bool
-    direction: bool
-    opposite: bool
+    meaning: bool  # by a number, a sign, a code, a negation, a direction or an opposite
     typo: bool  # and nothing else
 
 
 def changes(text_a: str, text_b: str, is_word: Callable[[str], bool]) -> Changes:
     """Of two normalised texts. `is_word` tells a word in its own right from what may be a slip."""
-    a, b = ([_AS_DIGITS.get(word, word) for word in text.split()] for text in (text_a, text_b))
-    only_a, only_b = (words[:_LONGEST_COMPARED] for words in _surpluses(a, b))
-    near = ((x, y) for x in only_a for y in only_b if OSA.distance(x, y, score_cutoff=1) <= 1)
-    slips = [(x, y) for x, y in near if _is_slip(x, y) and not (is_word(x) and is_word(y))]
+    a, b = _words(text_a), _words(text_b)
     if "".join(a) == "".join(b) and _NUMBER.findall(" ".join(a)) == _NUMBER.findall(" ".join(b)):
-        return Changes(False, False, False, False, True)  # only the spacing differs
-    mended = dict(slips)
-    a, only_b = [mended.get(word, word) for word in a], [y for y in only_b if y not in mended.values()]
-    only_a = [word for word in only_a if word not in mended]
+        return Changes(False, True)  # only the spacing differs
+    only_a, only_b = _surpluses(a, b)
+    del only_a[_LONGEST_COMPARED:], only_b[_LONGEST_COMPARED:]
+    slips = [
+        (x, y)
+        for x, y in product(only_a, only_b)
+        if -2 < len(x) - len(y) < 2 and _is_slip(x, y) and not (is_word(x) and is_word(y))
+    ]
+    if mended := dict(slips):
+        a, only_b = [mended.get(word, word) for word in a], [y for y in only_b if y not in mended.values()]
+        only_a = [word for word in only_a if word not in mended]
     return Changes(
-        number=_other_number(a, b, only_a, only_b),
-        negation=sum(map(_NEGATIONS.__contains__, a)) != sum(map(_NEGATIONS.__contains__, b))
+        meaning=_other_number(a, b, only_a, only_b)
+        or sum(map(_NEGATIONS.__contains__, a)) != sum(map(_NEGATIONS.__contains__, b))
         or _negates(only_a, only_b)
-        or _negates(only_b, only_a),
-        direction=_turned(a, b),
-        opposite=not _RIVALS.isdisjoint(product(only_a, only_b)),
+        or _negates(only_b, only_a)
+        or _turned(a, b)
+        or not _RIVALS.isdisjoint(product(only_a, only_b)),
         typo=a == b and 0 < len(slips) <= 1 + len(a) // 6,
     )
 
 
+def _words(text: str) -> list[str]:
+    words = text.split()
+    return [*map(_AS_DIGITS.get, words, words)]
+
+
 def _surpluses(a: list[str], b: list[str]) -> tuple[list[str], list[str]]:
-    """What each has more often than the other. Subtracting two Counters is several times slower."""
-    net = Counter(a)
+    """What each has more often than the other. Counters are several times slower."""
+    net = dict.fromkeys(a + b, 0)
+    for word in a:
+        net[word] += 1
     for word in b:
-        net[word] = net.get(word, 0) - 1
+        net[word] -= 1
     return [x for x in net if net[x] > 0], [y for y in dict.fromkeys(b) if net[y] < 0]
 
 
 def _is_slip(x: str, y: str) -> bool:
-    """Of two words that are one edit apart."""
-    if not (x + y).isalpha() or (x, y) in _RIVALS:
+    if OSA.distance(x, y, score_cutoff=1) > 1 or not (x + y).isalpha() or (x, y) in _RIVALS:
         return False
     return max(len(x), len(y)) >= 4 or (len(x) == 3 and sorted(x) == sorted(y))
 
 
 def _negates(words: list[str], stems: list[str]) -> bool:
-    return any(found[1] in stems for found in map(_NEGATED.fullmatch, words) if found)
+    return any(found[1] in stems for found in filter(None, map(_NEGATED.fullmatch, words)))
+
+
+def _numbers(words: list[str]) -> list[str]:
+    text = " ".join(filterfalse(str.isalpha, words))  # the pattern is slow to pass over letters
+    return sorted([_IDLE_DECIMALS.sub("", number) for number in _NUMBER.findall(text)])
 
 
 def _other_number(a: list[str], b: list[str], only_a: list[str], only_b: list[str]) -> bool:
-    numbers_a, numbers_b = (
-        sorted(re.sub(r"\.0+$", "", number) for number in _NUMBER.findall(" ".join(words)))
-        for words in (a, b)
-    )
-    if numbers_a and numbers_b and all(_surpluses(numbers_a, numbers_b)):
+    numbers_a, numbers_b = _numbers(a), _numbers(b)
+    if numbers_a != numbers_b and all(_surpluses(numbers_a, numbers_b)):
         return True
     if len(only_a) == len(only_b) == 1 and len(a) == len(b):
         x, y = only_a[0], only_b[0]
@@ -97,6 +106,8 @@ def _other_number(a: list[str], b: list[str], only_a: list[str], only_b: list[st
         is_roman = re.fullmatch("[ivx]+", x + y)
         if is_short or is_roman or ("one" in (x, y) and (x.isdigit() or y.isdigit()) and "1" not in (x, y)):
             return True
+    if all(map(str.isalpha, only_a + only_b)):
+        return False
     if not {x.rstrip("#+*") for x in only_a}.isdisjoint([y.rstrip("#+*") for y in only_b]):
         return True
     # The same digits may stand in another code, as in fx820w and fx820r.

@@ -19,6 +19,7 @@ from mgcnn.vocabulary.transformer import unit_rows
 _WIDTH = 256  # of a short vector: the main axes of the embeddings, and then a count sketch of the n-grams
 _AXES = 128
 _SAMPLE = 40_000
+_FINE_CELL, _MOST_CELLS, _SAMPLE_A_CELL = 500, 2048, 60
 _K_MEANS_ROUNDS = 6
 _CHUNK = 2048
 # However many entries there are, a query reads about this many short vectors. Duplicates lie in fewer cells
@@ -31,7 +32,7 @@ _BYTE = 127
 
 
 class ApproximateNeighbours:
-    queries_at_once = 8192
+    queries_at_once = 32_768  # each batch turns every short vector into floats again
 
     def __init__(self, similarity: Similarity, axes: np.ndarray, centroids: np.ndarray) -> None:
         self._similarity, self._axes, self._centroids = similarity, axes, centroids
@@ -39,11 +40,15 @@ class ApproximateNeighbours:
         self._cells = np.empty(0, np.int32)  # each entry's nearest centroid
 
     @classmethod
-    def fit(cls, similarity: Similarity, entries: EmbeddedTexts) -> Self:
-        sample = entries[np.random.default_rng(0).permutation(len(entries))[:_SAMPLE]]
+    def fit(cls, similarity: Similarity, entries: EmbeddedTexts, for_duplicates: bool = False) -> Self:
+        """Finer cells take longer to make, which pays when every entry is a query."""
+        cells, sampled = _usual_cells(len(entries)), _SAMPLE
+        if for_duplicates and (finer := min(len(entries) // _FINE_CELL, _MOST_CELLS)) > cells:
+            cells, sampled = finer, max(sampled, _SAMPLE_A_CELL * finer)
+        sample = entries[np.random.default_rng(0).permutation(len(entries))[:sampled]]
         embeddings = unit_rows(sample.embeddings.astype(np.float32))
         axes = np.linalg.eigh(embeddings.T @ embeddings).eigenvectors[:, ::-1][:, :_AXES].copy()
-        centroids = _k_means(_shorten(similarity, axes, sample), min(math.isqrt(len(entries)), 1024))
+        centroids = _k_means(_shorten(similarity, axes, sample), cells)
         neighbours = cls(similarity, axes, centroids)
         neighbours.extend(entries)
         return neighbours
@@ -73,17 +78,19 @@ class ApproximateNeighbours:
         """Entries and their scores, each [queries, top], best first."""
         wanted = min(max(_SHORTLIST, 2 * top), len(self._entries))
         vectors = _shorten(self._similarity, self._axes, queries) / _BYTE
-        entries = self._shortlists(vectors, wanted, _READ, -2)
+        entries = self._shortlists(vectors, wanted, _READ, -2)[0]
         if (short := (entries < 0).any(axis=1)).any():  # their cells were nearly empty
-            entries[short] = self._shortlists(vectors[short], wanted, len(self._entries), -2)
+            entries[short] = self._shortlists(vectors[short], wanted, len(self._entries), -2)[0]
         rows = np.repeat(np.arange(len(entries)), wanted)
         scores = self._similarity.pairs(queries, self._entries, rows, entries.ravel())
         return best_first(entries, scores.reshape(entries.shape), top)
 
-    def likely_duplicates(self, queries: EmbeddedTexts, top: int) -> np.ndarray:
-        """[queries, top], unscored, since the caller compares them all. Places left over come last, as -1."""
+    def likely_duplicates(self, queries: EmbeddedTexts, top: int) -> tuple[np.ndarray, np.ndarray]:
+        """As `nearest`, but with the short vectors' rough scores. Places left over come last, as -1."""
         vectors = _shorten(self._similarity, self._axes, queries) / _BYTE
-        return -np.sort(-self._shortlists(vectors, top, _READ_FOR_DUPLICATES, _LEAST_FOR_DUPLICATES))
+        # It takes as many cells to find a duplicate if they are finer, so there is less to read.
+        read = _READ_FOR_DUPLICATES * _usual_cells(len(self._entries)) // len(self._centroids)
+        return best_first(*self._shortlists(vectors, top, read, _LEAST_FOR_DUPLICATES), top)
 
     def save(self, folder: Path) -> None:
         arrays = {
@@ -104,19 +111,26 @@ class ApproximateNeighbours:
             raise ValueError("its neighbours don't fit its entries")
         return neighbours
 
-    def _shortlists(self, vectors: np.ndarray, size: int, read: int, least: float) -> np.ndarray:
-        """[vectors, size]: the best entries above `least` among about `read` near ones, and else -1."""
+    def _shortlists(
+        self, vectors: np.ndarray, size: int, read: int, least: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each [vectors, size]: the best entries above `least` of about `read`, or -1, and their scores."""
         probes = math.ceil(max(read, _READ_A_HIT * size) * len(self._centroids) / len(self._entries))
         entries = np.full((len(vectors), size), -1)
         best = np.full(entries.shape, least, np.float32)
         bars = best[:, 0].copy()  # what an entry must pass to get onto each shortlist
-        nearest_cells = _best_columns(vectors @ self._centroids.T, probes)
+        nearest_cells = np.concatenate(
+            [
+                _best_columns(vectors[part] @ self._centroids.T, probes)
+                for part in slices(len(vectors), _CHUNK)
+            ]
+        )
         # The nearest cells come first, as they raise the bars so far that few of the rest need sorting.
-        for cells in np.split(nearest_cells, [32], axis=1):
+        for cells in np.split(nearest_cells, [4], axis=1):
             for cell, places in enumerate(_places(cells.ravel(), len(self._centroids))):
                 for part in slices(len(self._members[cell]) if len(places) else 0, _CHUNK):
                     rows, members = places // cells.shape[1], self._members[cell][part]
-                    scores = vectors[rows] @ self._codes[members].astype(np.float32).T
+                    scores = vectors[rows] @ self._codes.take(members, axis=0).astype(np.float32).T
                     passed = scores.max(axis=1) > bars[rows]
                     rows, scores = rows[passed], np.hstack([best[rows[passed]], scores[passed]])
                     kept = np.argpartition(scores, -size, axis=1)[:, -size:]
@@ -124,15 +138,20 @@ class ApproximateNeighbours:
                     entries[rows] = np.where(kept < size, earlier, members[np.maximum(kept - size, 0)])
                     best[rows] = np.take_along_axis(scores, kept, axis=1)
                     bars[rows] = best[rows, 0]
-        return entries
+        return entries, best
 
     @cached_property
     def _members(self) -> list[np.ndarray]:
         return _places(self._cells, len(self._centroids))
 
 
+def _usual_cells(entries: int) -> int:
+    return min(math.isqrt(entries), 1024)
+
+
 def _best_columns(scores: np.ndarray, count: int) -> np.ndarray:
-    return np.argsort(-scores, axis=1)[:, :count].copy()
+    columns = np.argpartition(-scores, min(count, scores.shape[1]) - 1, axis=1)[:, :count]
+    return np.take_along_axis(columns, np.argsort(-np.take_along_axis(scores, columns, axis=1)), axis=1)
 
 
 def _places(numbers: np.ndarray, count: int) -> list[np.ndarray]:

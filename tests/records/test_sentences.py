@@ -3,6 +3,8 @@ from itertools import islice, product
 import pytest
 
 import mgcnn
+from mgcnn.records import candidates
+from mgcnn.search import approximate
 from support.lists import OpinionatedMatcher, random_texts
 
 OTHERS = ["Where can I find the invoice for my order?", "The delivery driver left it with a neighbour."]
@@ -74,6 +76,29 @@ def test_crowds_of_near_copies_are_one_group():
     [text] = random_texts(1, words=30)
     typos = {text[:place] + text[place + 1 :] for place in range(len(text)) if text[place] != " "}
     assert groups(text, *typos) == [list(range(1 + len(typos)))] and len(typos) > 60
+
+
+def test_a_long_list_compares_few_far_texts_and_still_finds_typos(monkeypatch):
+    texts = random_texts(300, words=4)
+    texts += [text[:5] + text[6:] for text in texts[:30]]
+    exact = mgcnn.dedupe(texts, vectors=None).indices
+    monkeypatch.setattr(candidates, "_MOST_EXACT", 50)
+    monkeypatch.setattr(candidates, "_NEAREST", 0)
+    monkeypatch.setattr(candidates, "_CLOSE", 2)
+    found = mgcnn.dedupe(texts, vectors=None)
+    assert found.indices == exact and len(exact) > 25 and len(found._scoring.a) == 30
+
+
+def test_the_finer_cells_of_a_very_long_list_give_its_duplicates_in_any_order(monkeypatch):
+    monkeypatch.setattr(candidates, "_MOST_EXACT", 50)
+    monkeypatch.setattr(approximate, "_FINE_CELL", 5)
+    texts = random_texts(300, words=8)
+    texts += [text + " x" for text in texts[:30]]
+    plain, turned = (mgcnn.dedupe(rows, vectors=None) for rows in (texts, texts[::-1]))
+    assert plain.indices == [[row, 300 + row] for row in range(30)]
+    assert {(*group.texts, group.probability) for group in plain} == {
+        (*group.texts[::-1], group.probability) for group in turned
+    }
 
 
 def test_copies_group_whatever_the_matcher_says():

@@ -36,7 +36,7 @@ def test_it_never_pads_its_results(saved, monkeypatch):
 
 def test_a_copy_is_found_even_if_its_cell_is_not_read(saved, monkeypatch):
     def the_first_entries(self, vectors, size, *_):
-        return np.tile(np.arange(size), (len(vectors), 1))
+        return np.tile(np.arange(size), (len(vectors), 1)), None
 
     monkeypatch.setattr(approximate.ApproximateNeighbours, "_shortlists", the_first_entries)
     [hits] = Index.load(saved, exact=False).search([TEXTS[900].upper()])
