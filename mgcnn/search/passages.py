@@ -12,7 +12,7 @@ from mgcnn.search.exact import ExactNeighbours
 from mgcnn.search.similarity import EmbeddedTexts, slices
 
 _LONGEST_WHOLE = 500  # characters
-_SHORTEST = 20  # a passage is as few sentences as have this length, since others hide the one that matches
+_SHORTEST = 10  # a passage is as few sentences as have this length, since others hide the one that matches
 _LEAST_DEPTH = 32  # the passages that each of a query's finds
 _AT_ONCE = 4096
 

@@ -40,6 +40,12 @@ def test_a_late_sentence_is_found_and_named_also_after_adding_and_saving(setting
         assert short[0].passage == "a short one" and len(short[0]) == 3
 
 
+def test_a_short_sentence_is_not_hidden_by_the_next():
+    text = " ".join([*SENTENCES[:20], "It never came.", *SENTENCES[20:30]])
+    [[hit]] = Index([text], vectors=None).search(["never came"])
+    assert hit.passage == "It never came."
+
+
 def test_a_long_query_is_read_whole(settings):
     half = " ".join(SENTENCES[:20] + SENTENCES[360:380])
     rows, scores = Index([half, *DOCUMENTS], **settings).nearest([DOCUMENTS[0], DOCUMENTS[0] + " Bye."], 3)
