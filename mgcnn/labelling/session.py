@@ -67,7 +67,7 @@ class Session:
             return Change(remove=done.add, add=done.remove)
 
     def join(self, rows: list[int]) -> Change:
-        """Each row gets a label, since one alone would draw only its own two rows together."""
+        """Each row gets a label, since one alone may leave a doubtful member behind."""
         inside = set(rows)
         return self._overrule(
             lambda a, b, label: label is False and {a, b} <= inside,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from statistics import median
 from typing import Literal
 
@@ -31,6 +31,7 @@ _DATE = re.compile(
     rf"|{_DAY}[ .-]+{_MONTH}[ ,-]+(\d\d){{1,2}})([ T]\d\d?:\d\d.*)?",
     re.IGNORECASE,
 )
+_SERIAL = re.compile(r"[1-6]\d{4}(\.\d+)?", re.ASCII)  # from 1927 to 2091
 _DAY_FIRST = re.compile(r"(1[3-9]|[23]\d)[-/.]\d\d?[-/.]|\d\d?\.\d\d?\.")
 _ID_NAME = re.compile(r"(^|[\W_])(?i:id|uuid|guid|key|index)$|[a-z]I[dD]$")
 _GENERATED = re.compile(r"[\da-fA-F-]{16,}|\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d\S*")
@@ -123,7 +124,9 @@ def _kind(values: list[str]) -> Kind:
     def most(test: Callable[[str], object]) -> bool:
         return sum(bool(test(value)) for value in values) >= _MOST * len(values)
 
-    if most(_DATE.fullmatch):
+    # A spreadsheet leaves some dates as its count of days. Alone, those could be any numbers.
+    is_dated = 10 * sum(bool(_DATE.fullmatch(value)) for value in values) >= len(values)
+    if is_dated and most(lambda value: _DATE.fullmatch(value) or _SERIAL.fullmatch(value)):
         return "date"
     if most(_plain_amount):
         # Long whole numbers, such as postal codes and phone numbers, are mistyped and not nearly equal.
@@ -148,6 +151,9 @@ def _plain_amount(text: str) -> str:
 
 
 def _iso_date(text: str, day_first: bool) -> str:
+    if _SERIAL.fullmatch(text):
+        moment = datetime(1899, 12, 30) + timedelta(seconds=round(float(text) * 86_400))
+        return moment.isoformat(" ").removesuffix(" 00:00:00")
     if not _DATE.fullmatch(text) or re.fullmatch(r"\d{4}-\d\d-\d\d", text):
         return text
     from dateutil.parser import parse

@@ -60,6 +60,11 @@ def _merged(
             continue
         for node in (x, y):
             joined_at[node] = joined_at[node] or now
+        # Two that are surely one thing share their likenesses, so each brings its own duplicates along.
+        for other in (sums[x].keys() | sums[y].keys()) - {x, y} if now == ALWAYS else ():
+            means = [sums[node].get(other, 0) / len(members[node]) for node in (x, y)]
+            for node in (x, y) if NEVER not in means else ():
+                sums[node][other] = sums[other][node] = max(means) * len(members[node])
         if len(sums[x]) < len(sums[y]):
             x, y = y, x
         members[x] += members.pop(y)

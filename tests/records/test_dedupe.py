@@ -89,6 +89,13 @@ def test_the_spelling_of_dates_amounts_and_phones_is_no_difference():
     assert [(group.indices, group.probability) for group in mgcnn.dedupe(rows)] == [([0, 1, 2], 1)]
 
 
+@pytest.mark.parametrize("others", [["2021-05-01", "2 May 2021"], ["44317", "44318", "44319.5"]])
+def test_a_spreadsheets_count_of_days_is_a_date_among_dates(others):
+    rows = [{"day": day, "name": "Ann Lee"} for day in ("March 14, 2020", "43904")]
+    rows += [{"day": day, "name": firm["name"]} for day, firm in zip(others, ROWS, strict=False)]
+    assert [(group.indices, group.probability) for group in mgcnn.dedupe(rows)] == [([0, 1], 1)]
+
+
 def test_a_frame_keeps_its_index_types_and_own_names():
     frame = pd.DataFrame(ROWS, index=range(1000, 1000 + len(ROWS))).assign(group=7)
     found = mgcnn.dedupe(frame).to_frame()
@@ -162,3 +169,11 @@ def test_groups_do_not_chain():
 def test_certain_pairs_overrule_the_mean():
     assert linked(3, [(0, 1, ALWAYS), (1, 2, ALWAYS), (0, 2, 0)]) == [[0, 1, 2]]
     assert linked(3, [(0, 1, 0.99), (1, 2, 0.98), (0, 2, NEVER)]) == [[0, 1], [2]]
+
+
+@pytest.mark.parametrize("size", [2, 3, 10])
+def test_one_certain_pair_joins_two_groups_but_for_a_member_that_is_barred(size):
+    within = [(start + a, start + b, 0.95) for start in (0, size) for b in range(size) for a in range(b)]
+    edges = [*within, (0, size, ALWAYS)]
+    assert linked(2 * size, edges) == [list(range(2 * size))]
+    assert not any({1, size} <= set(group) for group in linked(2 * size, [*edges, (1, size, NEVER)]))
