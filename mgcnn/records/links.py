@@ -174,9 +174,20 @@ class Links(Decisions):
             set(linked_a[answers].tolist() if self.one_to_one else []),
             set(linked_b[answers].tolist()),
         )
-        for place in np.argsort(abs(probabilities - 0.5), kind="stable"):
+        doubts = np.where(probabilities < 0.5, self._worth_of_a_miss() * probabilities, 1 - probabilities)
+        for place in np.argsort(-doubts, kind="stable"):
             x, y = int(a[place]), int(b[place])
             if x not in used_a and y not in used_b and (x, y) not in asked and probabilities[place] < 1:
                 used_a.add(x)
                 used_b.add(y)
                 yield int(self.left.first_rows[x]), int(self.right.first_rows[y])
+
+    def _worth_of_a_miss(self) -> float:
+        """Finding a missed link adds (2 - F1) / F1 times as much to F1 as removing a false one does.
+
+        A wrong answer also does less harm there. It is squared, as the probabilities overrate their own F1.
+        """
+        best = self.probabilities
+        linked = best[best >= 0.5]
+        f1 = (2 * linked.sum() + 1) / (len(linked) + best.sum() + 1)
+        return float(2 / f1 - 1) ** 2
