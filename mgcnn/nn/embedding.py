@@ -4,10 +4,16 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from mgcnn.acceleration import replaceable
 from mgcnn.vocabulary.vectors import LENGTH
 
 # What a token is, beside what it means: one with a digit, a word's first, or punctuation.
 KINDS, DIGIT = 3, 0
+
+
+@replaceable
+def tuned_rows(ids: Tensor, delta: Tensor) -> Tensor:
+    return F.embedding(ids, delta, padding_idx=0)
 
 
 class TokenEmbedding(nn.Module):
@@ -32,7 +38,7 @@ class TokenEmbedding(nn.Module):
     def forward(self, ids: Tensor) -> Tensor:
         """[...] -> [..., dim]"""
         tuned_ids = torch.where(ids < self.delta.shape[0], ids, 0)
-        return F.embedding(ids, self.start) + F.embedding(tuned_ids, self.delta, padding_idx=0)
+        return F.embedding(ids, self.start) + tuned_rows(tuned_ids, self.delta)
 
     def table(self) -> Tensor:
         """Every token's vector."""

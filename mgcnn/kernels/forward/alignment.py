@@ -33,8 +33,13 @@ def compare(
         first, second = pairs[pair, 0], pairs[pair, 1]
         ids_a, ids_b = text_ids(texts, first), text_ids(texts, second)
         rows, columns = len(ids_a), len(ids_b)
-        new_a, new_b = pair == 0 or first != pairs[pair - 1, 0], pair == 0 or second != pairs[pair - 1, 1]
-        align(memory, model, ids_a, ids_b, new_a, new_b)
+        if pair == 0 or first != pairs[pair - 1, 0]:
+            cosines.encode(a, model, ids_a)
+        if pair == 0 or second != pairs[pair - 1, 1]:
+            cosines.encode(b, model, ids_b)
+            cosines.fill_columns(memory, columns, levels)
+        cosines.fill_best(memory, rows, columns, levels)
+        fill_runs(memory, model.traits, ids_a, ids_b)
         chunks = dot(a.chunk, 0, b.chunk, 0, len(a.chunk))
         wholes[pair, 0] = chunks * a.scales[levels * rows] * b.scales[levels * columns]
         wholes[pair, 1] = rows == columns and a.runs[rows - 1] == rows and ids_a[0] != 0
@@ -42,20 +47,6 @@ def compare(
         for row, ids, side in ((features[pair, 0], ids_a, a), (features[pair, 1], ids_b, b)):
             pool(row, model, ids, side, memory)
             overlap(row[2 * (model.hidden + levels) + 1 :], model.traits, ids, side.runs)
-
-
-@routine
-def align(
-    memory: AlignmentMemory, model: AlignmentWeights, a: np.ndarray, b: np.ndarray, new_a: bool, new_b: bool
-) -> None:
-    """Fill both sides of `memory`. A text that isn't new is still there from the last call."""
-    if new_a:
-        cosines.encode(memory.a, model, a)
-    if new_b:
-        cosines.encode(memory.b, model, b)
-        cosines.fill_columns(memory, len(b), model.levels)
-    cosines.fill_best(memory, len(a), len(b), model.levels)
-    fill_runs(memory, model.traits, a, b)
 
 
 @routine

@@ -25,10 +25,9 @@ def step(level: int) -> int:
 
 
 @routine
-def encode(side: SideMemory, model: AlignmentWeights, ids: np.ndarray) -> None:
-    """Fill the side's words, chunk and scales."""
-    length, dim, levels = len(ids), len(side.chunk), model.levels
-    margin, words, scales = levels // 2, side.words, side.scales
+def weigh(side: SideMemory, model: AlignmentWeights, ids: np.ndarray) -> None:
+    """Fill the side's words and chunk."""
+    length, dim, margin, words = len(ids), len(side.chunk), model.levels // 2, side.words
     clear(words, 0, margin * dim)
     clear(side.chunk, 0, dim)
     for i in range(-AHEAD, length):
@@ -45,6 +44,13 @@ def encode(side: SideMemory, model: AlignmentWeights, ids: np.ndarray) -> None:
             store(side.chunk, lane, load(side.chunk, lane) + word)
     clear(words, (margin + length) * dim, (margin + round_up(length + margin)) * dim)
 
+
+@routine
+def encode(side: SideMemory, model: AlignmentWeights, ids: np.ndarray) -> None:
+    """Fill the side's words, chunk and scales."""
+    length, dim, levels = len(ids), len(side.chunk), model.levels
+    margin, words, scales = levels // 2, side.words, side.scales
+    weigh(side, model, ids)
     for level in range(levels):
         # Four phrases at a time, so that no sum of squares waits for itself.
         for i in range(0, length, 4):

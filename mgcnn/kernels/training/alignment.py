@@ -1,22 +1,18 @@
-"""`AlignmentPooling` of the `Cosine` of `PhraseSums`, with its gradient.
-
-The backward pass runs each pair forwards again, which is cheap, and so the forward pass stores nothing.
-"""
+"""`AlignmentPooling` of the `Cosine` of `PhraseSums`, with its gradient."""
 
 import math
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-import torch
 from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from mgcnn.kernels import native
 from mgcnn.kernels.arrays import empty, pad_to_vectors
 from mgcnn.kernels.constants import OVERLAP_FEATURES
-from mgcnn.kernels.forward.alignment import align, pool
+from mgcnn.kernels.forward.alignment import compare, pool
 from mgcnn.kernels.forward.words import text_ids
-from mgcnn.kernels.jit import routine
+from mgcnn.kernels.jit import inlined, routine
 from mgcnn.kernels.layouts import (
     IMPORTANCE,
     LEAST_WEIGHT,
@@ -29,9 +25,9 @@ from mgcnn.kernels.layouts import (
 )
 from mgcnn.kernels.rows import add, dot
 from mgcnn.kernels.simd import SIMD_WIDTH, equal, greater, load, multiply_add, splat, spread, store
-from mgcnn.kernels.training.cosines import cosines_backwards
+from mgcnn.kernels.training.cosines import cosines_backwards, fill_partners
 from mgcnn.kernels.training.lazy_phrases import LazyPhrases
-from mgcnn.kernels.training.tensors import as_array, pack_texts
+from mgcnn.kernels.training.tensors import WithGradient, as_array, pack_texts
 from mgcnn.nn import AlignmentPooling
 
 
@@ -49,92 +45,97 @@ def pool_alignments(a: LazyPhrases, b: LazyPhrases, pooling: AlignmentPooling) -
     """The pooling's features, and those of `ExactMatch`, which need the same shared runs."""
     _, vectors, kinds, weights = a.table
     described = pooling.describe(pooling.meanings(vectors), kinds)
-    settings = pack_texts(a, b, (a.rows, b.rows)), a.table, a.encoder.longest, pooling
-    features = _Align.apply(settings, vectors, weights, described, pooling.judge.weight, pooling.judge.bias)
-    pooled, overlaps = features.tensor_split([-OVERLAP_FEATURES], dim=2)
-    return pooled.contiguous(), overlaps.detach().contiguous()
+    gates = weights, described[:, 0].float().sigmoid()
+    inputs = vectors, *gates, described[:, 1:], pooling.judge.weight, pooling.judge.bias
+    pooled, overlaps = WithGradient.apply(partial(_align, a, b, pooling), *inputs)
+    return pooled, overlaps.detach()
 
 
-class _Align(torch.autograd.Function):
-    """`vectors`, `weights` and `described` have a row for each distinct token."""
+def _align(a: LazyPhrases, b: LazyPhrases, pooling: AlignmentPooling, *inputs: np.ndarray) -> tuple:
+    vectors, weights, importance, content, judge, judge_bias = inputs
+    table, hidden, levels = pad_to_vectors(vectors), pooling.hidden, a.encoder.longest
+    traits = as_array(a.table.kinds), weights.clip(LEAST_WEIGHT), importance, as_array(a.table.ids.float())
+    model = AlignmentWeights(
+        vectors=TokenVectors(table, table[:0]),
+        traits=np.column_stack(traits),
+        content=pad_to_vectors(content.reshape(-1, 2, hidden) * pooling.content).reshape(len(table), -1),
+        judge=pad_to_vectors(judge.T[None]),
+        judge_bias=pad_to_vectors(judge_bias),
+        levels=levels,
+        hidden=hidden,
+        exact=bool(pooling.exact),
+    )
+    texts = pack_texts(a, b, (a.rows, b.rows))
+    pairs = np.arange(len(texts.spans)).reshape(2, -1).T.copy()
+    memory = AlignmentMemory.allocate(model, texts.longest(), keep_cosines=True)
+    out = empty(len(pairs), 2, 2 * (hidden + levels) + 1 + OVERLAP_FEATURES)
+    found = empty(len(pairs), 4, 2, phrases := len(memory.a.best))
+    native.call("training.alignment._forwards", out, found, model, texts, pairs, memory, empty(1, 2))
 
-    @staticmethod
-    def forward(
-        context: Any, settings: tuple, vectors: Tensor, weights: Tensor, described: Tensor, *judge: Tensor
-    ) -> Tensor:
-        texts, tokens, levels, pooling = settings
-        table, hidden = pad_to_vectors(as_array(vectors)), pooling.hidden
-        gates = as_array(weights).clip(LEAST_WEIGHT), as_array(described[:, 0].float().sigmoid())
-        content = as_array(described)[:, 1:].reshape(-1, 2, hidden) * np.float32(pooling.content)
-        model = AlignmentWeights(
-            vectors=TokenVectors(table, table[:0]),
-            traits=np.column_stack([as_array(tokens.kinds), *gates, as_array(tokens.ids.float())]),
-            content=pad_to_vectors(content).reshape(len(table), -1),
-            judge=pad_to_vectors(as_array(judge[0]).T[None]),
-            judge_bias=pad_to_vectors(as_array(judge[1])),
-            levels=levels,
-            hidden=hidden,
-            exact=bool(pooling.exact),
-        )
-        pairs = np.arange(len(texts.spans)).reshape(2, -1).T.copy()
-        out = empty(len(pairs), 2, 2 * (hidden + levels) + 1 + OVERLAP_FEATURES)
-        memory = AlignmentMemory.allocate(model, texts.longest())
-        native.call("forward.alignment.compare", out, empty(len(pairs), 2), model, texts, pairs, memory)
-        context.saved = model, texts, vectors.shape[1], pooling.content
-        return torch.from_numpy(out)
-
-    @staticmethod
-    @once_differentiable
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        model, texts, dim, uses_content = context.saved
-        table, hidden, importance = model.vectors.start, model.hidden, model.traits[:, IMPORTANCE]
+    def backwards(of_out: np.ndarray, _: np.ndarray) -> tuple:
         of = _Gradients(
             *map(np.zeros_like, (table, importance, model.content, model.judge, model.judge_bias))
         )
-        of_out = as_array(gradient)
         of_judgements = pad_to_vectors(of_out[..., : 2 * hidden].reshape(-1, 2, 2, hidden))
-        memory = AlignmentMemory.allocate(model, texts.longest(), keep_cosines=True)
-        phrases, features = len(memory.a.best), empty(of_out.shape[2])
-        scratch = memory, features, empty(2, phrases), empty(2, 2, phrases * table.shape[1])
-        of_means = 4 * of_out[..., 2 * hidden :]
-        native.call("training.alignment._backwards", of, of_judgements, of_means, model, texts, *scratch)
+        scratch = memory, empty(out.shape[2]), empty(2, phrases), empty(2, 2, phrases * table.shape[1])
+        of_pooled = of_judgements, 4 * of_out[..., 2 * hidden :]
+        native.call("training.alignment._backwards", of, of_pooled, found, model, texts, *scratch)
 
         of_weights = np.einsum("ij,ij->i", of.words, table)
-        of_vectors = np.multiply(of.words, model.traits[:, WEIGHT, None], out=of.words)[:, :dim]
-        of_content = of.content.reshape(len(table), 2, -1)[..., :hidden].reshape(len(table), -1)
-        of_described = np.column_stack(
-            [of.importance * importance * (1 - importance), of_content * uses_content]
-        )
-        gradients = (
-            of_vectors,
-            of_weights,
-            of_described,
-            of.judge[0].T[:hidden].copy(),
-            of.judge_bias[:hidden],
-        )
-        return None, *map(torch.from_numpy, gradients)
+        of_vectors = np.multiply(of.words, model.traits[:, WEIGHT, None], out=of.words)[:, : vectors.shape[1]]
+        of_content = of.content.reshape(len(table), 2, -1)[..., :hidden].reshape(content.shape)
+        of_judge = of.judge[0].T[:hidden].copy(), of.judge_bias[:hidden]
+        return of_vectors, of_weights, of.importance, of_content * pooling.content, *of_judge
+
+    return out[..., :-OVERLAP_FEATURES].copy(), out[..., -OVERLAP_FEATURES:].copy(), backwards
+
+
+@inlined
+def _memory_with(found: np.ndarray, memory: AlignmentMemory) -> AlignmentMemory:
+    """`found` [4, 2, phrases] keeps a pair's scales, best cosines, runs and partners for the gradient."""
+    a = SideMemory(memory.a.words, memory.a.chunk, found[0, 0], found[1, 0], found[2, 0])
+    b = SideMemory(memory.b.words, memory.b.chunk, found[0, 1], found[1, 1], found[2, 1])
+    return AlignmentMemory(*((a, b) + memory[2:]))  # noqa: RUF005  # Numba can't unpack into a tuple
+
+
+@routine
+def _forwards(
+    out: np.ndarray,
+    found: np.ndarray,
+    model: AlignmentWeights,
+    texts: PackedTexts,
+    pairs: np.ndarray,
+    shared: AlignmentMemory,
+    wholes: np.ndarray,
+) -> None:
+    for pair in range(len(pairs)):
+        memory, levels = _memory_with(found[pair], shared), model.levels
+        compare(out[pair:], wholes, model, texts, pairs[pair : pair + 1], memory)
+        rows, columns = len(text_ids(texts, pairs[pair, 0])), len(text_ids(texts, pairs[pair, 1]))
+        fill_partners(found[pair, 3], memory, levels * rows + 1, levels * columns + 1)
 
 
 @routine
 def _backwards(
     of: _Gradients,
-    of_judgements: np.ndarray,
-    of_means: np.ndarray,
+    of_pooled: tuple,
+    found: np.ndarray,
     model: AlignmentWeights,
     texts: PackedTexts,
-    memory: AlignmentMemory,
+    shared: AlignmentMemory,
     features: np.ndarray,
     of_best: np.ndarray,
     phrases: np.ndarray,
 ) -> None:
-    for pair in range(len(of_means)):
-        both = text_ids(texts, pair), text_ids(texts, len(of_means) + pair)
-        align(memory, model, both[0], both[1], True, True)
+    of_judgements, of_means = of_pooled
+    for pair in range(len(found)):
+        both = text_ids(texts, pair), text_ids(texts, len(found) + pair)
+        memory = _memory_with(found[pair], shared)
         for side, own in enumerate((memory.a, memory.b)):
             pool(features, model, both[side], own, memory)
             _means_backwards(of, of_best[side], of_means[pair, side], features, model, both[side], own)
             _judge_backwards(of, of_best[side], of_judgements[pair, side], model, both[side], own, memory)
-        cosines_backwards(of.words, of_best, both, model.levels, memory, phrases[0], phrases[1])
+        cosines_backwards(of.words, of_best, both, model, memory, found[pair, 3], phrases)
 
 
 @routine

@@ -1,11 +1,6 @@
 """`Association`'s pools over a text, with their gradient."""
 
-from typing import Any
-
 import numpy as np
-import torch
-from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from mgcnn.kernels import native
 from mgcnn.kernels.arrays import empty, pad_to_vectors, zeros
@@ -14,33 +9,25 @@ from mgcnn.kernels.forward.words import text_ids
 from mgcnn.kernels.jit import routine
 from mgcnn.kernels.layouts import PackedTexts
 from mgcnn.kernels.simd import SIMD_WIDTH, equal, load, multiply_add, splat, store
-from mgcnn.kernels.training.tensors import as_array
 
 # Past this many steps from an end, a word's faded weight is below fp32's precision, and soon a slow denormal.
 _REACH = 64
 _FADED = np.append((1 - FADING) * FADING ** np.arange(_REACH), 0)
 
 
-class PoolFeatures(torch.autograd.Function):
-    """[rows, features], and texts whose ids are those rows -> [texts, POOLS * features]"""
+def pool_texts(texts: PackedTexts, detected: np.ndarray) -> tuple:
+    """Texts whose ids are rows of `detected` [rows, features] -> [texts, POOLS * features]"""
+    table, features = pad_to_vectors(detected), detected.shape[1]
+    pooled = empty(len(texts.spans), POOLS, table.shape[1])
+    native.call("forward.association.pool_texts", pooled, table, texts)
+    largest = pooled[:, 0].copy()
 
-    @staticmethod
-    def forward(context: Any, detected: Tensor, texts: PackedTexts) -> Tensor:
-        table, features = pad_to_vectors(as_array(detected)), detected.shape[1]
-        pooled = empty(len(texts.spans), POOLS, table.shape[1])
-        native.call("forward.association.pool_texts", pooled, table, texts)
-        context.saved = pooled[:, 0].copy(), table, texts, features
-        return torch.from_numpy(pooled[..., :features].reshape(-1, POOLS * features))
+    def backwards(gradient: np.ndarray) -> tuple:
+        of_table, of_pools = zeros(*table.shape), pad_to_vectors(gradient.reshape(-1, POOLS, features))
+        native.call("training.association._backwards", of_table, of_pools, largest, table, texts)
+        return (of_table[:, :features],)
 
-    @staticmethod
-    @once_differentiable
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None]:
-        largest, table, texts, features = context.saved
-        of_table, of_pools = zeros(*table.shape), as_array(gradient).reshape(-1, POOLS, features)
-        native.call(
-            "training.association._backwards", of_table, pad_to_vectors(of_pools), largest, table, texts
-        )
-        return torch.from_numpy(of_table[:, :features]), None
+    return pooled[..., :features].reshape(-1, POOLS * features), backwards
 
 
 @routine

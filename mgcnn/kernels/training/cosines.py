@@ -3,11 +3,29 @@
 import numpy as np
 
 from mgcnn.kernels.arrays import round_up
-from mgcnn.kernels.forward.cosines import step
+from mgcnn.kernels.forward.cosines import step, weigh
 from mgcnn.kernels.jit import routine
-from mgcnn.kernels.layouts import AlignmentMemory, SideMemory
+from mgcnn.kernels.layouts import AlignmentMemory, AlignmentWeights, SideMemory
 from mgcnn.kernels.rows import add, clear, copy
-from mgcnn.kernels.simd import SIMD_WIDTH, load, splat, store
+from mgcnn.kernels.simd import SIMD_WIDTH, equal, highest, load, maximum, splat, store
+
+_LANES = np.arange(SIMD_WIDTH, dtype=np.float32)
+
+
+@routine
+def fill_partners(out: np.ndarray, memory: AlignmentMemory, rows: int, columns: int) -> None:
+    """How far before the other side's last phrase each phrase's best match stands. The first of equals wins."""
+    span = round_up(columns)
+    clear(out[1], 0, span)
+    for row in range(rows):
+        best, of_row, farthest = splat(memory.a.best[row]), splat(rows - 1 - row), splat(0.0)
+        for lane in range(0, span, SIMD_WIDTH):
+            cosine = load(memory.cosines, row * span + lane)
+            farthest = maximum(farthest, equal(cosine, best) * (splat(columns - 1 - lane) - load(_LANES, 0)))
+            store(
+                out[1], lane, maximum(load(out[1], lane), equal(cosine, load(memory.b.best, lane)) * of_row)
+            )
+        out[0, row] = highest(farthest)
 
 
 @routine
@@ -15,32 +33,39 @@ def cosines_backwards(
     of_words: np.ndarray,
     of_best: np.ndarray,
     ids: tuple,
-    levels: int,
+    model: AlignmentWeights,
     memory: AlignmentMemory,
-    phrases: np.ndarray,
-    of_phrases: np.ndarray,
+    partners: np.ndarray,
+    scratch: np.ndarray,
 ) -> None:
-    """Adds to the gradient of the weighted words. `of_best` and both `phrases` have a row for each side."""
-    sides, dim = (memory.a, memory.b), len(memory.a.chunk)
-    counts = levels * len(ids[0]) + 1, levels * len(ids[1]) + 1
-    strides = round_up(counts[1]), 1  # from one of a side's phrases to the next, in `memory.cosines`
+    """Adds to the gradient of the weighted words. `of_best` and `partners` have a row for each side."""
+    sides, dim, levels = (memory.a, memory.b), len(memory.a.chunk), model.levels
+    phrases, of_phrases, last = scratch[0], scratch[1], (levels * len(ids[0]), levels * len(ids[1]))
     for side in range(2):
+        weigh(sides[side], model, ids[side])
         _fill_phrases(phrases[side], sides[side], len(ids[side]), levels)
-        clear(of_phrases[side], 0, counts[side] * dim)
-    for side in range(2):
+    # Most best matches are mutual, and then one pass over each phrase does the work of both.
+    for turn in range(4):
+        side, is_first_pass = turn % 2, turn < 2
         own, other = sides[side], sides[1 - side]
-        for p in range(counts[side]):
-            cosines, q = memory.cosines[p * strides[side] :], 0
-            while q < counts[1 - side] - 1 and cosines[np.uint64(q * strides[1 - side])] < own.best[p]:
-                q += 1
-            of_product = splat(of_best[side, p] * own.scales[p] * other.scales[q])
-            of_p_square = splat(of_best[side, p] * own.best[p] * own.scales[p] * own.scales[p])
-            of_q_square = splat(of_best[side, p] * own.best[p] * other.scales[q] * other.scales[q])
+        for p in range(last[side] + 1):
+            q = last[1 - side] - int(partners[side, p])
+            is_mutual = last[side] - int(partners[1 - side, q]) == p
             at, to = side * phrases.shape[1] + p * dim, (1 - side) * phrases.shape[1] + q * dim
+            weight, scale, other_scale = of_best[side, p], own.scales[p], other.scales[q]
+            if is_first_pass:
+                weight += of_best[1 - side, q] * is_mutual
+            elif is_mutual:
+                continue
+            else:
+                at, to, scale, other_scale = to, at, other_scale, scale
+            of_product, of_square = (
+                splat(weight * scale * other_scale),
+                splat(weight * own.best[p] * scale**2),
+            )
             for lane in range(0, dim, SIMD_WIDTH):
-                x, y = load(phrases, at + lane), load(phrases, to + lane)
-                store(of_phrases, at + lane, load(of_phrases, at + lane) + of_product * y - of_p_square * x)
-                store(of_phrases, to + lane, load(of_phrases, to + lane) + of_product * x - of_q_square * y)
+                value = of_product * load(phrases, to + lane) - of_square * load(phrases, at + lane)
+                store(of_phrases, at + lane, value if is_first_pass else value + load(of_phrases, at + lane))
     for side in range(2):
         _add_to_words(of_words, of_phrases[side], ids[side], levels)
 

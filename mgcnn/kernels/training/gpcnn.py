@@ -1,12 +1,11 @@
 """All of gpCNN's blocks, with their gradient."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from mgcnn.kernels import native
 from mgcnn.kernels.arrays import TILE, empty, pad_to_vectors, round_up, zeros
@@ -16,7 +15,7 @@ from mgcnn.kernels.layouts import LARGEST_ALPHA, GpcnnMemory, GpcnnWeights, Toke
 from mgcnn.kernels.linear import product
 from mgcnn.kernels.rows import add, copy
 from mgcnn.kernels.simd import SIMD_WIDTH, address, equal, load, splat, store
-from mgcnn.kernels.training.tensors import as_array, multiply
+from mgcnn.kernels.training.tensors import WithGradient, multiply
 from mgcnn.kernels.training.words import distinct_tokens
 from mgcnn.nn import GPCNN, Phrases
 from mgcnn.nn.batch import Texts
@@ -49,7 +48,7 @@ def encode(sides: Sequence[Texts], text: TextEncoder) -> list[Phrases]:
     sizes = [encoder.padded_sizes(side.ids.shape[1]) for side in sides]
     layouts = [_lay_out(*side, text.dim) for side in zip(sides, table.rows, sizes, strict=True)]
     weights = [weight for block in encoder.convolutions for weight in (block.weight, block.bias)]
-    vectors = _Blocks.apply(layouts, encoder, table.vectors, *weights)
+    vectors = WithGradient.apply(partial(_blocks, layouts, encoder), table.vectors, *weights)
     return [
         Phrases(
             **text.tokens(side),
@@ -71,50 +70,36 @@ def _lay_out(texts: Texts, rows: np.ndarray, sizes: list[int], dim: int) -> _Sid
     return _Side(rows.astype(np.int32), starts, counts, mask, phrases, sources)
 
 
-class _Blocks(torch.autograd.Function):
+def _blocks(sides: list[_Side], encoder: GPCNN, vectors: np.ndarray, *weights: np.ndarray) -> tuple:
     """The distinct tokens' vectors, then each block's weight and bias -> each side's [texts, phrases, dim]"""
+    table, dim = pad_to_vectors(vectors), vectors.shape[1]
+    filters, biases = pack_filters([(weights[at].T, weights[at + 1]) for at in range(0, len(weights), 2)])
+    first_block, alpha = multiply(vectors, filters[0, 0]), min(encoder.alpha, LARGEST_ALPHA)
+    model = GpcnnWeights(TokenVectors(table, table[:0]), first_block, filters, biases, encoder.width, alpha)
+    memory = GpcnnMemory.allocate(model, max(side.rows.shape[1] for side in sides))
+    outs = [zeros(*side.mask.shape, dim) for side in sides]
+    for out, side in zip(outs, sides, strict=True):
+        native.call("training.gpcnn._forwards", out, side, model, memory)
 
-    @staticmethod
-    def forward(
-        context: Any, sides: list[_Side], encoder: GPCNN, vectors: Tensor, *weights: Tensor
-    ) -> tuple[Tensor, ...]:
-        table, dim = pad_to_vectors(as_array(vectors)), vectors.shape[1]
-        layers = [(as_array(weights[at]).T, as_array(weights[at + 1])) for at in range(0, len(weights), 2)]
-        filters, biases = pack_filters(layers)
-        first_block, alpha = multiply(table[:, :dim], filters[0, 0]), min(encoder.alpha, LARGEST_ALPHA)
-        model = GpcnnWeights(
-            TokenVectors(table, table[:0]), first_block, filters, biases, encoder.width, alpha
-        )
-        memory = GpcnnMemory.allocate(model, max(side.rows.shape[1] for side in sides))
-        outs = [zeros(*side.mask.shape, dim) for side in sides]
-        for out, side in zip(outs, sides, strict=True):
-            native.call("training.gpcnn._forwards", out, side, model, memory)
-        context.saved = sides, model, memory
-        return tuple(map(torch.from_numpy, outs))
-
-    @staticmethod
-    @once_differentiable
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        sides, model, memory = context.saved
-        table, (blocks, _, dim, row) = model.vectors.start, model.filters.shape
+    def backwards(*gradients: np.ndarray) -> tuple:
+        blocks, row = len(filters), filters.shape[3]
         most = max(len(table), sum(int(side.counts[:, 2:].max(axis=1).sum()) for side in sides))
         by_block = empty(blocks, most, row), empty(blocks, most, table.shape[1]), np.zeros(blocks, np.int64)
         of = _Gradients(np.zeros_like(table), np.zeros_like(model.biases), *by_block)
         of.by_tap[0, : len(table)], of.inputs[0, : len(table)], of.rows[0] = 0, table, len(table)
         transposed = pad_to_vectors(model.filters.swapaxes(2, 3))
         for gradient, side in zip(gradients, sides, strict=True):
-            arguments = of, as_array(gradient), side, model, transposed, memory, zeros(side.phrases.shape[1])
+            arguments = of, gradient, side, model, transposed, memory, zeros(side.phrases.shape[1])
             native.call("training.gpcnn._backwards", *arguments)
 
         of_weights = []
         for by_tap, inputs, rows, of_bias in zip(of.by_tap, of.inputs, of.rows, of.biases, strict=True):
             of_filters = multiply(inputs[:rows, :dim].T, by_tap[:rows]).reshape(dim, model.width, -1)
             of_weights += [of_filters[:, ::-1, :dim].T.copy().reshape(dim, -1), of_bias[:dim]]
-        of_table = None
-        if context.needs_input_grad[2]:
-            of_vectors = of.vectors + multiply(of.by_tap[0, : len(table)], transposed[0, 0])
-            of_table = torch.from_numpy(of_vectors[:, :dim])
-        return None, None, of_table, *map(torch.from_numpy, of_weights)
+        of_vectors = of.vectors + multiply(of.by_tap[0, : len(table)], transposed[0, 0])
+        return of_vectors[:, :dim], *of_weights
+
+    return *outs, backwards
 
 
 @routine

@@ -4,6 +4,7 @@ Kernels check no bounds, so shapes that don't fit are left to the definition.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TypeGuard, TypeVar
 
 import numpy as np
@@ -14,10 +15,10 @@ from torch.nn import functional as F
 from mgcnn import nn
 from mgcnn.kernels.training import gpcnn
 from mgcnn.kernels.training.alignment import pool_alignments
-from mgcnn.kernels.training.association import PoolFeatures
+from mgcnn.kernels.training.association import pool_texts
 from mgcnn.kernels.training.lazy_phrases import LazyPhrases, lazy_phrases
-from mgcnn.kernels.training.selection import SelectCells
-from mgcnn.kernels.training.tensors import pack_texts
+from mgcnn.kernels.training.selection import select_cells
+from mgcnn.kernels.training.tensors import WithGradient, as_array, pack_texts
 from mgcnn.nn import MatchMatrix, Phrases
 from mgcnn.nn.batch import Texts
 from mgcnn.nn.network import TextEncoder
@@ -52,9 +53,8 @@ def pool_matches(a: Phrases, b: Phrases, match: nn.MatchFeatures, pooling: nn.Po
         return NotImplemented
     if _is(match, nn.DirectSim) and (_is(pooling, nn.GridPooling) or _is(pooling, nn.PhrasePooling)):
         grid = type(pooling) is nn.GridPooling
-        return match.squash(
-            SelectCells.apply(a.vectors, b.vectors, (a.mask, b.mask), grid, pooling.size, True)
-        )
+        select = partial(select_cells, (as_array(a.mask), as_array(b.mask)), grid, pooling.size, True)
+        return match.squash(*WithGradient.apply(select, a.vectors, b.vectors))
     if not (isinstance(a, LazyPhrases) and isinstance(b, LazyPhrases) and a.table is b.table):
         return NotImplemented
     if not (_is(match, nn.Cosine) and _is(pooling, nn.AlignmentPooling)):
@@ -69,7 +69,7 @@ def pool_features(a: Phrases, b: Phrases, detect: WordFunction) -> tuple[Tensor,
         words, texts = a.table.vectors, pack_texts(a, b, (a.rows, b.rows))
     else:
         words, texts = torch.cat([a.words.flatten(0, 1), b.words.flatten(0, 1)]), pack_texts(a, b)
-    return PoolFeatures.apply(detect(words), texts).split([len(a.ids), len(b.ids)])
+    return WithGradient.apply(partial(pool_texts, texts), detect(words))[0].split([len(a.ids), len(b.ids)])
 
 
 def select_matches(matrix: MatchMatrix, rows: Tensor, columns: Tensor, size: int, grid: bool) -> Tensor:
@@ -78,7 +78,8 @@ def select_matches(matrix: MatchMatrix, rows: Tensor, columns: Tensor, size: int
     fitting = (*rows.shape, features), (*columns.shape, features), len(rows)
     if (left.shape, right.shape, len(columns)) != fitting:
         return NotImplemented
-    return matrix.squash(SelectCells.apply(left, right, (rows, columns), grid, size, False))
+    select = partial(select_cells, (as_array(rows), as_array(columns)), grid, size, False)
+    return matrix.squash(*WithGradient.apply(select, left, right))
 
 
 def overlaps(a: Phrases, b: Phrases) -> Tensor:

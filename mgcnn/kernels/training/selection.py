@@ -3,12 +3,7 @@
 Few cells are kept, so their gradient is far cheaper than that of the whole product.
 """
 
-from typing import Any
-
 import numpy as np
-import torch
-from torch import Tensor
-from torch.autograd.function import once_differentiable
 
 from mgcnn.kernels import native
 from mgcnn.kernels.arrays import empty, round_up, zeros
@@ -17,34 +12,22 @@ from mgcnn.kernels.jit import routine
 from mgcnn.kernels.layouts import MatchWeights, MatrixMemory
 from mgcnn.kernels.rows import copy
 from mgcnn.kernels.simd import SIMD_WIDTH, address, load, splat, store
-from mgcnn.kernels.training.tensors import as_array
 
 
-class SelectCells(torch.autograd.Function):
-    """[pairs, size, size], pooled from left @ rightᵀ or, with `distances`, from −‖left − right‖² / 2."""
+def select_cells(masks: tuple, grid: bool, size: int, distances: bool, a: np.ndarray, b: np.ndarray) -> tuple:
+    """[pairs, size, size], pooled from a @ bᵀ or, with `distances`, from −‖a − b‖² / 2."""
+    values, cells = zeros(len(a), size * size), np.zeros((len(a), size * size, 2), np.int32)
+    longest, dim = max(a.shape[1], b.shape[1]), a.shape[2]
+    match = MatchWeights(distances, empty(1, dim, 0), grid, size)
+    memory, real = MatrixMemory.allocate(longest, dim), np.empty((2, longest), np.int32)
+    native.call("training.selection._forwards", values, cells, (a, b), masks, match, memory, real)
 
-    @staticmethod
-    def forward(
-        context: Any, left: Tensor, right: Tensor, masks: tuple, grid: bool, size: int, distances: bool
-    ) -> Tensor:
-        a, b = as_array(left), as_array(right)
-        values, cells = zeros(len(a), size * size), np.zeros((len(a), size * size, 2), np.int32)
-        longest, dim = max(a.shape[1], b.shape[1]), a.shape[2]
-        match = MatchWeights(distances, empty(1, dim, 0), grid, size)
-        sides = (a, as_array(masks[0])), (b, as_array(masks[1]))
-        memory, real = MatrixMemory.allocate(longest, dim), np.empty((2, longest), np.int32)
-        native.call("training.selection._forwards", values, cells, sides, match, memory, real)
-        context.saved = a, b, cells, distances
-        return torch.from_numpy(values.reshape(-1, size, size))
+    def backwards(gradient: np.ndarray) -> tuple:
+        of_a, of_b, of_cells = zeros(*a.shape), zeros(*b.shape), gradient.reshape(cells.shape[:2])
+        native.call("training.selection._backwards", of_a, of_b, of_cells, a, b, cells, distances)
+        return of_a, of_b
 
-    @staticmethod
-    @once_differentiable
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
-        of_a, of_b = (zeros(*side.shape) for side in context.saved[:2])
-        native.call(
-            "training.selection._backwards", of_a, of_b, as_array(gradient.flatten(1)), *context.saved
-        )
-        return torch.from_numpy(of_a), torch.from_numpy(of_b), None, None, None, None
+    return values.reshape(-1, size, size), backwards
 
 
 @routine
@@ -52,15 +35,15 @@ def _forwards(
     values: np.ndarray,
     cells: np.ndarray,
     sides: tuple,
+    masks: tuple,
     match: MatchWeights,
     memory: MatrixMemory,
     real: np.ndarray,
 ) -> None:
     """Fills `values`, and `cells` with the row and the column of each."""
-    (a, a_mask), (b, b_mask) = sides
-    for pair in range(len(a)):
-        rows = _gather(memory.a, real[0], a[pair], a_mask[pair])
-        columns = _gather(memory.b, real[1], b[pair], b_mask[pair])
+    for pair in range(len(values)):
+        rows = _gather(memory.a, real[0], sides[0][pair], masks[0][pair])
+        columns = _gather(memory.b, real[1], sides[1][pair], masks[1][pair])
         if not (rows and columns):
             continue
         match_and_pool(values[pair], cells[pair], match, memory, rows, columns)

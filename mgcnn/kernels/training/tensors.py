@@ -1,14 +1,30 @@
 """Passing values between PyTorch and the kernels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.autograd.function import once_differentiable
 
 from mgcnn.kernels.arrays import empty
 from mgcnn.kernels.layouts import PackedTexts
 from mgcnn.nn import Phrases
+
+
+class WithGradient(torch.autograd.Function):
+    """Runs a pass on its tensors, as arrays. The pass returns its results, and then its own backward pass."""
+
+    @staticmethod
+    def forward(context: Any, forwards: Callable[..., tuple], *tensors: Tensor) -> tuple[Tensor, ...]:
+        *results, context.backwards = forwards(*map(as_array, tensors))
+        return tuple(map(torch.from_numpy, results))
+
+    @staticmethod
+    @once_differentiable
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
+        return None, *map(torch.from_numpy, context.backwards(*map(as_array, gradients)))
 
 
 def as_array(tensor: Tensor) -> np.ndarray:

@@ -1,14 +1,31 @@
 """Word vectors for a batch, looked up once each."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from mgcnn.kernels.arrays import zeros
 from mgcnn.nn.batch import Texts
 from mgcnn.nn.network import TextEncoder
+
+
+class TunedRows(torch.autograd.Function):
+    """PyTorch takes four times as long as NumPy to zero the whole table's gradient."""
+
+    @staticmethod
+    def forward(context: Any, ids: Tensor, delta: Tensor) -> Tensor:
+        context.saved = ids.flatten(), delta.shape
+        return torch.embedding(delta, ids)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor]:
+        ids, shape = context.saved
+        of_delta = torch.from_numpy(zeros(*shape)).index_add_(0, ids, gradient.reshape(-1, shape[1]))
+        of_delta[0] = 0  # padding
+        return None, of_delta
 
 
 class DistinctTokens(NamedTuple):
