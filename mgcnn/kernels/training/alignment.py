@@ -8,7 +8,7 @@ import numpy as np
 from torch import Tensor
 
 from mgcnn.kernels import native
-from mgcnn.kernels.arrays import empty, pad_to_vectors
+from mgcnn.kernels.arrays import empty, pad_to_vectors, round_up, zeros
 from mgcnn.kernels.constants import OVERLAP_FEATURES
 from mgcnn.kernels.forward.alignment import compare, pool
 from mgcnn.kernels.forward.words import text_ids
@@ -23,8 +23,9 @@ from mgcnn.kernels.layouts import (
     SideMemory,
     TokenVectors,
 )
-from mgcnn.kernels.rows import add, dot
-from mgcnn.kernels.simd import SIMD_WIDTH, equal, greater, load, multiply_add, splat, spread, store
+from mgcnn.kernels.linear import product
+from mgcnn.kernels.rows import add, clear, dot
+from mgcnn.kernels.simd import SIMD_WIDTH, equal, greater, load, multiply_add, splat, store
 from mgcnn.kernels.training.cosines import cosines_backwards, fill_partners
 from mgcnn.kernels.training.lazy_phrases import LazyPhrases
 from mgcnn.kernels.training.tensors import WithGradient, as_array, pack_texts
@@ -37,8 +38,8 @@ class _Gradients(NamedTuple):
     words: np.ndarray  # of the vectors times their weights
     importance: np.ndarray
     content: np.ndarray
-    judge: np.ndarray
     judge_bias: np.ndarray
+    judge: np.ndarray  # [2, padded inputs, padded hidden]: the sum, and one text's share
 
 
 def pool_alignments(a: LazyPhrases, b: LazyPhrases, pooling: AlignmentPooling) -> tuple[Tensor, Tensor]:
@@ -73,9 +74,8 @@ def _align(a: LazyPhrases, b: LazyPhrases, pooling: AlignmentPooling, *inputs: n
     native.call("training.alignment._forwards", out, found, model, texts, pairs, memory, empty(1, 2))
 
     def backwards(of_out: np.ndarray, _: np.ndarray) -> tuple:
-        of = _Gradients(
-            *map(np.zeros_like, (table, importance, model.content, model.judge, model.judge_bias))
-        )
+        of_judge = zeros(2, round_up(judge.shape[1]), len(model.judge_bias))
+        of = _Gradients(*map(np.zeros_like, (table, importance, model.content, model.judge_bias)), of_judge)
         of_judgements = pad_to_vectors(of_out[..., : 2 * hidden].reshape(-1, 2, 2, hidden))
         scratch = memory, empty(out.shape[2]), empty(2, phrases), empty(2, 2, phrases * table.shape[1])
         of_pooled = of_judgements, 4 * of_out[..., 2 * hidden :]
@@ -84,8 +84,8 @@ def _align(a: LazyPhrases, b: LazyPhrases, pooling: AlignmentPooling, *inputs: n
         of_weights = np.einsum("ij,ij->i", of.words, table)
         of_vectors = np.multiply(of.words, model.traits[:, WEIGHT, None], out=of.words)[:, : vectors.shape[1]]
         of_content = of.content.reshape(len(table), 2, -1)[..., :hidden].reshape(content.shape)
-        of_judge = of.judge[0].T[:hidden].copy(), of.judge_bias[:hidden]
-        return of_vectors, of_weights, of.importance, of_content * pooling.content, *of_judge
+        of_layer = of.judge[0, : judge.shape[1], :hidden].T.copy(), of.judge_bias[:hidden]
+        return of_vectors, of_weights, of.importance, of_content * pooling.content, *of_layer
 
     return out[..., :-OVERLAP_FEATURES].copy(), out[..., -OVERLAP_FEATURES:].copy(), backwards
 
@@ -175,7 +175,6 @@ def _judge_backwards(
     """Through the weighted sum and the maximum of the judgements, whose gradients are the two rows given."""
     length, (_, window, padded), judged = len(ids), model.judge.shape, memory.judged
     largest, of_largest = memory.lines[padded:], memory.lines[2 * padded :]
-    of_token = memory.lines[3 * padded :]
     width, scale = window // 3, np.float32(1 / math.sqrt(length))
     for lane in range(0, padded, SIMD_WIDTH):
         ties = splat(0.0)  # equal maxima share the gradient
@@ -183,23 +182,24 @@ def _judge_backwards(
             ties = ties + equal(load(judged, i * padded + lane), load(largest, lane))
         store(of_largest, lane, load(of_judgements, padded + lane) / ties)
     for i in range(length):
+        of_token = judged[i * padded :]
+        of.importance[ids[i]] += scale * dot(of_judgements, 0, judged, i * padded, padded)
         share, at = splat(scale * model.traits[ids[i], IMPORTANCE]), 2 * ids[i] * padded
         unmatched, after_break = splat(1 - side.best[i]), splat(not (model.exact and side.runs[i] > 1))
         for lane in range(0, padded, SIMD_WIDTH):
             value = load(judged, i * padded + lane)
             of_value = load(of_largest, lane) * equal(value, load(largest, lane))
             of_value = multiply_add(load(of_judgements, lane), share, of_value) * greater(value, splat(0.0))
-            store(of_token, lane, of_value)
+            store(judged, i * padded + lane, of_value)  # the judgements make way for their gradients
             for place, factor in ((at + lane, unmatched), (at + padded + lane, after_break)):
                 store(of.content, place, multiply_add(of_value, factor, load(of.content, place)))
-            for k in range(window):
-                place, factor = k * padded + lane, spread(memory.evidence, i * width + k)
-                store(of.judge, place, multiply_add(of_value, factor, load(of.judge, place)))
         add(of.judge_bias, 0, of_token, 0, padded)
-        of.importance[ids[i]] += scale * dot(of_judgements, 0, judged, i * padded, padded)
         of_best[i] -= dot(of_token, 0, model.content, at, padded)
         # A token's evidence holds its neighbours' best cosines too.
         for near in range(max(0, i - 1), min(length, i + 2)):
             for level in range(model.levels):
                 row = (near - i + 1) * width + level
                 of_best[level * length + near] += 2 * dot(of_token, 0, model.judge, row * padded, padded)
+    clear(memory.lines, 0, padded)
+    product(of.judge[1], memory.evidence, window, 1, judged, (length, 1, padded), memory.lines, width)
+    add(of.judge[0], 0, of.judge[1], 0, window * padded)

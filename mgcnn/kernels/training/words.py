@@ -7,25 +7,45 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mgcnn.kernels import native
 from mgcnn.kernels.arrays import zeros
+from mgcnn.kernels.forward.words import AHEAD, fetch
+from mgcnn.kernels.jit import routine
+from mgcnn.kernels.rows import add
+from mgcnn.kernels.training.tensors import as_array
 from mgcnn.nn.batch import Texts
 from mgcnn.nn.network import TextEncoder
 
 
-class TunedRows(torch.autograd.Function):
-    """PyTorch takes four times as long as NumPy to zero the whole table's gradient."""
+class LookUp(torch.autograd.Function):
+    """PyTorch takes four times as long to zero the whole table's gradient, and waits for each row it adds."""
 
     @staticmethod
-    def forward(context: Any, ids: Tensor, delta: Tensor) -> Tensor:
-        context.saved = ids.flatten(), delta.shape
-        return torch.embedding(delta, ids)
+    def forward(context: Any, ids: Tensor, start: Tensor, delta: Tensor) -> Tensor:
+        vectors, flat = torch.embedding(start, ids), as_array(ids).ravel()
+        places = np.flatnonzero((flat > 0) & (flat < len(delta)))
+        context.saved = places, flat[places].astype(np.int64), delta.shape
+        native.call("training.words._add_rows", vectors.numpy().ravel(), as_array(delta), *context.saved[:2])
+        return vectors
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor]:
-        ids, shape = context.saved
-        of_delta = torch.from_numpy(zeros(*shape)).index_add_(0, ids, gradient.reshape(-1, shape[1]))
-        of_delta[0] = 0  # padding
-        return None, of_delta
+    def backward(context: Any, gradient: Tensor) -> tuple[None, None, Tensor]:
+        places, rows, shape = context.saved
+        of_delta, gradient = torch.from_numpy(zeros(*shape)), gradient.reshape(-1, shape[1])
+        if torch.is_grad_enabled():  # for a gradient of the gradient
+            return None, None, of_delta.index_add(0, torch.from_numpy(rows), gradient[places])
+        native.call("training.words._add_rows", of_delta.numpy().ravel(), as_array(gradient), rows, places)
+        return None, None, of_delta
+
+
+@routine
+def _add_rows(out: np.ndarray, source: np.ndarray, targets: np.ndarray, rows: np.ndarray) -> None:
+    dim = source.shape[1]
+    for i in range(len(rows)):
+        later = min(i + AHEAD, len(rows) - 1)
+        fetch(source[rows[later]])
+        fetch(out[targets[later] * dim :][:dim])
+        add(out, targets[i] * dim, source, rows[i] * dim, dim)
 
 
 class DistinctTokens(NamedTuple):
