@@ -14,6 +14,7 @@ from mgcnn.devices import cpu_threads, usable_device
 from mgcnn.errors import InputError
 from mgcnn.inference.folder import build_network
 from mgcnn.inference.long_texts import Pair, long_pair_logits
+from mgcnn.inference.one_pair import OnePairScorer
 from mgcnn.inference.stored import StoredModel, require_torch
 from mgcnn.kernels.scoring import PackedModel, pack_network
 from mgcnn.kernels.scoring.texts import QuickTokenizer
@@ -34,12 +35,16 @@ class Scorer:
 
     def __init__(self, model: StoredModel, network: Network | None, device: str, trust_code: bool) -> None:
         self.model, self._given, self._device, self._trust_code = model, network, device, trust_code
+        self._idle: list[OnePairScorer] = []  # as many as threads have ever scored at once
         if device != "cpu":
             require_torch(f"the device {device!r}")
         if network is not None or self._kernels is None:
             self.network  # noqa: B018  # whatever is wrong shows now, and not at the first score
 
     def __call__(self, pairs: Iterable[Pair]) -> np.ndarray:
+        match pairs:
+            case [[str(a), str(b)]] if (alone := self._score_alone(a, b)) is not None:
+                return self._capped(alone, [(a, b)])
         chunks = []
         for chunk in _chunks(pairs):
             logits, was_cut = self._score_chunk(chunk)
@@ -78,11 +83,22 @@ class Scorer:
 
     def _capped(self, logits: np.ndarray, pairs: list[Pair]) -> np.ndarray:
         """Texts in a script that the model can't read score no higher than their characters bear out."""
-        if not self.model.description.get("scripts"):
+        if not self.model.description.get("scripts") or self._unknown_scripts.are_plain(pairs):
             return logits
         calibration = self.model.calibration
         ceilings = (self._unknown_scripts.ceilings(pairs) - calibration.shift) / calibration.scale
         return np.minimum(logits, ceilings[:, None].astype(np.float32))
+
+    def _score_alone(self, a: str, b: str) -> np.ndarray | None:
+        if not acceleration.enabled() or self._kernels is None:
+            return None
+        try:
+            scorer = self._idle.pop()
+        except IndexError:
+            scorer = OnePairScorer(self._kernels, self._tokenizer, self.model.tokenizer)
+        logits = scorer(a, b)
+        self._idle.append(scorer)
+        return logits
 
     def _score_chunk(self, pairs: list[Pair]) -> Scored:
         if not acceleration.enabled() or (kernels := self._kernels) is None:
@@ -93,10 +109,10 @@ class Scorer:
             strings, numbers = _numbered(part)
             texts, was_cut = tokenizer.encode(strings)
             was_cut = was_cut.take(numbers)
-            if len(strings) == numbers.size or len(part) == 1:
-                return kernels.logits(texts, numbers), was_cut
+            if len(strings) == numbers.size:
+                return kernels.bind(texts, numbers, texts.longest())(), was_cut
             order = _recurring_texts_together(numbers)
-            return kernels.logits(texts, numbers[order])[np.argsort(order)], was_cut
+            return kernels.bind(texts, numbers[order], texts.longest())()[np.argsort(order)], was_cut
 
         if len(pairs) < 2 * _SMALLEST_PART:
             return run_kernels(pairs)

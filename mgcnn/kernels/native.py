@@ -28,6 +28,11 @@ class Shared(tuple):
 
 def call(kernel: str, *arguments: Any) -> None:
     """Run a routine, named from `mgcnn.kernels` on, on arrays, numbers and tuples of them."""
+    bind(kernel, *arguments)()
+
+
+def bind(kernel: str, *arguments: Any) -> Callable[[], None]:
+    """That call, ready to be made again and again, on whatever its arrays then hold."""
     layout, block = _pack(arguments)
     if (kernel, layout) not in _functions:
         with _loading:
@@ -35,7 +40,8 @@ def call(kernel: str, *arguments: Any) -> None:
 
             if (kernel, layout) not in _functions:
                 _functions[kernel, layout] = load_kernel(kernel, layout, arguments)
-    _functions[kernel, layout](block)
+    function = _functions[kernel, layout]
+    return lambda _kept_alive=arguments: function(block)  # type: ignore[misc]
 
 
 def _pack(values: tuple) -> tuple[str, bytes]:

@@ -53,6 +53,10 @@ class UnknownScripts:
         # A quick proof that a text has nothing unknown. Without Latin, only a blank one is sure.
         self._is_plain = str.isascii if "LATIN" in known else str.isspace
 
+    def are_plain(self, pairs: Sequence[tuple[str, str]]) -> bool:
+        """If so, every ceiling is infinite."""
+        return all(map(self._is_plain, chain.from_iterable(pairs)))
+
     def ceilings(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
         """The highest log odds of a match that each pair's characters bear out. Most pairs have infinity.
 
@@ -61,8 +65,6 @@ class UnknownScripts:
         """
         ceilings = np.full(len(pairs), np.inf)
         text = "".join(filterfalse(self._is_plain, chain.from_iterable(pairs)))
-        if not text:
-            return ceilings
         codes = np.flatnonzero(np.bincount(np.frombuffer(text.encode("utf-32-le", "replace"), "<u4")))
         unknown = {each for each in map(chr, codes.tolist()) if any(map(self._weight, _folded(each)))}
         for row, (a, b) in enumerate(pairs if unknown else ()):

@@ -86,7 +86,7 @@ def test_the_kernels_stay_inside_their_memory_and_ignore_what_it_held(matcher, m
         blocks[-1][-margin:] = blocks[-1][:margin] = 12345
         return blocks[-1][margin:-margin].reshape(shape)
 
-    monkeypatch.setattr("mgcnn.kernels.scoring.model._SHORT", -1)  # so that no call reuses roomier memory
+    monkeypatch.setattr("mgcnn.inference.one_pair._MOST_CHARACTERS", -1)  # so that no call reuses roomier memory
     original = arrays.empty
     for name, module in list(sys.modules.items()):
         if name.startswith("mgcnn.kernels") and getattr(module, "empty", None) is original:

@@ -49,10 +49,10 @@ def encode(
     characters: np.ndarray,
     ends: np.ndarray,
     limit: int,
-    shared: tuple[Pieces, Lattice],
+    tables: tuple[Pieces, Lattice],
 ) -> None:
     """A text that is left to SentencePiece gets a span from -1. `ids[0]` is the padding of empty texts."""
-    used, (pieces, lattice) = 1, shared
+    used, (pieces, lattice) = 1, tables
     for text in range(len(ends)):
         start = ends[text - 1] if text else 0
         count = _encode_text(ids[used:], pieces, characters[start : ends[text]], limit, lattice)
@@ -60,7 +60,7 @@ def encode(
             spans[text, 0], was_cut[text] = used, count > limit
             spans[text, 1] = used = used + min(count, limit)
         else:
-            spans[text, 0], spans[text, 1] = count, 1
+            spans[text, 0], spans[text, 1], was_cut[text] = count, 1, False
 
 
 @routine

@@ -1,7 +1,6 @@
 """The quick way from strings to tokens."""
 
-import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -48,23 +47,25 @@ class QuickTokenizer:
             characters[:, 0] = OTHER
         hashes, ids = np.zeros(slots, np.uint64), np.zeros(slots, np.int32)
         self._pieces = Pieces(characters, hashes, ids, scores, float(sum(best)) + 0.1)
-        self._thread = threading.local()
         native.call("scoring.pieces.fill_table", self._pieces, spelled, ends)
+
+    def bind(
+        self, characters: np.ndarray, ends: np.ndarray, limit: int
+    ) -> tuple[Callable[[], None], PackedTexts, np.ndarray]:
+        """A call that encodes these characters, and where it leaves the texts and whether each was cut."""
+        ids = np.zeros(min(2 * len(characters), limit * len(ends)) + LONGEST_WORD + 1, np.int32)
+        spans, was_cut = np.empty((len(ends), 2), np.int64), np.zeros(len(ends), np.uint8)
+        kinds = np.uint32, np.float32, np.int64, np.int32
+        tables = self._pieces, Lattice(*(np.empty(LONGEST_WORD + 1, kind) for kind in kinds))
+        run = native.bind("scoring.pieces.encode", ids, spans, was_cut, characters, ends, limit, tables)
+        return run, PackedTexts(ids, spans), was_cut
 
     def encode(self, texts: Sequence[str]) -> tuple[PackedTexts, np.ndarray]:
         """With whether each text was cut."""
         characters, ends = _code_points([text if text.isascii() else "\x80" for text in texts])
         limit = min(self._tokenizer.max_tokens, 2 * len(characters))
-        ids = np.zeros(min(2 * len(characters), limit * len(texts)) + LONGEST_WORD + 1, np.int32)
-        spans, was_cut = np.empty((len(texts), 2), np.int64), np.zeros(len(texts), np.uint8)
-        if not hasattr(self._thread, "shared"):
-            kinds = np.uint32, np.float32, np.int64, np.int32
-            lattice = Lattice(*(np.empty(LONGEST_WORD + 1, kind) for kind in kinds))
-            self._thread.shared = native.Shared((self._pieces, lattice))
-        native.call(
-            "scoring.pieces.encode", ids, spans, was_cut, characters, ends, limit, self._thread.shared
-        )
-
+        run, (ids, spans), was_cut = self.bind(characters, ends, limit)
+        run()
         if left := [row for row, start in enumerate(spans[:, 0].tolist()) if start < 0]:
             tokens = self._tokenizer.encode([texts[row] for row in left])
             bounds = len(ids) + np.stack([tokens.offsets[:-1], tokens.offsets[1:]], axis=1)

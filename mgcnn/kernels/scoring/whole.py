@@ -119,7 +119,7 @@ def mark_idioms(marked: np.ndarray, idioms: tuple, texts: PackedTexts) -> None:
     keys, can_end = idioms
     for text in range(len(texts.spans)):
         for end in range(texts.spans[text, 0], texts.spans[text, 1]):
-            key = np.int64(texts.ids[end])
+            marked[end] = key = np.int64(texts.ids[end])
             for back in range(1, min(LONGEST_IDIOM, end - texts.spans[text, 0] + 1) * can_end[key]):
                 key += texts.ids[end - back] * len(can_end) ** back
                 idiom, end_of_range = 0, len(keys)
