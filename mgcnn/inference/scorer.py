@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain, count, islice
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -145,9 +145,11 @@ def _joined(parts: Iterable[Scored]) -> Scored:
 
 def _numbered(pairs: list[Pair]) -> tuple[list[str], np.ndarray]:
     """The distinct texts, and the pairs [pairs, 2] as numbers of those."""
-    distinct: dict[str, int] = {}
-    numbers = [distinct.setdefault(text, len(distinct)) for text in chain.from_iterable(pairs)]
-    return list(distinct), np.array(numbers, np.int64).reshape(-1, 2)
+    texts = list(chain.from_iterable(pairs))
+    if len(distinct := list(dict.fromkeys(texts))) == len(texts):
+        return texts, np.arange(len(texts), dtype=np.int64).reshape(-1, 2)
+    numbers = map(dict(zip(distinct, count())).__getitem__, texts)
+    return distinct, np.fromiter(numbers, np.int64, len(texts)).reshape(-1, 2)
 
 
 def _recurring_texts_together(pairs: np.ndarray) -> np.ndarray:

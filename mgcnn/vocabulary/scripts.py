@@ -9,7 +9,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
-from itertools import chain, filterfalse, islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -63,14 +63,12 @@ class UnknownScripts:
         They fall with the share of the pair that is unknown and isn't in both texts: to 9 at a tenth, which
         a stray emoji may reach, to about 0 at a half, and to -9 where nothing is shared.
         """
-        ceilings = np.full(len(pairs), np.inf)
-        text = "".join(filterfalse(self._is_plain, chain.from_iterable(pairs)))
-        codes = np.flatnonzero(np.bincount(np.frombuffer(text.encode("utf-32-le", "replace"), "<u4")))
-        unknown = {each for each in map(chr, codes.tolist()) if any(map(self._weight, _folded(each)))}
-        for row, (a, b) in enumerate(pairs if unknown else ()):
-            if self._is_plain(a) and self._is_plain(b):
-                continue
-            if not unknown.isdisjoint(a + b) and (share := self._unmatched_share(a, b)):
+        ceilings, is_plain = np.full(len(pairs), np.inf), self._is_plain
+        others = {row: a + b for row, (a, b) in enumerate(pairs) if not (is_plain(a) and is_plain(b))}
+        characters = set().union(*others.values())
+        unknown = {each for each in characters if any(map(self._weight, _folded(each)))}
+        for row, both in others.items() if unknown else ():
+            if not unknown.isdisjoint(both) and (share := self._unmatched_share(*pairs[row])):
                 ceilings[row] = 4 * math.log((1.1 - share) / share)
         return ceilings
 

@@ -1,7 +1,9 @@
 """Compiled scoring against the PyTorch definition."""
 
+import itertools
 import math
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -76,6 +78,14 @@ def test_a_score_is_exactly_the_same_alone_in_a_batch_and_on_threads(matcher):
     assert np.isfinite(alone).all() and np.array_equal(together, np.tile(alone, (3, 1)))
 
 
+def test_one_pair_after_another_gets_what_a_batch_gets_whatever_came_before(matcher):
+    texts = ["", "the road", "a " * 128, "a " * 129, "café 猫", "x" * 70, "road " * 300, "é " * 40, "rain"]
+    pairs = list(itertools.product(texts, repeat=2))
+    with ThreadPoolExecutor(3) as pool:
+        alone = list(pool.map(lambda pair: matcher.logits([pair]), pairs))
+    assert np.array_equal(np.concatenate(alone), matcher.logits(pairs))
+
+
 def test_the_kernels_stay_inside_their_memory_and_ignore_what_it_held(matcher, monkeypatch):
     lengths = [*range(18), 23, 24, 25, 64]
     pairs = [("a " * a, "b " * b) for a in lengths for b in (0, a // 2, a)]
@@ -86,7 +96,9 @@ def test_the_kernels_stay_inside_their_memory_and_ignore_what_it_held(matcher, m
         blocks[-1][-margin:] = blocks[-1][:margin] = 12345
         return blocks[-1][margin:-margin].reshape(shape)
 
-    monkeypatch.setattr("mgcnn.inference.one_pair._MOST_CHARACTERS", -1)  # so that no call reuses roomier memory
+    monkeypatch.setattr(
+        "mgcnn.inference.one_pair._MOST_CHARACTERS", -1
+    )  # so that no call reuses roomier memory
     original = arrays.empty
     for name, module in list(sys.modules.items()):
         if name.startswith("mgcnn.kernels") and getattr(module, "empty", None) is original:

@@ -11,7 +11,7 @@ from mgcnn.kernels.simd import SIMD_WIDTH, if_greater, load, maximum, multiply_a
 
 @routine
 def apply(out: np.ndarray, block: MfcnnBlock, maps: np.ndarray, padded: np.ndarray, sums: np.ndarray) -> None:
-    """`padded` has its margins of zeros already. Each pool's first window in `sums` gets its winner's number."""
+    """`padded` has its margins of zeros already. A pool's winner is left in its first cell of `sums`."""
     filters, bias, pool = block
     (size, _, lanes), (_, height, _, channels), side = filters.shape, maps.shape, out.shape[1]
     width, run, half = height + 2 * (size - 1), height * channels, splat(0.5)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mgcnn.kernels import layouts
-from mgcnn.kernels.arrays import SIMD_WIDTH, TILE, empty, pad_to_vectors, zeros
+from mgcnn.kernels.arrays import SIMD_WIDTH, TILE, empty, pad_to_vectors
 from mgcnn.kernels.scoring.model import PackedModel
 from mgcnn.kernels.scoring.perceptron import Perceptron
 from mgcnn.kernels.scoring.weights import Weights, is_part, network_settings, require, settings
@@ -43,12 +43,13 @@ class PaperModel(PackedModel):
         encoder = layouts.GpcnnMemory.allocate(self._encoder, longest)
         matrix = layouts.MatrixMemory.allocate((blocks + 1) * len(encoder.positions) + TILE, dim)
         # Only gradients need the sources, counts and cells.
-        sources, cells = np.empty(len(matrix.a), np.int32), np.empty((size**2, 2), np.int32)
+        sources, cells = np.empty(0, np.int32), np.empty((size**2, 2), np.int32)
         matching = encoder, matrix, sources, np.empty(blocks + 2, np.int64), cells
         maps, scratch, layers = [empty(count, size, size, 1)], [], self._head.memory(count)
         for block in self._mfcnn:
-            pooled, *spare = block.allocate(count, *maps[-1].shape[2:])
-            maps, scratch = [*maps, pooled], [*scratch, tuple(spare)]
+            pooled, padded, sums = block.allocate(count, *maps[-1].shape[2:])
+            maps.append(pooled)
+            scratch.append((padded, sums))
         maps[-1] = layers[0][:count].reshape(maps[-1].shape)
         return maps[0].reshape(count, -1), matching, tuple(maps), tuple(scratch), layers
 

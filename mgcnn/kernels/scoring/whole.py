@@ -84,15 +84,17 @@ def papers(logits: np.ndarray, model: tuple, texts: PackedTexts, pairs: np.ndarr
     pooled, matching, maps, scratch, layers = memory
     count, size = len(pairs), match.size
     paper.pool_matches(pooled, encoder, match, texts, pairs, matching)
+    setting, one = np.float32(beta_or_bias), np.float32(1)
     for pair in range(count):
         for cell in range(size * size):
             raw = pooled[pair, cell]
             pooled[pair, cell] = (
-                math.exp(raw / beta_or_bias) if match.gaussian else 1 / (1 + math.exp(-raw - beta_or_bias))
+                math.exp(raw / setting) if match.gaussian else one / (one + math.exp(-raw - setting))
             )
-            if symmetric:  # the other order has the same cells in other places
-                mirrored = cell % size * size + cell // size if match.grid else cell ^ 1
-                pooled[count + pair, mirrored] = pooled[pair, cell]
+        for cell in range(size * size * symmetric):  # the other order has the same cells in other places
+            pooled[count + pair, cell] = pooled[
+                pair, cell % size * size + cell // size if match.grid else cell ^ 1
+            ]
     for block in range(len(blocks)):
         mfcnn.apply(maps[block + 1], blocks[block], maps[block], *scratch[block])
     _perceptron(head, layers, len(pooled))

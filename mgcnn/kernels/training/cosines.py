@@ -14,7 +14,7 @@ _LANES = np.arange(SIMD_WIDTH, dtype=np.float32)
 
 @routine
 def fill_partners(out: np.ndarray, memory: AlignmentMemory, rows: int, columns: int) -> None:
-    """How far before the other side's last phrase each phrase's best match stands. The first of equals wins."""
+    """Each phrase's best match, counted back from the other side's last phrase. The first of equals wins."""
     span = round_up(columns)
     clear(out[1], 0, span)
     for row in range(rows):

@@ -14,7 +14,7 @@ from mgcnn.kernels.simd import load, multiply_add, splat, store
 def convolve_and_pool(pool: int, maps: np.ndarray, weight: np.ndarray, bias: np.ndarray) -> tuple:
     """Square maps with channels last, and the filters as PyTorch keeps them."""
     (outputs, channels, size, _), block = weight.shape, MfcnnBlock.pack(weight, bias, pool)
-    out, padded, sums = block.allocate(*maps.shape[:2], channels)
+    out, padded, sums = block.allocate(len(maps), maps.shape[1], channels)
     native.call("forward.mfcnn.apply", out, block, maps, padded, sums)
 
     def backwards(gradient: np.ndarray) -> tuple:
