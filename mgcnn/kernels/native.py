@@ -6,7 +6,6 @@ Numba compiles a kernel once, to an object file that later runs load by themselv
 import struct
 import threading
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,14 +15,6 @@ from mgcnn.kernels.arrays import address
 _functions: dict[tuple[str, str], Callable[[bytes], None]] = {}
 _loading = threading.Lock()
 _ARRAYS = [struct.Struct(f"16x{3 + 2 * dimensions}q") for dimensions in range(5)]
-
-
-class Shared(tuple):
-    """A tuple that many calls pass, so it is laid out once. That takes longer than scoring one pair."""
-
-    @cached_property
-    def packed(self) -> tuple[str, bytes]:
-        return _pack(self)
 
 
 def call(kernel: str, *arguments: Any) -> None:
@@ -54,7 +45,7 @@ def _pack(values: tuple) -> tuple[str, bytes]:
             )
             kind = f"{value.dtype.char}{value.ndim}"
         elif isinstance(value, tuple):
-            kind, data = value.packed if isinstance(value, Shared) else _pack(value)
+            kind, data = _pack(value)
         else:
             data = struct.pack(kind := "d" if isinstance(value, float) else "q", value)
         layout, block = layout + kind, block + data

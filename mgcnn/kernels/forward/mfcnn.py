@@ -6,12 +6,12 @@ from mgcnn.kernels.jit import routine
 from mgcnn.kernels.layouts import MfcnnBlock
 from mgcnn.kernels.linear import product, tanh
 from mgcnn.kernels.rows import copy
-from mgcnn.kernels.simd import SIMD_WIDTH, if_greater, load, maximum, multiply_add, splat, store
+from mgcnn.kernels.simd import SIMD_WIDTH, load, maximum, multiply_add, splat, store
 
 
 @routine
 def apply(out: np.ndarray, block: MfcnnBlock, maps: np.ndarray, padded: np.ndarray, sums: np.ndarray) -> None:
-    """`padded` has its margins of zeros already. A pool's winner is left in its first cell of `sums`."""
+    """`padded` has its margins of zeros already."""
     filters, bias, pool = block
     (size, _, lanes), (_, height, _, channels), side = filters.shape, maps.shape, out.shape[1]
     width, run, half = height + 2 * (size - 1), height * channels, splat(0.5)
@@ -24,14 +24,10 @@ def apply(out: np.ndarray, block: MfcnnBlock, maps: np.ndarray, padded: np.ndarr
         for lane in range(0, lanes, SIMD_WIDTH):
             for row in range(side):
                 for column in range(side):
-                    first = (row * width + column) * pool
-                    largest, winner = splat(-np.inf), splat(first)
+                    first, largest = (row * width + column) * pool, splat(-np.inf)
                     for down in range(pool):
                         for window in range(first + down * width, first + down * width + pool):
-                            value = load(sums, window * lanes + lane)
-                            winner = if_greater(value, largest, splat(window), winner)
-                            largest = maximum(largest, value)
-                    store(sums, first * lanes + lane, winner)
+                            largest = maximum(largest, load(sums, window * lanes + lane))
                     store(out[pair], (row * side + column) * lanes + lane, largest * half)
         tanh(out[pair], out[pair].size)  # sigmoid(x) = (1 + tanh(x / 2)) / 2
         for at in range(0, out[pair].size, SIMD_WIDTH):

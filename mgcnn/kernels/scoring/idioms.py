@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from mgcnn.kernels import native
 from mgcnn.kernels.constants import LONGEST_IDIOM
 from mgcnn.kernels.scoring.model import PackedModel
 from mgcnn.kernels.scoring.weights import Weights, network_settings, require
@@ -26,5 +25,5 @@ def pack_idioms(
     model = family(network | {"text": text | {"vocab_size": size + tokens.size}}, weights)
     keys = tokens @ size ** np.arange(LONGEST_IDIOM)[::-1]
     can_end = np.bincount(tokens[:, -1], minlength=size).clip(0, 1)
-    model.idioms = native.Shared((keys, can_end))
+    model.idioms = keys, can_end
     return model

@@ -11,8 +11,8 @@ from mgcnn.kernels.layouts import PackedTexts
 
 class PackedModel(ABC):
     def __init__(self, kernel: str, weights: tuple, outputs: int) -> None:
-        self._kernel, self._weights, self._outputs = kernel, native.Shared(weights), outputs
-        self.idioms: native.Shared | None = None
+        self._kernel, self._weights, self._outputs = kernel, weights, outputs
+        self.idioms: tuple | None = None
 
     @abstractmethod
     def memory(self, pairs: int, texts: int, longest: int) -> tuple: ...

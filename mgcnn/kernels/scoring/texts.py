@@ -66,7 +66,7 @@ class QuickTokenizer:
         limit = min(self._tokenizer.max_tokens, 2 * len(characters))
         run, (ids, spans), was_cut = self.bind(characters, ends, limit)
         run()
-        if left := [row for row, start in enumerate(spans[:, 0].tolist()) if start < 0]:
+        if left := np.flatnonzero(spans[:, 0] < 0).tolist():
             tokens = self._tokenizer.encode([texts[row] for row in left])
             bounds = len(ids) + np.stack([tokens.offsets[:-1], tokens.offsets[1:]], axis=1)
             spans[left], was_cut[left] = np.where(tokens.lengths[:, None], bounds, (0, 1)), tokens.was_cut

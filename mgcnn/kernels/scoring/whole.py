@@ -81,7 +81,7 @@ def _is_typo(a: np.ndarray, b: np.ndarray, letters: np.ndarray, counts: np.ndarr
 @routine
 def papers(logits: np.ndarray, model: tuple, texts: PackedTexts, pairs: np.ndarray, memory: tuple) -> None:
     encoder, match, beta_or_bias, symmetric, blocks, head = model
-    pooled, matching, maps, scratch, layers = memory
+    pooled, matching, maps, padded, sums, layers = memory
     count, size = len(pairs), match.size
     paper.pool_matches(pooled, encoder, match, texts, pairs, matching)
     setting, one = np.float32(beta_or_bias), np.float32(1)
@@ -96,7 +96,7 @@ def papers(logits: np.ndarray, model: tuple, texts: PackedTexts, pairs: np.ndarr
                 pair, cell % size * size + cell // size if match.grid else cell ^ 1
             ]
     for block in range(len(blocks)):
-        mfcnn.apply(maps[block + 1], blocks[block], maps[block], *scratch[block])
+        mfcnn.apply(maps[block + 1], blocks[block], maps[block], padded[block], sums[block])
     _perceptron(head, layers, len(pooled))
     for pair in range(count):
         for k in range(logits.shape[1]):

@@ -75,7 +75,9 @@ def _align(a: LazyPhrases, b: LazyPhrases, pooling: AlignmentPooling, *inputs: n
 
     def backwards(of_out: np.ndarray, _: np.ndarray) -> tuple:
         of_judge = zeros(2, round_up(judge.shape[1]), len(model.judge_bias))
-        of = _Gradients._make([*map(np.zeros_like, (table, importance, model.content, model.judge_bias)), of_judge])
+        of = _Gradients._make(
+            [*map(np.zeros_like, (table, importance, model.content, model.judge_bias)), of_judge]
+        )
         of_judgements = pad_to_vectors(of_out[..., : 2 * hidden].reshape(-1, 2, 2, hidden))
         scratch = memory, empty(out.shape[2]), empty(2, phrases), empty(2, 2, phrases * table.shape[1])
         of_pooled = of_judgements, 4 * of_out[..., 2 * hidden :]
