@@ -23,6 +23,11 @@ class ResumableModule(LightningModule):
         self._average: WeightAverage | None = None
         self._position = (0, 0)  # the epoch and batch at which the next fit starts
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Lightning notes each hook's name here, and PyTorch's checks of those take 5% of a short step.
+        is_plain = name in vars(self) and (value is None or isinstance(value, str))
+        (object if is_plain else LightningModule).__setattr__(self, name, value)
+
     def configure_optimizers(self) -> Any:
         return optimiser.adamw(self._parameter_groups(), self.hparams.schedule)
 

@@ -46,14 +46,14 @@ def pool_alignments(a: LazyPhrases, b: LazyPhrases, pooling: AlignmentPooling) -
     """The pooling's features, and those of `ExactMatch`, which need the same shared runs."""
     _, vectors, kinds, weights = a.table
     described = pooling.describe(pooling.meanings(vectors), kinds)
-    gates = weights, described[:, 0].float().sigmoid()
-    inputs = vectors, *gates, described[:, 1:], pooling.judge.weight, pooling.judge.bias
+    inputs = vectors, weights, described, pooling.judge.weight, pooling.judge.bias
     pooled, overlaps = WithGradient.apply(partial(_align, a, b, pooling), *inputs)
     return pooled, overlaps.detach()
 
 
 def _align(a: LazyPhrases, b: LazyPhrases, pooling: AlignmentPooling, *inputs: np.ndarray) -> tuple:
-    vectors, weights, importance, content, judge, judge_bias = inputs
+    vectors, weights, described, judge, judge_bias = inputs
+    importance, content = (1 + np.tanh(described[:, 0] / 2)) / 2, described[:, 1:]  # the first is a sigmoid
     table, hidden, levels = pad_to_vectors(vectors), pooling.hidden, a.encoder.longest
     traits = as_array(a.table.kinds), weights.clip(LEAST_WEIGHT), importance, as_array(a.table.ids.float())
     model = AlignmentWeights(
@@ -87,7 +87,8 @@ def _align(a: LazyPhrases, b: LazyPhrases, pooling: AlignmentPooling, *inputs: n
         of_vectors = np.multiply(of.words, model.traits[:, WEIGHT, None], out=of.words)[:, : vectors.shape[1]]
         of_content = of.content.reshape(len(table), 2, -1)[..., :hidden].reshape(content.shape)
         of_layer = of.judge[0, : judge.shape[1], :hidden].T.copy(), of.judge_bias[:hidden]
-        return of_vectors, of_weights, of.importance, of_content * pooling.content, *of_layer
+        of_described = of.importance * importance * (1 - importance), of_content * pooling.content
+        return of_vectors, of_weights, np.column_stack(of_described), *of_layer
 
     return out[..., :-OVERLAP_FEATURES].copy(), out[..., -OVERLAP_FEATURES:].copy(), backwards
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from mgcnn.kernels import native
 from mgcnn.kernels.arrays import TILE, empty, pad_to_vectors, round_up, zeros
@@ -61,13 +62,13 @@ def encode(sides: Sequence[Texts], text: TextEncoder) -> list[Phrases]:
     ]
 
 
-def _lay_out(texts: Texts, rows: np.ndarray, sizes: list[int], dim: int) -> _Side:
+def _lay_out(texts: Texts, rows: Tensor, sizes: list[int], dim: int) -> _Side:
     counts = np.empty((len(rows), len(sizes)), np.int64)
     counts[:, 0] = texts.lengths.numpy().clip(1, sizes[0])
     phrases = empty(len(rows), (sum(sizes) + TILE) * round_up(dim))
     mask = np.zeros((len(rows), sum(sizes)), bool)
     starts, sources = np.cumsum([0, *sizes[:-1]]), np.empty(phrases.shape, np.int32)
-    return _Side(rows.astype(np.int32), starts, counts, mask, phrases, sources)
+    return _Side(rows.numpy(), starts, counts, mask, phrases, sources)
 
 
 def _blocks(sides: list[_Side], encoder: GPCNN, vectors: np.ndarray, *weights: np.ndarray) -> tuple:

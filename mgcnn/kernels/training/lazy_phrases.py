@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple, Self
 
-import torch
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -58,8 +57,10 @@ def lazy_phrases(a: Texts, b: Texts, text: TextEncoder) -> tuple[LazyPhrases, La
     assert isinstance(text.encoder, PhraseSums)
     ids, vectors, (a_rows, b_rows) = distinct_tokens((a, b), text)
     ids = text.unmarked(ids)
-    table = SharedTable(ids, vectors, text.embedding.kinds[ids], text.encoder.weights(vectors).float())
+    table = SharedTable(
+        ids, vectors, F.embedding(ids, text.embedding.kinds), text.encoder.weights(vectors).float()
+    )
     return (
-        LazyPhrases(text.tokens(a), torch.from_numpy(a_rows), table, text.encoder),
-        LazyPhrases(text.tokens(b), torch.from_numpy(b_rows), table, text.encoder),
+        LazyPhrases(text.tokens(a), a_rows, table, text.encoder),
+        LazyPhrases(text.tokens(b), b_rows, table, text.encoder),
     )
