@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
-from itertools import chain, count, islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -92,10 +93,10 @@ class Scorer:
     def _score_alone(self, a: str, b: str) -> np.ndarray | None:
         if not acceleration.enabled() or self._kernels is None:
             return None
-        try:
+        scorer = None
+        with suppress(IndexError):
             scorer = self._idle.pop()
-        except IndexError:
-            scorer = OnePairScorer(self._kernels, self._tokenizer, self.model.tokenizer)
+        scorer = scorer or OnePairScorer(self._kernels, self._tokenizer, self.model.tokenizer)
         logits = scorer(a, b)
         self._idle.append(scorer)
         return logits
@@ -145,11 +146,9 @@ def _joined(parts: Iterable[Scored]) -> Scored:
 
 def _numbered(pairs: list[Pair]) -> tuple[list[str], np.ndarray]:
     """The distinct texts, and the pairs [pairs, 2] as numbers of those."""
-    texts = list(chain.from_iterable(pairs))
-    if len(distinct := list(dict.fromkeys(texts))) == len(texts):
-        return texts, np.arange(len(texts), dtype=np.int64).reshape(-1, 2)
-    numbers = map(dict(zip(distinct, count())).__getitem__, texts)
-    return distinct, np.fromiter(numbers, np.int64, len(texts)).reshape(-1, 2)
+    distinct: dict[str, int] = {}
+    numbers = [distinct.setdefault(text, len(distinct)) for text in chain.from_iterable(pairs)]
+    return list(distinct), np.array(numbers, np.int64).reshape(-1, 2)
 
 
 def _recurring_texts_together(pairs: np.ndarray) -> np.ndarray:

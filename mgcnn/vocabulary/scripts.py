@@ -63,8 +63,9 @@ class UnknownScripts:
         They fall with the share of the pair that is unknown and isn't in both texts: to 9 at a tenth, which
         a stray emoji may reach, to about 0 at a half, and to -9 where nothing is shared.
         """
-        ceilings, is_plain = np.full(len(pairs), np.inf), self._is_plain
-        others = {row: a + b for row, (a, b) in enumerate(pairs) if not (is_plain(a) and is_plain(b))}
+        ceilings = np.full(len(pairs), np.inf)
+        plain = np.fromiter(map(self._is_plain, chain.from_iterable(pairs)), bool, 2 * len(pairs))
+        others = {row: "".join(pairs[row]) for row in (np.flatnonzero(~plain) // 2).tolist()}
         characters = set().union(*others.values())
         unknown = {each for each in characters if any(map(self._weight, _folded(each)))}
         for row, both in others.items() if unknown else ():

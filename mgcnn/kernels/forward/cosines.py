@@ -51,20 +51,21 @@ def encode(side: SideMemory, model: AlignmentWeights, ids: np.ndarray) -> None:
     length, dim, levels = len(ids), len(side.chunk), model.levels
     margin, words, scales = levels // 2, side.words, side.scales
     weigh(side, model, ids)
-    for level in range(levels):
-        # Four phrases at a time, so that no sum of squares waits for itself.
-        for i in range(0, length, 4):
-            s0 = s1 = s2 = s3 = splat(0.0)
-            for lane in range(0, dim, SIMD_WIDTH):
-                p0 = p1 = p2 = p3 = splat(0.0)
-                for row in range(margin + i - (level + 1) // 2, margin + i + level // 2 + 1):
-                    at = row * dim + lane
-                    p0, p1 = p0 + load(words, at), p1 + load(words, at + dim)
-                    p2, p3 = p2 + load(words, at + 2 * dim), p3 + load(words, at + 3 * dim)
-                s0, s1 = multiply_add(p0, p0, s0), multiply_add(p1, p1, s1)
-                s2, s3 = multiply_add(p2, p2, s2), multiply_add(p3, p3, s3)
-            for line, squares in enumerate((s0, s1, s2, s3)):
-                scales[level * length + i + line] = total(squares)
+    for level in range(0, levels, 3):
+        # Three levels at a time, since each phrase is the one before it and one more word.
+        second, third = step(min(level + 1, levels - 1)) * dim, step(min(level + 2, levels - 1)) * dim
+        for i in range(length):
+            s0 = s1 = s2 = splat(0.0)
+            for at in range((margin + i) * dim, (margin + i + 1) * dim, SIMD_WIDTH):
+                p0 = load(words, at)
+                for below in range(level):
+                    p0 = p0 + load(words, at + step(below + 1) * dim)
+                p1 = p0 + load(words, at + second)
+                p2 = p1 + load(words, at + third)
+                s0, s1, s2 = multiply_add(p0, p0, s0), multiply_add(p1, p1, s1), multiply_add(p2, p2, s2)
+            for line, squares in enumerate((s0, s1, s2)):
+                if level + line < levels:
+                    scales[np.uint64((level + line) * length + i)] = total(squares)
     scales[levels * length] = dot(side.chunk, 0, side.chunk, 0, dim)
     for i in range(levels * length + 1):
         # The model compares single words unweighted. The weight cancels, but for this term.

@@ -49,6 +49,7 @@ class AlignmentModel(PackedModel):
 
     def memory(self, pairs: int, texts: int, longest: int) -> tuple:
         sides, *layers = self._head.memory(pairs)
+        sides[:, self._side - 1 :: self._side] = 0  # for a model without `Association`
         parts = AlignmentMemory.allocate(self._model, longest), self._association[1].memory(texts)
         return sides.reshape(-1, 2, self._side), empty(pairs, 2), *parts, tuple(layers), empty(COLUMNS)
 

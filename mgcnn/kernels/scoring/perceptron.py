@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mgcnn.kernels.arrays import SIMD_WIDTH, TILE, pad_to_vectors, zeros
+from mgcnn.kernels.arrays import SIMD_WIDTH, TILE, empty, pad_to_vectors
 from mgcnn.kernels.layouts import Layer
 
 
@@ -23,7 +23,7 @@ class Perceptron(NamedTuple):
     def memory(self, rows: int) -> tuple[np.ndarray, ...]:
         """Its inputs, hidden units and outputs."""
         widths = self.inner[0].shape[1], len(self.inner[1]), len(self.outer[1])
-        return tuple(zeros(rows + TILE, width) for width in widths)
+        return tuple(empty(rows + TILE, width) for width in widths)
 
 
 def _packed(weight: np.ndarray, bias: np.ndarray) -> Layer:
