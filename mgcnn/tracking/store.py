@@ -17,7 +17,7 @@ from mlflow.entities import LifecycleStage, Run
 from mlflow.utils import get_results_from_paginated_fn
 from sqlalchemy import URL, make_url
 
-from mgcnn.errors import InputError
+from mgcnn.errors import InputError, explained
 from mgcnn.tracking.variables import defaults
 from mgcnn.vocabulary.model_files import brief
 
@@ -99,25 +99,22 @@ def time_limit(seconds: int = RECORD_SECONDS) -> AbstractContextManager[None]:
 @contextmanager
 def store_errors() -> Iterator[None]:
     """Turns a failure of the store, whatever its backend raises, into a short message."""
-    try:
-        with time_limit():
-            yield
-    except InputError:
-        raise
-    except Exception as error:
-        if "MLFLOW_ALLOW_FILE_STORE" in str(error):
-            raise InputError(
-                "MLflow no longer keeps runs as plain files. Set MLFLOW_TRACKING_URI to a database, such as "
-                "sqlite:///runs/mlflow.db, or set MLFLOW_ALLOW_FILE_STORE=true."
-            ) from error
-        cure = (
-            "Check MLFLOW_TRACKING_URI, or unset it to keep runs in mlruns/."
-            if os.environ.get("MLFLOW_TRACKING_URI")
-            else "Check that mlruns/ can be written, or set MLFLOW_TRACKING_URI to another store."
+    with explained(_store_problem), time_limit():
+        yield
+
+
+def _store_problem(error: Exception) -> str:
+    if "MLFLOW_ALLOW_FILE_STORE" in str(error):
+        return (
+            "MLflow no longer keeps runs as plain files. Set MLFLOW_TRACKING_URI to a database, such as "
+            "sqlite:///runs/mlflow.db, or set MLFLOW_ALLOW_FILE_STORE=true."
         )
-        if "mlflow db upgrade" in str(error):
-            cure = "Back it up, and run `mlflow db upgrade` on it, such as on sqlite:///mlruns/mlflow.db."
-        raise InputError(f"the MLflow store cannot be used: {brief(error)}\n{cure}") from error
+    cure = "Check that mlruns/ can be written, or set MLFLOW_TRACKING_URI to another store."
+    if "mlflow db upgrade" in str(error):
+        cure = "Back it up, and run `mlflow db upgrade` on it, such as on sqlite:///mlruns/mlflow.db."
+    elif os.environ.get("MLFLOW_TRACKING_URI"):
+        cure = "Check MLFLOW_TRACKING_URI, or unset it to keep runs in mlruns/."
+    return f"the MLflow store cannot be used: {brief(error)}\n{cure}"
 
 
 def valid_name(name: str) -> str:

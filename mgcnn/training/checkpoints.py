@@ -1,6 +1,5 @@
 """Lightning's checkpoints, written whole and safe to read."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +8,7 @@ from lightning.pytorch.plugins import TorchCheckpointIO
 from torch import Tensor
 
 from mgcnn.errors import InputError
+from mgcnn.files.folders import draft_beside
 from mgcnn.task import Task
 from mgcnn.training.start import Start, known_vocabulary
 
@@ -92,17 +92,13 @@ class AtomicCheckpointIO(TorchCheckpointIO):
         if "://" in str(path):  # a bucket shows a file only once it is whole
             super().save_checkpoint(checkpoint, path, storage_options)
             return
-        draft = Path(f"{path}.draft")
         try:
-            draft.parent.mkdir(parents=True, exist_ok=True)
-            torch.save(checkpoint, draft)
-            draft.replace(path)
+            with draft_beside(Path(path)) as folder:
+                torch.save(checkpoint, folder / "draft")
+                (folder / "draft").replace(path)
         except (OSError, RuntimeError) as error:  # torch's writer reports a full disk as the latter
             reason = str(error).partition("\n")[0]
             raise InputError(
                 f"cannot write the checkpoint {path} ({reason}). Free some space, or run from a folder that "
                 "can be written."
             ) from error
-        finally:
-            with suppress(OSError):
-                draft.unlink()

@@ -45,7 +45,7 @@ def steps_run_by_kernels(network, monkeypatch):
     logits = network(A, B)
     with fast.disabled():
         torch.testing.assert_close(logits, network(A, B), atol=1e-4, rtol=0)
-    return steps - {"dropout", "look_up"}
+    return steps - {"dropout", "tuned_rows"}
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from mgcnn.cache import checksum, dataset_revision, digest
-from mgcnn.errors import InputError
+from mgcnn.errors import InputError, explained
 from mgcnn.files.documents.formats import parse_documents
 from mgcnn.files.hub import is_hub_source, load_hub_dataset, parse_hub_source
 from mgcnn.files.lines import NotTextError
@@ -94,7 +94,7 @@ def _from_hub(source: str) -> Iterator[str]:
     cure = "To use a local copy, name its file or folder instead."
     # Streaming stores no second copy of the corpus, but it can't take a slice such as train[:1000].
     dataset = load_hub_dataset(name, config, split, cure=cure, streaming="[" not in split)
-    try:
+    with explained(lambda error: f"reading {source} broke off ({type(error).__name__}). {cure}"):
         for row in dataset:
             if "text" not in row or not isinstance(row["text"], str | None):
                 raise InputError(
@@ -102,10 +102,6 @@ def _from_hub(source: str) -> Iterator[str]:
                 )
             if document := (row["text"] or "").strip():
                 yield document
-    except InputError:
-        raise
-    except Exception as error:  # the client's failures share no base class
-        raise InputError(f"reading {source} broke off ({type(error).__name__}). {cure}") from error
 
 
 def _if_text(stream: ByteStream, encoding: str | None) -> Iterator[str]:

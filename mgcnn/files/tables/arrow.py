@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import IO, Any
 
-from mgcnn.errors import InputError
+from mgcnn.errors import explained
 from mgcnn.files.tables.records import Grid, Record, cell_text
 
 _BATCH = 1024
@@ -15,20 +15,16 @@ def read_parquet(file: IO[bytes], source: str) -> Grid:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    damaged = InputError(f"{source}: the Parquet file is damaged or cut short. Write or fetch it again.")
+    damaged = f"{source}: the Parquet file is damaged or cut short. Write or fetch it again."
     errors = (pa.ArrowException, OSError, ValueError)
-    try:
+    with explained(damaged, *errors):
         parquet = pq.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
         names = parquet.schema_arrow.names
-    except errors as error:
-        raise damaged from error
 
     def rows() -> Iterator[tuple[Any, ...]]:
-        try:
+        with explained(damaged, *errors):
             for batch in parquet.iter_batches(_BATCH, use_threads=False):
                 yield from zip(*map(_values, batch.columns), strict=True)
-        except errors as error:
-            raise damaged from error
 
     return Grid(source, typed_records(rows()), names)
 

@@ -4,17 +4,17 @@ import re
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import cache
 from typing import IO, Any
 
-from mgcnn.errors import InputError
+from mgcnn.errors import InputError, explained
 from mgcnn.files.display import listed
 from mgcnn.files.tables.number_formats import displayed
 from mgcnn.files.tables.records import Grid, Record, Unusable, is_blank
 
 MAX_UNPACKED = 1 << 30  # a workbook's texts are held in memory while it is read
 _CURE = 'Save the table as CSV, or with the type "Excel Workbook (.xlsx)".'
+_DAMAGED = "{}: this is a damaged workbook, or another zip file. " + _CURE
 
 # How a workbook spells the characters that XML lacks, and the underscore of a text that looks like one.
 _ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_", re.IGNORECASE)
@@ -33,7 +33,7 @@ def read_xlsx(file: IO[bytes], source: str, chosen: str) -> list[Grid]:
         with warnings.catch_warnings(action="ignore"):  # about styles and other things that we don't read
             return openpyxl.load_workbook(file, read_only=True, data_only=values, keep_links=False)
 
-    with _reading(source):
+    with explained(_DAMAGED.format(source)):
         if sum(member.file_size for member in zipfile.ZipFile(file).infolist()) > MAX_UNPACKED:
             raise InputError(f"{source}: the workbook unpacks to more than 1 GB. Save the sheet as CSV.")
         states = {sheet.title: sheet.sheet_state for sheet in book(values=True).worksheets}
@@ -45,16 +45,6 @@ def read_xlsx(file: IO[bytes], source: str, chosen: str) -> list[Grid]:
     return [Grid(source, _records(book, sheet, source), sheet=sheet) for sheet in sheets]
 
 
-@contextmanager
-def _reading(source: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:  # openpyxl lets the errors of its zip and XML parsers through
-        raise InputError(f"{source}: this is a damaged workbook, or another zip file. {_CURE}") from error
-
-
 def _records(book: Callable[..., Any], title: str, source: str) -> Iterator[Record]:
     from openpyxl.cell.read_only import EMPTY_CELL
 
@@ -64,7 +54,7 @@ def _records(book: Callable[..., Any], title: str, source: str) -> Iterator[Reco
         yield from enumerate(sheet.iter_rows(), 1)
 
     formulas = rows(values=False)  # a second pass, made only as far as a cell without a value needs it
-    with _reading(source):
+    with explained(_DAMAGED.format(source)):
         for number, row in rows(values=True):
             cells = list(map(_text, row))
             valueless = [c is not EMPTY_CELL and c.value is None and c.data_type == "n" for c in row]

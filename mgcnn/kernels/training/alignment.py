@@ -2,9 +2,11 @@
 
 import math
 from functools import partial
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from mgcnn.kernels import native
@@ -53,7 +55,7 @@ def pool_alignments(a: LazyPhrases, b: LazyPhrases, pooling: AlignmentPooling) -
 
 def _align(a: LazyPhrases, b: LazyPhrases, pooling: AlignmentPooling, *inputs: np.ndarray) -> tuple:
     vectors, weights, described, judge, judge_bias = inputs
-    importance, content = (1 + np.tanh(described[:, 0] / 2)) / 2, described[:, 1:]  # the first is a sigmoid
+    importance, content = as_array(torch.from_numpy(described[:, 0]).sigmoid()), described[:, 1:]
     table, hidden, levels = pad_to_vectors(vectors), pooling.hidden, a.encoder.longest
     traits = as_array(a.table.kinds), weights.clip(LEAST_WEIGHT), importance, as_array(a.table.ids.float())
     model = AlignmentWeights(
@@ -74,10 +76,8 @@ def _align(a: LazyPhrases, b: LazyPhrases, pooling: AlignmentPooling, *inputs: n
     native.call("training.alignment._forwards", out, found, model, texts, pairs, memory, empty(1, 2))
 
     def backwards(of_out: np.ndarray, _: np.ndarray) -> tuple:
-        of_judge = zeros(2, round_up(judge.shape[1]), len(model.judge_bias))
-        of = _Gradients._make(
-            [*map(np.zeros_like, (table, importance, model.content, model.judge_bias)), of_judge]
-        )
+        shapes = [array.shape for array in (table, importance, model.content, model.judge_bias)]
+        of = _Gradients(*starmap(zeros, [*shapes, (2, round_up(judge.shape[1]), len(model.judge_bias))]))
         of_judgements = pad_to_vectors(of_out[..., : 2 * hidden].reshape(-1, 2, 2, hidden))
         scratch = memory, empty(out.shape[2]), empty(2, phrases), empty(2, 2, phrases * table.shape[1])
         of_pooled = of_judgements, 4 * of_out[..., 2 * hidden :]

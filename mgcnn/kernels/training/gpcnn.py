@@ -45,11 +45,11 @@ class _Gradients(NamedTuple):
 def encode(sides: Sequence[Texts], text: TextEncoder) -> list[Phrases]:
     encoder = text.encoder
     assert isinstance(encoder, GPCNN)
-    table = distinct_tokens(sides, text, shared=not (text.training and text.dropout))
+    _, table, rows = distinct_tokens(sides, text, shared=not (text.training and text.dropout))
     sizes = [encoder.padded_sizes(side.ids.shape[1]) for side in sides]
-    layouts = [_lay_out(*side, text.dim) for side in zip(sides, table.rows, sizes, strict=True)]
+    layouts = [_lay_out(*side, text.dim) for side in zip(sides, rows, sizes, strict=True)]
     weights = [weight for block in encoder.convolutions for weight in (block.weight, block.bias)]
-    vectors = WithGradient.apply(partial(_blocks, layouts, encoder), table.vectors, *weights)
+    vectors = WithGradient.apply(partial(_blocks, layouts, encoder), table, *weights)
     return [
         Phrases(
             **text.tokens(side),

@@ -19,7 +19,6 @@ from mgcnn.kernels.training.association import pool_texts
 from mgcnn.kernels.training.lazy_phrases import LazyPhrases, lazy_phrases
 from mgcnn.kernels.training.selection import select_cells
 from mgcnn.kernels.training.tensors import WithGradient, as_array, pack_texts
-from mgcnn.kernels.training.words import LookUp
 from mgcnn.nn import MatchMatrix, Phrases
 from mgcnn.nn.batch import Texts
 from mgcnn.nn.network import TextEncoder
@@ -35,11 +34,6 @@ def dropout(values: Tensor, share: float, training: bool) -> Tensor:
     draws = torch.empty(values.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)  # for four each
     kept = draws.numpy().view(np.int16)[: values.numel()] >= int(share * 2**16) - 2**15
     return (values * torch.from_numpy(kept * np.float32(1 / (1 - share))).view(values.shape)).to(values.dtype)
-
-
-def look_up(ids: Tensor, start: Tensor, delta: Tensor) -> Tensor:
-    applies = start.dtype == torch.float32 and start.shape[1] == delta.shape[1] and not start.requires_grad
-    return LookUp.apply(ids, start, delta) if applies else NotImplemented
 
 
 def encode(texts: Texts, text: TextEncoder) -> Phrases:

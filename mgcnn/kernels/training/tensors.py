@@ -43,12 +43,7 @@ def multiply(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 def pack_texts(a: Phrases, b: Phrases, ids: Sequence[Tensor] | None = None) -> PackedTexts:
     """All of a's texts, then all of b's. Without each side's `ids`, tokens are numbered by position."""
-    flat = (
-        np.concatenate([side.numpy() for side in ids], axis=None)
-        if ids
-        else np.arange(a.ids.numel() + b.ids.numel())
-    )
-    widths = np.array([a.ids.shape[1], b.ids.shape[1]]).repeat([len(a.ids), len(b.ids)])
-    spans = (widths.cumsum() - widths)[:, None].repeat(2, axis=1)
-    spans[:, 1] += np.minimum(np.concatenate([a.lengths.numpy(), b.lengths.numpy()]), widths)
-    return PackedTexts(flat.astype(np.int32, copy=False), spans)
+    widths = np.repeat([a.ids.shape[1], b.ids.shape[1]], [len(a.ids), len(b.ids)])
+    starts, lengths = widths.cumsum() - widths, np.concatenate([a.lengths.numpy(), b.lengths.numpy()])
+    flat = np.concatenate([side.numpy().ravel() for side in ids]) if ids else np.arange(widths.sum())
+    return PackedTexts(flat.astype(np.int32), np.stack([starts, starts + lengths.clip(1, widths)], axis=1))

@@ -11,7 +11,7 @@ import numpy as np
 from safetensors import safe_open
 from tokenizers import Tokenizer, models
 
-from mgcnn.errors import InputError
+from mgcnn.errors import explained
 from mgcnn.vocabulary.model_files import model_folder
 from mgcnn.vocabulary.spelling import spell_tokens
 
@@ -26,18 +26,13 @@ _TABLE_NAME = re.compile(
 
 def read_token_table(model: str | Path) -> dict[str, np.ndarray]:
     """Each token's vector, for a name on the Hub or a folder. Tokens are spelled as SentencePiece would."""
-    try:
+    cure = "Give --vectors another model or a file."
+    with explained(lambda error: f"can't read the token table of {model} ({error}). {cure}"):
         files = _locate(partial(_fetch, model))
         if not files:
             raise ValueError("it has no model.safetensors with a tokenizer.json or vocab.txt")
         table = _read_table(files[0])
         return {token: table[row] for token, row in _read_tokens(files[1]).items()}
-    except InputError:
-        raise
-    except Exception as error:  # tokenizers raises nothing narrower
-        raise InputError(
-            f"can't read the token table of {model} ({error}). Give --vectors another model or a file."
-        ) from error
 
 
 def _locate(fetch: Callable[[str], Path | None]) -> tuple[Path, Path] | None:
