@@ -30,7 +30,7 @@ class TunedRows(torch.autograd.Function):
 def distinct_tokens(
     sides: Sequence[Texts], text: TextEncoder, shared: bool = True
 ) -> tuple[Tensor, Tensor, list[Tensor]]:
-    """A batch's tokens mostly repeat. Their ids and vectors, and each side's rows [texts, tokens] in those."""
+    """A batch's tokens often repeat. Their ids and vectors, and each side's rows [texts, tokens] in those."""
     ids = torch.cat([side.ids.flatten() for side in sides])
     if text.transformer or not shared:  # a transformer's vector depends on the token's text, so none repeats
         rows, inputs = torch.arange(len(ids)), [side if text.transformer else side.ids for side in sides]
