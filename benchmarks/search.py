@@ -11,6 +11,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import chdir
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from tabulate import tabulate
 from threadpoolctl import threadpool_limits
 
 import mgcnn
-from benchmarks.search_tasks import SearchTask, abt_buy, banking77
+from benchmarks.search_tasks import SearchTask, abt_buy, banking77, read_rows, stsb_duplicates
 from mgcnn import Index
 from mgcnn.inference.matcher import Matcher
 
@@ -90,8 +91,11 @@ def matcher(split: str, models: Path) -> list[Row]:
 def speed(split: str) -> list[Row]:
     """From strings to the best five, by CPU time: the best of five turns each, taken alternately."""
     rows: list[Row] = [["Queries a second", "mgcnn", "WordLlama", "Ratio"]]
-    for name, make in TASKS.items():
-        task = make(split)
+    tasks = {name: make(split) for name, make in TASKS.items()}
+    entries = [row["text"] for row in read_rows("banking77/train")]
+    entries += [text for part in ("val", "test") for text in stsb_duplicates(part).texts]
+    tasks["Banking77 among 14,000"] = replace(banking77(split), entries=entries[:14_000])
+    for name, task in tasks.items():
         ours, theirs = _rates(task)
         rows.append([name, round(ours), round(theirs), ours / theirs])
     return rows
