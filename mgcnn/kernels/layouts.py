@@ -1,7 +1,7 @@
 """What the forward passes read and work in. Making these needs neither Numba nor torch."""
 
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from mgcnn.kernels.constants import KINDS
 WEIGHT, IMPORTANCE, TOKEN = range(KINDS, KINDS + 3)  # the last columns of `AlignmentWeights.traits`
 LEAST_WEIGHT = 1e-11  # a single word's weight cancels in its cosines, so it must not reach 0
 LARGEST_ALPHA = 1 << 40  # keeps every value, and fits a machine integer
+ENTRY_TILE = 4 * SIMD_WIDTH  # the entries that search scores together
 
 Layer = tuple[np.ndarray, np.ndarray]  # [inputs, outputs], and the bias
 
@@ -148,3 +149,13 @@ class MfcnnBlock(NamedTuple):
     filters: np.ndarray  # [size, size * channels in, padded channels out]
     bias: np.ndarray
     pool: int
+
+
+class SearchTexts(NamedTuple):
+    """Queries lie in rows, and entries in tiles of [lines, ENTRY_TILE]. Sparse parts are CSR arrays."""
+
+    embeddings: np.ndarray  # two int16 in the room of each float
+    scales: np.ndarray
+    common: Any  # n-grams: sparse for queries, and in tiles for entries
+    lengths: np.ndarray  # of those
+    rare: tuple  # sparse: each query's n-grams, or each n-gram's entries

@@ -124,6 +124,28 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
+def add_pair_products(_: Any, a: Any, b: Any, sums: Any) -> Any:
+    """Reads each lane of `a` and `b` as two int16, and of `sums` as an int32."""
+
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        short, wide = (ir.VectorType(ir.IntType(bits), 2 * SIMD_WIDTH) for bits in (16, 32))
+        products = builder.mul(*(builder.sext(builder.bitcast(each, short), wide) for each in arguments[:2]))
+        masks = (ir.Constant(_LANES, list(range(first, 2 * SIMD_WIDTH, 2))) for first in (0, 1))
+        pairs = builder.add(*(builder.shuffle_vector(products, products, mask) for mask in masks))
+        return builder.bitcast(builder.add(pairs, builder.bitcast(arguments[2], _LANES)), _VECTOR)
+
+    return _vector(_vector, _vector, _vector), generate
+
+
+@intrinsic
+def as_floats(_: Any, sums: Any) -> Any:
+    """Of lanes that hold int32."""
+    return _vector(_vector), lambda _c, builder, _s, lanes: builder.sitofp(
+        builder.bitcast(lanes[0], _LANES), _VECTOR
+    )
+
+
+@intrinsic
 def if_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         return builder.select(builder.fcmp_ordered(">", *arguments[:2]), *arguments[2:])

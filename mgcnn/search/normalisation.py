@@ -12,6 +12,7 @@ from anyascii import anyascii
 from mgcnn.data.identity import text_key
 
 _SUPERSCRIPTS = re.compile("[⁰¹²³⁴-⁹⁺⁻]+")
+_BEYOND_ASCII = re.compile(r"([^\0-\x7f][^\n]*)")  # and the rest of its line
 _PLAIN_MARKS = dict(zip("−⁄∕‘’ʼ′´“”″٫٬", "-//'''''\"\"\".,", strict=True))
 # Punctuation is idle unless it changes what a word or a number says.
 _IDLE_MARK = re.compile(
@@ -45,6 +46,10 @@ class Translation(dict[int, str]):
     def __missing__(self, code: int) -> str:
         self[code] = translated = self._translate(chr(code))
         return translated
+
+    def apply(self, text: str) -> str:
+        """Python translates pure ASCII ten times as fast, so the rest is set apart."""
+        return "".join([run.translate(self) for run in _BEYOND_ASCII.split(text)])
 
 
 def copy_key(text: str) -> str:
@@ -102,7 +107,7 @@ _FOLDED = Translation(_fold)
 
 def folded_lines(texts: Iterable[str]) -> str:
     """A line for each text, in lower case and without accents. A Chinese character or an emoji is a word."""
-    lines = "\n".join([text.replace("\n", " ") for text in texts]).translate(_FOLDED)
+    lines = _FOLDED.apply("\n".join([text.replace("\n", " ") for text in texts]))
     return "\n".join([" ".join(line.split()) for line in lines.split("\n")])
 
 

@@ -35,6 +35,7 @@ def folder(stored, tmp_path):
 @pytest.fixture
 def approximate_for_few(monkeypatch):
     monkeypatch.setattr("mgcnn.search.neighbours._TOO_FEW_TO_CLUSTER", 10)
+    monkeypatch.setattr("mgcnn.search.exact._TOO_FEW_TO_TILE", 0)
 
 
 def test_a_moved_index_answers_as_before_without_its_model(settings, tmp_path):

@@ -57,7 +57,9 @@ def test_letters_count_for_more_among_unknown_words(bert, transformer):
     assert Index(TEXTS, vectors=bert, transformer=transformer, letters=0.5).letters == 0.5
 
 
-def test_results_do_not_depend_on_batches(bert, monkeypatch):
+@pytest.mark.parametrize("too_few_to_tile", [0, 1000])
+def test_results_do_not_depend_on_batches(bert, monkeypatch, too_few_to_tile):
+    monkeypatch.setattr(exact, "_TOO_FEW_TO_TILE", too_few_to_tile)
     texts, queries = random_texts(150), random_texts(160)[140:]
     together = Index(texts, vectors=bert, letters=0.5)
     expected = together.search(queries), together.duplicates(0.01), together.best_pairs(9)
