@@ -1,24 +1,29 @@
 """Long texts: search for one of a document's late sentences, and a matcher on texts that differ only late.
 
-    python -m benchmarks.long_texts --model model/    # three minutes
+    python -m benchmarks.long_texts --model model/    # ten minutes
 
 A document is 40 unrelated sentences, of STS-B or of MSRP, each with a stop at its end. One of the last ten
-has a paraphrase, the query.
+has a paraphrase, the query. A figure is over five draws of 50 documents. The one in brackets also counts
+a hit as right if it holds that very sentence, as STS-B repeats some.
 The passages' length was chosen with `--split val`. MGCNN_DATA holds stsb/ and msrp/.
 """
 
 import argparse
 import csv
 import random
+from collections.abc import Callable
+from functools import partial
 from itertools import chain, pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks.processes import data_folder, print_table
 from mgcnn import Index, Matcher
 from mgcnn.files.documents.sentences import ends_sentence
+from mgcnn.search.normalisation import words
 
-DOCUMENTS, SENTENCES, LATE = 50, 40, 10
+DRAWS, DOCUMENTS, SENTENCES, LATE = 5, 50, 40, 10
 TIERS: dict[str, dict] = {
     "--vectors none": {"vectors": None},
     "default": {},
@@ -37,9 +42,14 @@ def _msrp(split: str) -> Labelled:
     return [(row[3], row[4], row[0] == "1") for row in (line.split("\t") for line in lines)]
 
 
-def documents(pairs: Labelled, others: Labelled) -> tuple[list[list[str]], list[str]]:
-    """Each document's sentences, and its query."""
-    rng = random.Random(0)
+class Draw(NamedTuple):
+    documents: list[list[str]]  # each one's sentences
+    hidden: list[str]  # the late sentence of each
+    queries: list[str]
+
+
+def draw(pairs: Labelled, others: Labelled, seed: int) -> Draw:
+    rng = random.Random(seed)
     chosen = rng.sample([(a, b) for a, b, same in pairs if same and a != b], DOCUMENTS)
     filler = sorted({a for a, *_ in others} - {text for pair in chosen for text in pair})
     rng.shuffle(filler)
@@ -47,7 +57,26 @@ def documents(pairs: Labelled, others: Labelled) -> tuple[list[list[str]], list[
     for sentences, (hidden, _) in zip(texts, chosen, strict=True):
         sentences.insert(SENTENCES - rng.randint(1, LATE), hidden)
     texts = [[text if ends_sentence(text) else f"{text}." for text in sentences] for sentences in texts]
-    return texts, [query for _, query in chosen]
+    return Draw(texts, [hidden for hidden, _ in chosen], [query for _, query in chosen])
+
+
+def _first_documents(task: Draw, settings: dict) -> np.ndarray:
+    return Index(map(" ".join, task.documents), **settings).nearest(task.queries, 1)[0][:, 0]
+
+
+def _of_first_sentences(task: Draw) -> np.ndarray:
+    """The most to be had, since other documents may hold paraphrases too."""
+    index = Index(chain.from_iterable(task.documents), transformer=True)
+    return index.nearest(task.queries, 1)[0][:, 0] // len(task.documents[0])
+
+
+def _accuracy(draws: list[Draw], search: Callable[[Draw], np.ndarray]) -> str:
+    right = [
+        (found == row, words([task.hidden[row]]) in [words([text]) for text in task.documents[found]])
+        for task in draws
+        for row, found in enumerate(search(task))
+    ]
+    return "{:.1%} ({:.1%})".format(*np.mean(right, axis=0))
 
 
 def main() -> None:
@@ -56,26 +85,19 @@ def main() -> None:
     parser.add_argument("--model", action="append", default=[], help="a model folder; may be repeated")
     args = parser.parse_args()
     is_test = args.split == "test"
-    tasks = {
-        "STS-B": documents(_stsb("test" if is_test else "dev"), _stsb("train")),
-        "MSRP": documents(_msrp("test" if is_test else "train"), _msrp("train")),
+    corpora = {
+        "STS-B": (_stsb("test" if is_test else "dev"), _stsb("train")),
+        "MSRP": (_msrp("test" if is_test else "train"), _msrp("train")),
     }
-
-    def found(texts: list[list[str]], queries: list[str], settings: dict) -> str:
-        rows = Index(map(" ".join, texts), **settings).nearest(queries, 1)[0]
-        return f"{np.mean(rows[:, 0] == range(DOCUMENTS)):.0%}"
-
-    rows = [[name, *(found(*task, settings) for task in tasks.values())] for name, settings in TIERS.items()]
-
-    def unjoined(texts: list[list[str]], queries: list[str]) -> str:
-        """The most to be had, since other documents may hold paraphrases too."""
-        rows = Index(chain.from_iterable(texts), transformer=True).nearest(queries, 1)[0]
-        return f"{np.mean(rows[:, 0] // len(texts[0]) == range(DOCUMENTS)):.0%}"
-
-    rows.append(["--transformer, a row for each sentence", *(unjoined(*task) for task in tasks.values())])
+    tasks = {name: [draw(*pairs, seed) for seed in range(DRAWS)] for name, pairs in corpora.items()}
+    ways: dict[str, Callable[[Draw], np.ndarray]] = {
+        **{name: partial(_first_documents, settings=settings) for name, settings in TIERS.items()},
+        "--transformer, a row for each sentence": _of_first_sentences,
+    }
+    rows = [[name, *(_accuracy(draws, way) for draws in tasks.values())] for name, way in ways.items()]
     print_table(["Right document first", *tasks], rows)
 
-    texts, half = tasks["MSRP"][0], SENTENCES // 2
+    texts, half = tasks["MSRP"][0].documents, SENTENCES // 2
     changes = {
         "Its copy": lambda a, b: a,
         "One sentence more": lambda a, b: [b[0], *a],
