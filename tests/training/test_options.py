@@ -176,3 +176,10 @@ def test_pairs_without_a_config_get_the_one_for_yes_or_no(tmp_path):
     (pairs := tmp_path / "labels.csv").write_text("text_a,text_b,label\na,b,1\n")
     assert parse_arguments("fit", [f"--data.train={pairs}"]).experiment == "paraphrase"
     assert parse_arguments("fit", ["-c", "rank", f"--data.train={pairs}"]).experiment == "rank"
+
+
+def test_settings_of_the_model_and_data_may_stand_before_the_config():
+    early = ["--data.train", "pairs.csv", "--model.dropout=0.25"]
+    parsed = parse_arguments("fit", [*early, "-c", "rank"])
+    assert parsed.resolved == parse_arguments("fit", ["-c", "rank", *early]).resolved
+    assert parsed.model.hparams.dropout == 0.25

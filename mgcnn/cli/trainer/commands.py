@@ -67,11 +67,22 @@ def parse_arguments(command: str, argv: list[str]) -> FitConfig:
     elif command == "fit" and _names_only_pairs({key for key, _ in choices}):
         log.info("No --config was given, so this uses `paraphrase`, which is for pairs labelled yes or no.")
         arguments.insert(0, f"--config={resolve_config('paraphrase')}")
+    elif _sets_before_a_class([key for key, _ in choices]):
+        arguments.sort(key=lambda argument: not argument.startswith("--config="))
     return build_config(parser, parser.parse_args(arguments), choices)
 
 
 def _names_only_pairs(keys: set[str]) -> bool:
     return "data.train" in keys and keys.isdisjoint({"config", "data", "data.class_path"})
+
+
+def _sets_before_a_class(keys: list[str]) -> bool:
+    """As in `--data.train pairs.csv --config rank`, where the parser needs the config's classes first."""
+    early = set(keys[: keys.index("config")] if "config" in keys else ())
+    return any(
+        early.isdisjoint({part, f"{part}.class_path"}) and any(key.startswith(f"{part}.") for key in early)
+        for part in ("data", "model")
+    )
 
 
 def _with_config_paths(argv: list[str]) -> Iterator[str]:
