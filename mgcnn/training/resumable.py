@@ -25,8 +25,10 @@ class ResumableModule(LightningModule):
 
     def __setattr__(self, name: str, value: Any) -> None:
         # Lightning notes each hook's name here, and PyTorch's checks of those take 5% of a short step.
-        is_plain = name in vars(self) and (value is None or isinstance(value, str))
-        (object if is_plain else LightningModule).__setattr__(self, name, value)
+        if name in vars(self) and (value is None or isinstance(value, str)):
+            super(torch.nn.Module, self).__setattr__(name, value)
+        else:
+            super().__setattr__(name, value)
 
     def configure_optimizers(self) -> Any:
         return optimiser.adamw(self._parameter_groups(), self.hparams.schedule)

@@ -73,7 +73,7 @@ class Tokenizer:
     def has_token(self, character: str) -> bool:
         """False if it can only be spelled in bytes."""
         if not self._processor.is_unknown(self._processor.piece_to_id(character)):
-            return True  # encoding it would take a hundred times as long
+            return True  # encoding it would take much longer
         return not any(map(self._processor.is_byte, self.encode([character]).ids.tolist()))
 
     def scored_pieces(self) -> tuple[list[str], list[float]]:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mgcnn.devices import usable_device
-from mgcnn.errors import InputError
+from mgcnn.errors import InputError, explained
 from mgcnn.progress import progress_bar
 from mgcnn.vocabulary.embedding_settings import EmbeddingSettings, NotAnEncoderError, model_type
 from mgcnn.vocabulary.model_files import brief, download_failed, model_folder
@@ -61,25 +61,22 @@ def load_pretrained(
             raise InputError(f"{name} has no trained weights for {min(missing)}. Give {setting} {kind}.")
         return model.eval(), tokenizer
 
-    try:
-        if folder.is_dir():
-            return load(local=True)
-        try:
-            return load(local=True)
-        except InputError:
-            raise
-        except (OSError, ValueError):  # not in the cache, or only in part
-            logger.info("Downloading %s.", source)
-        return load(local=False)
-    except InputError:
-        raise
-    except Exception as error:  # transformers, the Hub client and safetensors share no base class
+    def cause(error: Exception) -> str:
         if not folder.is_dir():
-            raise download_failed(name, error, setting) from error
-        raise InputError(
+            return str(download_failed(name, error, setting))
+        return (
             f"{name} is not a Hugging Face model that can be loaded ({brief(error)}). "
             f"Give {setting} a folder that save_pretrained wrote, with the model and its tokenizer."
-        ) from error
+        )
+
+    with explained(cause):
+        try:
+            return load(local=True)
+        except (OSError, ValueError) as error:  # not in the cache, or only in part
+            if folder.is_dir() or isinstance(error, InputError):
+                raise
+            logger.info("Downloading %s.", source)
+        return load(local=False)
 
 
 @contextmanager

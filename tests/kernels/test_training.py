@@ -45,7 +45,7 @@ def steps_run_by_kernels(network, monkeypatch):
     logits = network(A, B)
     with fast.disabled():
         torch.testing.assert_close(logits, network(A, B), atol=1e-4, rtol=0)
-    return steps - {"dropout", "tuned_rows"}
+    return steps
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,8 @@ def steps_run_by_kernels(network, monkeypatch):
     ],
 )
 def test_an_own_part_costs_the_speed_of_that_part_alone(parts, steps, monkeypatch):
-    assert steps_run_by_kernels(shaken(tiny_network(**parts)), monkeypatch) == set(steps.split())
+    expected = {"dropout", "tuned_rows", *steps.split()}
+    assert steps_run_by_kernels(shaken(tiny_network(**parts)), monkeypatch) == expected
 
 
 def test_no_kernel_runs_when_they_are_disabled(monkeypatch):

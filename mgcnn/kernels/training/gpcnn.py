@@ -49,7 +49,7 @@ def encode(sides: Sequence[Texts], text: TextEncoder) -> list[Phrases]:
     sizes = [encoder.padded_sizes(side.ids.shape[1]) for side in sides]
     layouts = [_lay_out(*side, text.dim) for side in zip(sides, rows, sizes, strict=True)]
     weights = [weight for block in encoder.convolutions for weight in (block.weight, block.bias)]
-    vectors = WithGradient.apply(partial(_blocks, layouts, encoder), table, *weights)
+    vectors = WithGradient.apply(partial(_blocks, layouts, encoder, table.requires_grad), table, *weights)
     return [
         Phrases(
             **text.tokens(side),
@@ -71,7 +71,9 @@ def _lay_out(texts: Texts, rows: Tensor, sizes: list[int], dim: int) -> _Side:
     return _Side(rows.numpy(), starts, counts, mask, phrases, sources)
 
 
-def _blocks(sides: list[_Side], encoder: GPCNN, vectors: np.ndarray, *weights: np.ndarray) -> tuple:
+def _blocks(
+    sides: list[_Side], encoder: GPCNN, tuned: bool, vectors: np.ndarray, *weights: np.ndarray
+) -> tuple:
     """The distinct tokens' vectors, then each block's weight and bias -> each side's [texts, phrases, dim]"""
     table, dim = pad_to_vectors(vectors), vectors.shape[1]
     filters, biases = pack_filters([(weights[at].T, weights[at + 1]) for at in range(0, len(weights), 2)])
@@ -97,8 +99,8 @@ def _blocks(sides: list[_Side], encoder: GPCNN, vectors: np.ndarray, *weights: n
         for by_tap, inputs, rows, of_bias in zip(of.by_tap, of.inputs, of.rows, of.biases, strict=True):
             of_filters = multiply(inputs[:rows, :dim].T, by_tap[:rows]).reshape(dim, model.width, -1)
             of_weights += [of_filters[:, ::-1, :dim].T.copy().reshape(dim, -1), of_bias[:dim]]
-        of_vectors = of.vectors + multiply(of.by_tap[0, : len(table)], transposed[0, 0])
-        return of_vectors[:, :dim], *of_weights
+        of_vectors = multiply(of.by_tap[0, : len(table)], transposed[0, 0]) if tuned else 0
+        return (of.vectors + of_vectors)[:, :dim], *of_weights
 
     return *outs, backwards
 
