@@ -150,6 +150,18 @@ class MfcnnBlock(NamedTuple):
     bias: np.ndarray
     pool: int
 
+    @classmethod
+    def pack(cls, weight: np.ndarray, bias: np.ndarray, pool: int) -> Self:
+        by_row = weight.transpose(2, 3, 1, 0).reshape(weight.shape[2], -1, len(bias))
+        return cls(pad_to_vectors(by_row), pad_to_vectors(bias), pool)
+
+    def allocate(self, count: int, side: int, channels: int) -> tuple[np.ndarray, ...]:
+        """For `count` inputs: the results, and one input's padded map and sums."""
+        size, _, lanes = self.filters.shape
+        pooled, windows = (side + size - 1) // self.pool, (side + 2 * (size - 1)) ** 2 + TILE + 1
+        maps = empty(count, pooled, pooled, lanes)
+        return maps, zeros(windows * channels + SIMD_WIDTH), empty(windows * lanes)
+
 
 class SearchTexts(NamedTuple):
     """Queries lie in rows, and entries in tiles of [lines, ENTRY_TILE]. Sparse parts are CSR arrays."""

@@ -35,7 +35,8 @@ def _zero(*layers: nn.Module) -> None:
 
 @replaceable
 def convolve_and_pool(maps: Tensor, convolution: nn.Module, pool: int) -> Tensor:
-    return F.max_pool2d(convolution(maps), pool)
+    # The sigmoid is the same after the pooling as before it, and has fewer cells there.
+    return F.max_pool2d(convolution(maps), pool).sigmoid()
 
 
 class MFCNN(Head):
@@ -90,8 +91,7 @@ class MFCNN(Head):
         """[pairs, rows, columns] -> [pairs, channels, fewer rows, fewer columns]"""
         maps = pooled[:, None]
         for convolution in self.convolutions:
-            # The sigmoid is the same after the pooling as before it, and has fewer cells there.
-            maps = convolve_and_pool(maps, convolution, self.pool).sigmoid()
+            maps = convolve_and_pool(maps, convolution, self.pool)
         return maps
 
     def forward(self, pooled: Tensor | None, extra: Sequence[Tensor]) -> Tensor:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mgcnn.kernels import layouts
-from mgcnn.kernels.arrays import SIMD_WIDTH, TILE, empty, pad_to_vectors, zeros
+from mgcnn.kernels.arrays import SIMD_WIDTH, TILE, empty, pad_to_vectors
 from mgcnn.kernels.scoring.model import PackedModel
 from mgcnn.kernels.scoring.perceptron import Perceptron
 from mgcnn.kernels.scoring.weights import Weights, is_part, network_settings, require, settings
@@ -47,11 +47,9 @@ class PaperModel(PackedModel):
         matching = encoder, matrix, sources, np.empty(blocks + 2, np.int64), cells
         maps, padded, sums, layers = [empty(count, size, size, 1)], [], [], self._head.memory(count)
         for block in self._mfcnn:
-            (_, side, _, channels), (width, _, lanes) = maps[-1].shape, block.filters.shape
-            pooled, windows = (side + width - 1) // block.pool, (side + 2 * (width - 1)) ** 2 + TILE + 1
-            maps.append(empty(count, pooled, pooled, lanes))
-            padded.append(zeros(windows * channels + SIMD_WIDTH))
-            sums.append(empty(windows * lanes))
+            arrays = block.allocate(count, *maps[-1].shape[2:])
+            for kept, array in zip((maps, padded, sums), arrays, strict=True):
+                kept.append(array)
         maps[-1] = layers[0][:count].reshape(maps[-1].shape)
         return maps[0].reshape(count, -1), matching, tuple(maps), tuple(padded), tuple(sums), layers
 
@@ -80,9 +78,7 @@ def _pack_head(
         size, name = head["filters"][min(block, len(head["filters"]) - 1)], f"head.convolutions.{block}"
         weight = weights.take(f"{name}.weight", channels, channels if block else 1, size, size)
         padded = np.pad(weight, [(0, 0), spare if block else (0, 0), (0, 0), (0, 0)])
-        by_row = pad_to_vectors(padded.transpose(2, 3, 1, 0).reshape(size, -1, channels))
-        bias = pad_to_vectors(weights.take(f"{name}.bias", channels))
-        blocks.append(layouts.MfcnnBlock(by_row, bias, head["pool"]))
+        blocks.append(layouts.MfcnnBlock.pack(padded, weights.take(f"{name}.bias", channels), head["pool"]))
         side = (side + size - 1) // head["pool"]
         require(side > 0)
     inner, bias = weights.linear("head.inner", channels * side * side, hidden)

@@ -96,7 +96,7 @@ def papers(logits: np.ndarray, model: tuple, texts: PackedTexts, pairs: np.ndarr
                 pair, cell % size * size + cell // size if match.grid else cell ^ 1
             ]
     for block in range(len(blocks)):
-        mfcnn.apply(maps[block + 1], blocks[block], maps[block], padded[block], sums[block])
+        mfcnn.apply(maps[block + 1], blocks[block], maps[block], padded[block], sums[block], maps[0][:0])
     _perceptron(head, layers, len(pooled))
     for pair in range(count):
         for k in range(logits.shape[1]):

@@ -10,10 +10,9 @@ from typing import TypeGuard, TypeVar
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from mgcnn import nn
-from mgcnn.kernels.training import gpcnn
+from mgcnn.kernels.training import gpcnn, mfcnn
 from mgcnn.kernels.training.alignment import pool_alignments
 from mgcnn.kernels.training.association import pool_texts
 from mgcnn.kernels.training.lazy_phrases import LazyPhrases, lazy_phrases
@@ -88,9 +87,11 @@ def overlaps(a: Phrases, b: Phrases) -> Tensor:
 
 
 def convolve_and_pool(maps: Tensor, convolution: torch.nn.Conv2d, pool: int) -> Tensor:
-    """With channels last, PyTorch takes half the time."""
-    weight = convolution.weight.to(memory_format=torch.channels_last)
-    return F.max_pool2d(F.conv2d(maps, weight, convolution.bias, padding=convolution.padding), pool)
+    side = maps.shape[-1]
+    if not _is(convolution, torch.nn.Conv2d) or maps.shape[1:] != (convolution.in_channels, side, side):
+        return NotImplemented
+    inputs = maps.permute(0, 2, 3, 1), convolution.weight, convolution.bias
+    return WithGradient.apply(partial(mfcnn.convolve_and_pool, pool), *inputs)[0].permute(0, 3, 1, 2)
 
 
 def _is(part: torch.nn.Module, kind: type[Module]) -> TypeGuard[Module]:
