@@ -23,7 +23,7 @@ model:
       init_args: {dropout: 0.1}
     symmetric: true
     lr: 4.0e-3
-    embedding_lr: 1.0e-4  # so few pairs would overfit the word vectors
+    embedding_lr: 0  # so few pairs would overfit the word vectors
     weight_decay: 0.05
     average: 1.0
 data:
