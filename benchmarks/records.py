@@ -79,9 +79,9 @@ def answered(task: Task, found: Any, wrong: int = 0) -> Iterator[Any]:
         yield (found := found.with_labels(labels))
 
 
-def random_labels(task: Task, found: Any) -> Labels:
+def random_labels(task: Task, found: Any, seed: int) -> Labels:
     scoring, labels = found._scoring, {}
-    for place in np.random.default_rng(0).permutation(len(scoring.a))[: _ROUNDS * _QUESTIONS]:
+    for place in np.random.default_rng(seed).permutation(len(scoring.a))[: _ROUNDS * _QUESTIONS]:
         pair = int(found.left.first_rows[scoring.a[place]]), int(found.right.first_rows[scoring.b[place]])
         labels[pair] = None if task.judged is not None and pair in task.judged else task.is_match(*pair)
     return labels
@@ -95,6 +95,7 @@ def labels(split: str, plot: Path | None) -> list[Row]:
         "Mean probability",
         "Five wrong",
         "100 random",
+        "Their worst draw",
         "All training",
     )
     rows: list[Row] = [["F1", *header]]
@@ -104,10 +105,15 @@ def labels(split: str, plot: Path | None) -> list[Row]:
         for task in parts:
             found = decide(task)
             steps = [measure(task, step) for step in (found, *answered(task, found))]
-            others = [*answered(task, found, wrong=5)][-1], found.with_labels(random_labels(task, found))
-            everything = found.with_labels(labelled_pairs(name, "train")) if task.judged else None
-            f1s = [measure(task, other)[0] if other else np.nan for other in (*others, everything)]
-            results.append([*(step[0] for step in steps), steps[-1][1], steps[-1][3], *f1s])
+            slipped = measure(task, [*answered(task, found, wrong=5)][-1])[0]
+            drawn = [
+                measure(task, found.with_labels(random_labels(task, found, seed)))[0] for seed in range(10)
+            ]
+            everything = (
+                measure(task, found.with_labels(labelled_pairs(name, "train")))[0] if task.judged else np.nan
+            )
+            others = slipped, np.mean(drawn), min(drawn), everything
+            results.append([*(step[0] for step in steps), steps[-1][1], steps[-1][3], *others])
         means = np.mean(results, axis=0)
         curves[name] = means[: _ROUNDS + 1]
         rows.append([name, means[0], *(None if np.isnan(mean) else mean for mean in means[_ROUNDS:])])

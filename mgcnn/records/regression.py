@@ -13,6 +13,7 @@ from mgcnn.search.similarity import slices
 
 _KNOTS = np.array([0, 0.35, 0.7], np.float32)
 _SLIPS = 0.03  # the share of labels that is taken to be wrong
+_PLAUSIBLE = 0.1  # the probability from which a non-match is not obvious
 _SUREST = 10  # log-odds
 _STIFFNESS = 2.0, 2.0, 1.5  # of the constant, of the log-odds' weight, and of the rest
 
@@ -44,9 +45,11 @@ class Correction:
     @classmethod
     def fit(cls, pairs: Comparisons, logits: np.ndarray, labels: np.ndarray) -> Self:
         features = _features(pairs.values, logits)
-        centre = features.mean(axis=0) * (np.arange(features.shape[1]) > 1)
-        features -= centre
         start, signs = logits.clip(-_SUREST, _SUREST), np.where(labels, 1, -1).astype(np.float32)
+        # Obvious non-matches would draw the centre so far off that one surprise moved all likely pairs.
+        shares = np.where(labels, _PLAUSIBLE, np.minimum(expit(start), _PLAUSIBLE))
+        centre = np.average(features, axis=0, weights=shares) * (np.arange(features.shape[1]) > 1)
+        features -= centre
 
         def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
             right = expit(signs * (start + features @ weights))
