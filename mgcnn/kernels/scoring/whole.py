@@ -15,6 +15,8 @@ from mgcnn.kernels.scoring.perceptron import Perceptron
 from mgcnn.kernels.simd import SIMD_WIDTH, load, maximum, splat, store
 from mgcnn.vocabulary.typos import COLUMNS, EXACT, FRAGMENT, INITIAL, LETTERS
 
+_TEXTS_AT_ONCE = 32  # so that their pools stay in the cache
+
 
 @routine
 def recommended(
@@ -49,8 +51,10 @@ def _associate(
 ) -> None:
     """Each side's last feature: the cosine of its cue with the other's response."""
     detected, layers, size = channel
-    association.pool_texts(memory[0], detected, texts)
-    _perceptron(layers, memory, len(texts.spans))
+    for start in range(0, len(texts.spans), _TEXTS_AT_ONCE):
+        some = PackedTexts(texts.ids, texts.spans[start : start + _TEXTS_AT_ONCE])
+        association.pool_texts(memory[0], detected, some)
+        _perceptron(layers, (memory[0], memory[1], memory[2][start:]), len(some.spans))
     for pair in range(len(pairs)):
         for side in range(2):
             cues, responses = memory[2][pairs[pair, side]], memory[2][pairs[pair, 1 - side], size:]
