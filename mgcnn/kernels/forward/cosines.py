@@ -67,10 +67,12 @@ def encode(side: SideMemory, model: AlignmentWeights, ids: np.ndarray) -> None:
                 if level + line < levels:
                     scales[np.uint64((level + line) * length + i)] = total(squares)
     scales[levels * length] = dot(side.chunk, 0, side.chunk, 0, dim)
-    for i in range(levels * length + 1):
+    for i in range(length):
         # The model compares single words unweighted. The weight cancels, but for this term.
-        weight = model.traits[ids[i], WEIGHT] if i < length else np.float32(1)
-        scales[i] = np.float32(1) / math.sqrt(scales[i] + np.float32(TINY_SQUARE) * weight * weight)
+        weight = model.traits[ids[i], WEIGHT]
+        scales[i] += np.float32(TINY_SQUARE) * weight * weight
+    for i in range(levels * length + 1):
+        scales[i] = np.float32(1) / math.sqrt(scales[i] + np.float32(TINY_SQUARE) * np.float32(i >= length))
 
 
 @routine
