@@ -112,7 +112,7 @@ def labels(split: str, plot: Path | None) -> list[Row]:
             everything = (
                 measure(task, found.with_labels(labelled_pairs(name, "train")))[0] if task.judged else np.nan
             )
-            others = slipped, np.mean(drawn), min(drawn), everything
+            others = slipped, float(np.mean(drawn)), min(drawn), everything
             results.append([*(step[0] for step in steps), steps[-1][1], steps[-1][3], *others])
         means = np.mean(results, axis=0)
         curves[name] = means[: _ROUNDS + 1]

@@ -24,8 +24,8 @@ class ExactNeighbours:
         entries, width = self._entries.embeddings.shape
         kept = min(entries, _BLOCKS_KEPT * _BLOCK_ENTRIES)
         laid_out = kept * (not self._kept) + (entries - kept) * math.ceil(queries / self.queries_at_once)
-        a_pair = 0.002 + encoding / 5000 + width / 70_000
-        return laid_out * (4 + 0.8 * encoding) + entries * (0.15 + queries * a_pair)
+        a_pair = 0.0024 + encoding / 4200 + width / 58_000
+        return laid_out * (5 + encoding) + entries * (0.15 + queries * a_pair)
 
     def nearest(self, queries: EmbeddedTexts, top: int) -> tuple[np.ndarray, np.ndarray]:
         """Entries and their scores, each [queries, top], best first."""

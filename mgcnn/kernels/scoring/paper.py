@@ -47,9 +47,10 @@ class PaperModel(PackedModel):
         matching = encoder, matrix, sources, np.empty(blocks + 2, np.int64), cells
         maps, padded, sums, layers = [empty(count, size, size, 1)], [], [], self._head.memory(count)
         for block in self._mfcnn:
-            arrays = block.allocate(count, *maps[-1].shape[2:])
-            for kept, array in zip((maps, padded, sums), arrays, strict=True):
-                kept.append(array)
+            pooled, image, convolved = block.allocate(count, *maps[-1].shape[2:])
+            maps.append(pooled)
+            padded.append(image)
+            sums.append(convolved)
         maps[-1] = layers[0][:count].reshape(maps[-1].shape)
         return maps[0].reshape(count, -1), matching, tuple(maps), tuple(padded), tuple(sums), layers
 
