@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mgcnn.cache import checksum, digest
-from mgcnn.errors import InputError
+from mgcnn.errors import explained
 from mgcnn.files.display import printable
 
 _SETTINGS = [
@@ -25,15 +25,13 @@ def model_folder(model: str | Path, *files: str, setting: str = "--vectors") -> 
     from huggingface_hub import errors, snapshot_download
     from huggingface_hub.utils import disable_progress_bars
 
-    try:
+    with explained(lambda error: download_failure(model, error, setting)):
         try:
             revision = Path(snapshot_download(str(model), allow_patterns=[], local_files_only=True)).name
         except errors.LocalEntryNotFoundError:
             revision = None
         with disable_progress_bars():
             return Path(snapshot_download(str(model), revision=revision, allow_patterns=[*_SETTINGS, *files]))
-    except Exception as error:  # the client's failures share no base class
-        raise download_failed(model, error, setting) from error
 
 
 def model_fingerprint(model: str | Path, *, setting: str = "--vectors") -> str:
@@ -45,8 +43,8 @@ def model_fingerprint(model: str | Path, *, setting: str = "--vectors") -> str:
     return digest([(name, checksum(folder / name)) for name in files if (folder / name).is_file()])
 
 
-def download_failed(model: str | Path, error: Exception, setting: str) -> InputError:
-    return InputError(
+def download_failure(model: str | Path, error: Exception, setting: str) -> str:
+    return (
         f"{model} is not a folder, and downloading it from Hugging Face failed ({brief(error)}). Check the "
         f"name and the network, or run `hf download {model} --local-dir FOLDER` elsewhere, "
         f"and give {setting} that folder."

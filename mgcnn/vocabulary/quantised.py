@@ -12,7 +12,8 @@ import numpy as np
 
 from mgcnn.cache import cached_folder
 from mgcnn.devices import cpu_threads
-from mgcnn.vocabulary.model_files import download_failed
+from mgcnn.errors import explained
+from mgcnn.vocabulary.model_files import download_failure
 from mgcnn.vocabulary.spelling import spell_tokens
 from mgcnn.vocabulary.transformer import DEFAULT_ENCODER, Batch, Encoder, padded_batches
 
@@ -71,8 +72,6 @@ def _download(folder: Path) -> None:
 
     logger.info("Downloading %s, 23 MB.", QUANTISED_ENCODER)
     for name in _FILES:
-        try:
+        with explained(lambda error: download_failure(DEFAULT_ENCODER, error, "--vectors")):
             path = hf_hub_download(QUANTISED_ENCODER, name, revision=REVISION)
-        except Exception as error:  # the client's failures share no base class
-            raise download_failed(DEFAULT_ENCODER, error, "--vectors") from error
         shutil.copyfile(path, folder / Path(name).name)

@@ -16,7 +16,7 @@ from mgcnn.devices import usable_device
 from mgcnn.errors import InputError, explained
 from mgcnn.progress import progress_bar
 from mgcnn.vocabulary.embedding_settings import EmbeddingSettings, NotAnEncoderError, model_type
-from mgcnn.vocabulary.model_files import brief, download_failed, model_folder
+from mgcnn.vocabulary.model_files import brief, download_failure, model_folder
 from mgcnn.vocabulary.spelling import spell_tokens
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def load_pretrained(
 
     def cause(error: Exception) -> str:
         if not folder.is_dir():
-            return str(download_failed(name, error, setting))
+            return download_failure(name, error, setting)
         return (
             f"{name} is not a Hugging Face model that can be loaded ({brief(error)}). "
             f"Give {setting} a folder that save_pretrained wrote, with the model and its tokenizer."
