@@ -37,7 +37,7 @@ class Alphabet:
 
     def readable(self, texts: Sequence[str]) -> tuple[list[str], np.ndarray]:
         """What the model should be given of each text, and the share of the text that this is."""
-        joined = self._translation.apply("\n".join([text.replace("\n", " ") for text in texts]))
+        joined = self._translation.lines(texts)
         lines = without_idle_marks(unicodedata.normalize("NFC", joined)).split("\n")[: len(texts)]
         read = [" ".join(line.replace(_UNREAD, " ").split()) for line in lines]
         lengths, unread = np.array([*map(len, read)]), np.array([line.count(_UNREAD) for line in lines])

@@ -64,7 +64,7 @@ class TiledBlock:
         for part in slices(count, _QUERIES_AT_ONCE):
             embeddings, scales = _paired(queries.embeddings[part]), queries.scales[part]
             some = SearchTexts(
-                embeddings, scales, _arrays(common, part), lengths[part], _arrays(ngrams, part)
+                embeddings, scales, _arrays(common, part.start), lengths[part], _arrays(ngrams, part.start)
             )
             native.call("search.nearest", best[part], some, self._entries, self._count, rare, scores)
         return best[..., 1].astype(np.int64), best[..., 0]
@@ -83,7 +83,7 @@ def _tiles(rows: np.ndarray) -> np.ndarray:
     return tiles
 
 
-def _arrays(sparse: csr_array, rows: slice = slice(0, None)) -> tuple[np.ndarray, ...]:
+def _arrays(sparse: csr_array, first_row: int = 0) -> tuple[np.ndarray, ...]:
     """The indices always have one type, so that the kernel is compiled once."""
-    places = sparse.indices, sparse.indptr[rows.start :]
+    places = sparse.indices, sparse.indptr[first_row:]
     return sparse.data, *(each.astype(np.int32, copy=False) for each in places)

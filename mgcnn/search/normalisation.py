@@ -47,9 +47,10 @@ class Translation(dict[int, str]):
         self[code] = translated = self._translate(chr(code))
         return translated
 
-    def apply(self, text: str) -> str:
-        """Python translates pure ASCII ten times as fast, so the rest is set apart."""
-        return "".join([run.translate(self) for run in _BEYOND_ASCII.split(text)])
+    def lines(self, texts: Iterable[str]) -> str:
+        """A line for each text. Python translates pure ASCII much faster, so the rest is set apart."""
+        joined = "\n".join([text.replace("\n", " ") for text in texts])
+        return "".join([run.translate(self) for run in _BEYOND_ASCII.split(joined)])
 
 
 def copy_key(text: str) -> str:
@@ -107,8 +108,7 @@ _FOLDED = Translation(_fold)
 
 def folded_lines(texts: Iterable[str]) -> str:
     """A line for each text, in lower case and without accents. A Chinese character or an emoji is a word."""
-    lines = _FOLDED.apply("\n".join([text.replace("\n", " ") for text in texts]))
-    return "\n".join([" ".join(line.split()) for line in lines.split("\n")])
+    return "\n".join([" ".join(line.split()) for line in _FOLDED.lines(texts).split("\n")])
 
 
 def bare_words(folded: str) -> str:
