@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -23,20 +24,21 @@ def address(array: np.ndarray) -> int:
 
 
 def empty(*shape: int) -> np.ndarray:
-    """Uninitialised floats that start at a cache line."""
-    memory = np.empty(4 * math.prod(shape) + _CACHE_LINE, np.uint8)
-    return np.ndarray(shape, np.float32, memory, -address(memory) % _CACHE_LINE)
+    return _aligned(np.empty, shape)
 
 
 def zeros(*shape: int) -> np.ndarray:
-    return np.zeros(shape, np.float32)
+    return _aligned(np.zeros, shape)
+
+
+def _aligned(allocate: Callable[..., np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    """Floats that start at a cache line. Vectors that straddle two slow a product by a sixth."""
+    memory = allocate(4 * math.prod(shape) + _CACHE_LINE, np.uint8)
+    return np.ndarray(shape, np.float32, memory, -address(memory) % _CACHE_LINE)
 
 
 def pad_to_vectors(values: np.ndarray) -> np.ndarray:
-    """In fp32, with the last axis filled with zeros to whole SIMD vectors."""
-    width = values.shape[-1]
-    if width % SIMD_WIDTH == 0:
-        return np.ascontiguousarray(values, np.float32)
-    padded = zeros(*values.shape[:-1], round_up(width))
-    padded[..., :width] = values
+    """A copy in fp32, with the last axis filled with zeros to whole SIMD vectors."""
+    padded = zeros(*values.shape[:-1], round_up(values.shape[-1]))
+    padded[..., : values.shape[-1]] = values
     return padded

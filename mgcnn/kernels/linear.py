@@ -32,14 +32,20 @@ def product(
 
     Row i of the left matrix is `runs` runs of `depth` floats, `jump` apart, from `left[i * stride]` on. Rows
     may overlap, so a convolution needs no copy. Both buffers must have room for whole tiles of rows.
+    `bias` is one row for all, or a matrix, which may be `out`.
     """
     runs, depth, columns = shape
+
+    def four_rows(row: int, column: int) -> tuple:
+        step = columns * (bias.ndim - 1)
+        at = row * step + column
+        return load(bias, at), load(bias, at + step), load(bias, at + 2 * step), load(bias, at + 3 * step)
 
     def strip(column: int, across: int, down: int) -> None:
         """Two sets of four sums stay in registers. The second lies `across` or `down` from the first."""
         for row in range(0, rows, TILE // 2 + down):
-            s0 = s1 = s2 = s3 = load(bias, column)
-            t0 = t1 = t2 = t3 = load(bias, column + across)
+            s0, s1, s2, s3 = four_rows(row, column)
+            t0, t1, t2, t3 = four_rows(row + down, column + across)
             for run in range(runs):
                 for k in range(depth):
                     at, place = row * stride + run * jump + k, (run * depth + k) * columns + column

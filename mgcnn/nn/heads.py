@@ -9,6 +9,7 @@ from torch.nn import functional as F
 
 from mgcnn.acceleration import replaceable
 from mgcnn.errors import InputError
+from mgcnn.nn.dropout import dropout
 from mgcnn.nn.part import Part
 
 
@@ -97,8 +98,9 @@ class MFCNN(Head):
     def forward(self, pooled: Tensor | None, extra: Sequence[Tensor]) -> Tensor:
         assert pooled is not None
         # Centring changes only the bias that the MLP learns, and lets it learn much sooner.
-        features = torch.cat([self.feature_maps(pooled).flatten(1) - 0.5, *extra], dim=1)
-        return self.outer(self.inner(F.dropout(features, self.dropout, self.training)).tanh())
+        features = self.feature_maps(pooled).flatten(1) - 0.5
+        features = torch.cat([features, *extra], dim=1) if extra else features
+        return self.outer(self.inner(dropout(features, self.dropout, self.training)).tanh())
 
 
 class MLP(Head):

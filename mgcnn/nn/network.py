@@ -28,6 +28,7 @@ from mgcnn.nn.typos import Typos
 NEUTRAL_COSINE = 0.625  # where the prior is undecided
 COPY_LOGIT = 8.0
 _PULLED = 128  # pairs of spans a step
+_LONGEST_WAIT = 8  # steps, within the reach of Adam's momentum
 
 
 class TextEncoder(nn.Module):
@@ -95,17 +96,21 @@ class TextEncoder(nn.Module):
         vectors = self.embedding(self.unmarked(tokens)) + self.idioms(tokens)
         return dropout(vectors, self.dropout, self.training)
 
-    def pull_loss(self, spans: Tensor) -> Tensor:
+    def pull_loss(self, spans: Tensor, step: int) -> Tensor | float:
         """1 - the cosine of two spans' sums, over a sample of [n, 2, tokens].
 
         Each pair of spans pulls equally hard, however few there are. Any idioms learn in the words' place.
         """
+        # A few spans cost as much as many, so they pull less often, and harder. Idioms need every gradient.
+        period = min(max(1, _PULLED // len(spans)), _LONGEST_WAIT) if self.idioms is None else 1
+        if step % period:
+            return 0.0
         ids = spans[torch.randperm(len(spans), device=spans.device)[:_PULLED]].flatten(0, 1)
         vectors = self.embedding(ids)
         if self.idioms is not None:
             vectors = vectors.detach() + self.idioms(self.idioms.mark(ids))
         first, second = unit(vectors.float().sum(dim=1)).unflatten(0, (-1, 2)).unbind(dim=1)
-        return (1 - (first * second).sum(dim=1)).sum() / _PULLED
+        return (1 - (first * second).sum(dim=1)).sum() * period / _PULLED
 
 
 @replaceable
@@ -122,6 +127,11 @@ def encode_pairs(a: Texts, b: Texts, text: TextEncoder) -> tuple[Phrases, Phrase
 @replaceable
 def pool_matches(a: Phrases, b: Phrases, match: MatchFeatures, pooling: Pooling) -> Tensor:
     return pooling(match(a.vectors, b.vectors), a, b)
+
+
+@replaceable
+def score_pairs(a: Texts, b: Texts, a_index: Tensor | None, network: "Network") -> Tensor:
+    return network.compare(*network.encode(a, b, a_index))
 
 
 class Network(nn.Module):
@@ -184,7 +194,7 @@ class Network(nn.Module):
 
     def forward(self, a: Texts, b: Texts, a_index: Tensor | None = None) -> Tensor:
         """Logits [pairs, outputs] of text `a_index[i]` of `a` with text i of `b`."""
-        return self.compare(*self.encode(a, b, a_index))
+        return score_pairs(a, b, a_index, self)
 
     def encode(self, a: Texts, b: Texts, a_index: Tensor | None = None) -> tuple[Phrases, Phrases]:
         """Each pair's first and second text."""
@@ -220,6 +230,10 @@ class Network(nn.Module):
         if swapped is None:
             swapped = self._pooled(b, a, self.match, self.pooling)
         extra = [torch.cat(orders) for orders in zip(extra, self._extra(b, a), strict=True)]
+        return self.both_orders(pooled, swapped, extra)
+
+    def both_orders(self, pooled: Tensor, swapped: Tensor, extra: list[Tensor]) -> Tensor:
+        """The mean of the head's logits. `extra` has the rows of one order, and then those of the other."""
         return self.head(torch.cat([pooled, swapped]), extra).float().unflatten(0, (2, -1)).mean(dim=0)
 
     def _pooled(self, a: Phrases, b: Phrases, match: MatchFeatures, pooling: Pooling) -> Tensor:

@@ -114,18 +114,27 @@ class MatchingModule(TextModule):
 
     def training_step(self, batch: PairBatch) -> Tensor:
         settings = self.hparams
+        if batch.groups is None:
+            losses = pair_losses(self(batch), batch.targets, None, self.task.kind, settings.ranking_loss)
+        else:
+            losses = self._group_losses(batch, batch.groups)
+        if self._rewordings is None:
+            return losses.mean()
+        return losses.mean() + settings.phrase_pull * self.network.text.pull_loss(
+            self._rewordings, self.global_step
+        )
+
+    def _group_losses(self, batch: PairBatch, groups: Tensor) -> Tensor:
         first, second = self.network.encode(batch.a, batch.b, batch.a_index)
         logits = self.network.compare(first, second)
-        losses = pair_losses(logits, batch.targets, batch.groups, self.task.kind, settings.ranking_loss)
+        losses = pair_losses(logits, batch.targets, groups, self.task.kind, self.hparams.ranking_loss)
         for channel in self.network.channels:
-            if isinstance(channel, Association) and batch.groups is not None and settings.in_batch_negatives:
-                best = best_candidates(batch.targets, batch.groups)
+            if isinstance(channel, Association) and self.hparams.in_batch_negatives:
+                best = best_candidates(batch.targets, groups)
                 losses = losses + in_batch_losses(
                     channel.all_cosines(first.select(best), second.select(best))
                 )
-        if self._rewordings is not None:
-            losses = losses + settings.phrase_pull * self.network.text.pull_loss(self._rewordings)
-        return losses.mean()
+        return losses
 
     def evaluate_batch(self, batch: PairBatch) -> Tensor:
         if self.out_of_fold:

@@ -51,7 +51,8 @@ def steps_run_by_kernels(network, monkeypatch):
 @pytest.mark.parametrize(
     ("parts", "steps"),
     [
-        ({}, "encode_pairs pool_matches convolve_and_pool"),
+        ({}, "score_pairs convolve_and_pool"),
+        ({"channels": [OwnChannel()]}, "encode_pairs pool_matches convolve_and_pool"),
         (
             {"match": OwnMatch(), "channels": [OwnChannel()]},
             "encode_pairs phrase_pool_matches convolve_and_pool",
@@ -65,6 +66,24 @@ def steps_run_by_kernels(network, monkeypatch):
 def test_an_own_part_costs_the_speed_of_that_part_alone(parts, steps, monkeypatch):
     expected = {"dropout", "tuned_rows", *steps.split()}
     assert steps_run_by_kernels(shaken(tiny_network(**parts)), monkeypatch) == expected
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_fused"),
+    [
+        ({"symmetric": True, "pooling": nn.PhrasePooling(6)}, True),
+        ({"symmetric": True, "pooling": nn.GridPooling(5)}, True),
+        ({"symmetric": True, "pooling": nn.PhrasePooling(5)}, False),
+        ({"idioms": [(5, 6)]}, True),
+        ({"prior": 2.0}, False),
+        ({"copies_match": True}, False),
+        ({"typos_match": True}, False),
+        ({"granularities": "same"}, False),
+    ],
+)
+def test_the_papers_model_is_fused_unless_a_setting_needs_its_phrases(settings, is_fused, monkeypatch):
+    network = shaken(tiny_network(match=nn.DirectSim(beta=20), **settings))
+    assert ("score_pairs" in steps_run_by_kernels(network, monkeypatch)) == is_fused
 
 
 def test_no_kernel_runs_when_they_are_disabled(monkeypatch):

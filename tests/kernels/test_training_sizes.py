@@ -72,6 +72,10 @@ def paper(rng):
     }
 
 
+def fused(rng):
+    return paper(rng) | {"match": nn.DirectSim(beta=20), "channels": [], "symmetric": rng.random() < 0.5}
+
+
 def recommended(rng):
     return {
         "encoder": nn.PhraseSums(rng.choice([1, 2, 3, 4, 6, 11])),
@@ -89,7 +93,7 @@ def random_case(parts, seed):
     for side in range(2):
         longest = rng.choice([1, 7, 8, 9, 16, 70])
         texts = random_texts([longest, *(rng.randint(0, longest) for _ in range(pairs - 1))], seed + side)
-        if parts is paper:  # no token twice: rounding would decide between equal windows
+        if parts is not recommended:  # no token twice: rounding would decide between equal windows
             distinct = torch.stack([torch.randperm(280)[:longest] + 1 for _ in range(pairs)])
             texts.ids = distinct * (texts.ids > 0)
         sides.append(texts)
@@ -102,7 +106,7 @@ def logits_and_gradients(network, sides):
 
 
 @pytest.mark.parametrize("seed", range(20))
-@pytest.mark.parametrize("parts", [paper, recommended])
+@pytest.mark.parametrize("parts", [paper, fused, recommended])
 def test_kernels_agree_with_the_definitions_and_stay_within_their_arrays(parts, seed, fences):
     network, sides = random_case(parts, seed)
     quick = logits_and_gradients(network, sides)
@@ -111,7 +115,7 @@ def test_kernels_agree_with_the_definitions_and_stay_within_their_arrays(parts, 
 
 
 @pytest.mark.parametrize("poison", [torch.nan, torch.inf])
-@pytest.mark.parametrize("parts", [paper, recommended])
+@pytest.mark.parametrize("parts", [paper, fused, recommended])
 def test_weights_that_have_diverged_show_in_the_gradients_and_do_no_other_harm(parts, poison, fences):
     network, sides = random_case(parts, 3)
     with torch.no_grad():

@@ -26,7 +26,7 @@ from mgcnn.kernels.layouts import (
     TokenVectors,
 )
 from mgcnn.kernels.linear import product
-from mgcnn.kernels.rows import add, clear, dot
+from mgcnn.kernels.rows import add, dot
 from mgcnn.kernels.simd import SIMD_WIDTH, equal, greater, load, multiply_add, splat, store
 from mgcnn.kernels.training.cosines import cosines_backwards, fill_partners
 from mgcnn.kernels.training.lazy_phrases import LazyPhrases
@@ -41,7 +41,7 @@ class _Gradients(NamedTuple):
     importance: np.ndarray
     content: np.ndarray
     judge_bias: np.ndarray
-    judge: np.ndarray  # [2, padded inputs, padded hidden]: the sum, and one text's share
+    judge: np.ndarray  # [padded inputs, padded hidden]
 
 
 def pool_alignments(a: LazyPhrases, b: LazyPhrases, pooling: AlignmentPooling) -> tuple[Tensor, Tensor]:
@@ -77,7 +77,7 @@ def _align(a: LazyPhrases, b: LazyPhrases, pooling: AlignmentPooling, *inputs: n
 
     def backwards(of_out: np.ndarray, _: np.ndarray) -> tuple:
         shapes = [array.shape for array in (table, importance, model.content, model.judge_bias)]
-        of = _Gradients(*starmap(zeros, [*shapes, (2, round_up(judge.shape[1]), len(model.judge_bias))]))
+        of = _Gradients(*starmap(zeros, [*shapes, (round_up(judge.shape[1]), len(model.judge_bias))]))
         of_judgements = pad_to_vectors(of_out[..., : 2 * hidden].reshape(-1, 2, 2, hidden))
         scratch = memory, empty(out.shape[2]), empty(2, phrases), empty(2, 2, phrases * table.shape[1])
         of_pooled = of_judgements, 4 * of_out[..., 2 * hidden :]
@@ -86,7 +86,7 @@ def _align(a: LazyPhrases, b: LazyPhrases, pooling: AlignmentPooling, *inputs: n
         of_weights = np.einsum("ij,ij->i", of.words, table)
         of_vectors = np.multiply(of.words, model.traits[:, WEIGHT, None], out=of.words)[:, : vectors.shape[1]]
         of_content = of.content.reshape(len(table), 2, -1)[..., :hidden].reshape(content.shape)
-        of_layer = of.judge[0, : judge.shape[1], :hidden].T.copy(), of.judge_bias[:hidden]
+        of_layer = of.judge[: judge.shape[1], :hidden].T.copy(), of.judge_bias[:hidden]
         of_described = of.importance * importance * (1 - importance), of_content * pooling.content
         return of_vectors, of_weights, np.column_stack(of_described), *of_layer
 
@@ -203,6 +203,4 @@ def _judge_backwards(
             for level in range(model.levels):
                 row = (near - i + 1) * width + level
                 of_best[level * length + near] += 2 * dot(of_token, 0, model.judge, row * padded, padded)
-    clear(memory.lines, 0, padded)
-    product(of.judge[1], memory.evidence, window, 1, judged, (length, 1, padded), memory.lines, width)
-    add(of.judge[0], 0, of.judge[1], 0, window * padded)
+    product(of.judge, memory.evidence, window, 1, judged, (length, 1, padded), of.judge, width)

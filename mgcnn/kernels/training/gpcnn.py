@@ -1,164 +1,157 @@
-"""All of gpCNN's blocks, with their gradient."""
+"""All of gpCNN's blocks on a batch's texts, with their gradient."""
 
-from collections.abc import Sequence
-from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from mgcnn.kernels import native
-from mgcnn.kernels.arrays import TILE, empty, pad_to_vectors, round_up, zeros
+from mgcnn.kernels.arrays import TILE, empty, pad_to_vectors, zeros
 from mgcnn.kernels.forward import gpcnn
 from mgcnn.kernels.jit import routine
 from mgcnn.kernels.layouts import LARGEST_ALPHA, GpcnnMemory, GpcnnWeights, TokenVectors, pack_filters
 from mgcnn.kernels.linear import product
-from mgcnn.kernels.rows import add, copy
+from mgcnn.kernels.rows import add
 from mgcnn.kernels.simd import SIMD_WIDTH, address, equal, load, splat, store
-from mgcnn.kernels.training.tensors import WithGradient, multiply
-from mgcnn.kernels.training.words import distinct_tokens
-from mgcnn.nn import GPCNN, Phrases
-from mgcnn.nn.batch import Texts
-from mgcnn.nn.network import TextEncoder
+from mgcnn.nn import GPCNN
+
+_TOKENS_AT_ONCE = 16  # so that their rows stay in the cache
 
 
-class _Side(NamedTuple):
+class Side(NamedTuple):
     """One side's texts, and what the forward pass leaves for the backward one."""
 
     rows: np.ndarray  # [texts, tokens], in the table of distinct tokens
-    starts: np.ndarray  # [levels]: where each level starts among the padded phrases
     counts: np.ndarray  # [texts, levels]
-    mask: np.ndarray  # [texts, padded phrases]
     phrases: np.ndarray  # [texts, floats]: this and the next as `gpcnn.encode` fills them
     sources: np.ndarray
 
 
-class _Gradients(NamedTuple):
-    vectors: np.ndarray  # [distinct tokens, padded dim], as phrases of the first level
-    biases: np.ndarray  # [blocks, padded dim]
-    by_tap: np.ndarray  # [blocks, rows, width * padded dim]: of each input vector's row of products
-    inputs: np.ndarray  # [blocks, rows, padded dim]: those vectors, after the first block
-    rows: np.ndarray  # [blocks]: how many rows are filled
+class Gradients(NamedTuple):
+    """Of the arrays in `GpcnnWeights`."""
+
+    vectors: np.ndarray
+    first_block: np.ndarray
+    filters: np.ndarray  # transposed: [blocks, 1, width * padded dim, padded dim]
+    biases: np.ndarray
 
 
-def encode(sides: Sequence[Texts], text: TextEncoder) -> list[Phrases]:
-    encoder = text.encoder
-    assert isinstance(encoder, GPCNN)
-    _, table, rows = distinct_tokens(sides, text, shared=not (text.training and text.dropout))
-    sizes = [encoder.padded_sizes(side.ids.shape[1]) for side in sides]
-    layouts = [_lay_out(*side, text.dim) for side in zip(sides, rows, sizes, strict=True)]
-    weights = [weight for block in encoder.convolutions for weight in (block.weight, block.bias)]
-    vectors = WithGradient.apply(partial(_blocks, layouts, encoder, table.requires_grad), table, *weights)
-    return [
-        Phrases(
-            **text.tokens(side),
-            words=phrases[:, : size[0]].clone(memory_format=torch.contiguous_format),
-            vectors=phrases,
-            mask=torch.from_numpy(layout.mask),
-            sizes=size,
+class Blocks:
+    """One pass, from `texts` (each side's rows and lengths) and the distinct tokens' `vectors`."""
+
+    def __init__(
+        self, encoder: GPCNN, texts: list[tuple], tuned: bool, vectors: np.ndarray, *weights: np.ndarray
+    ) -> None:
+        filters, biases = pack_filters([(weights[at].T, weights[at + 1]) for at in range(0, len(weights), 2)])
+        self.tuned, self.tokens, self.dim = tuned, *vectors.shape
+        table, first_block = (
+            zeros(self.tokens + TILE, biases.shape[1]),
+            empty(self.tokens + TILE, filters.shape[3]),
         )
-        for side, phrases, layout, size in zip(sides, vectors, layouts, sizes, strict=True)
-    ]
+        table[: self.tokens, : self.dim] = vectors
+        alpha = min(encoder.alpha, LARGEST_ALPHA)
+        self.model = GpcnnWeights(
+            TokenVectors(table, table[:0]), first_block, filters, biases, encoder.width, alpha
+        )
+        self.memory = GpcnnMemory.allocate(self.model, max(rows.shape[1] for rows, _ in texts))
+        self.sides = tuple(_side(rows, lengths, encoder, table.shape[1]) for rows, lengths in texts)
+        native.call("training.gpcnn._multiply_tokens", self.model, self.memory.zeros, self.tokens)
 
+    def run(self, kernel: str, *arguments: Any) -> None:
+        native.call(kernel, *arguments, self.model, self.memory)
 
-def _lay_out(texts: Texts, rows: Tensor, sizes: list[int], dim: int) -> _Side:
-    counts = np.empty((len(rows), len(sizes)), np.int64)
-    counts[:, 0] = texts.lengths.numpy().clip(1, sizes[0])
-    phrases = empty(len(rows), (sum(sizes) + TILE) * round_up(dim))
-    mask = np.zeros((len(rows), sum(sizes)), bool)
-    starts, sources = np.cumsum([0, *sizes[:-1]]), np.empty(phrases.shape, np.int32)
-    return _Side(rows.numpy(), starts, counts, mask, phrases, sources)
-
-
-def _blocks(
-    sides: list[_Side], encoder: GPCNN, tuned: bool, vectors: np.ndarray, *weights: np.ndarray
-) -> tuple:
-    """The distinct tokens' vectors, then each block's weight and bias -> each side's [texts, phrases, dim]"""
-    table, dim = pad_to_vectors(vectors), vectors.shape[1]
-    filters, biases = pack_filters([(weights[at].T, weights[at + 1]) for at in range(0, len(weights), 2)])
-    first_block, alpha = multiply(vectors, filters[0, 0]), min(encoder.alpha, LARGEST_ALPHA)
-    model = GpcnnWeights(TokenVectors(table, table[:0]), first_block, filters, biases, encoder.width, alpha)
-    memory = GpcnnMemory.allocate(model, max(side.rows.shape[1] for side in sides))
-    outs = [zeros(*side.mask.shape, dim) for side in sides]
-    for out, side in zip(outs, sides, strict=True):
-        native.call("training.gpcnn._forwards", out, side, model, memory)
-
-    def backwards(*gradients: np.ndarray) -> tuple:
-        blocks, row = len(filters), filters.shape[3]
-        most = max(len(table), sum(int(side.counts[:, 2:].max(axis=1).sum()) for side in sides))
-        by_block = empty(blocks, most, row), empty(blocks, most, table.shape[1]), np.zeros(blocks, np.int64)
-        of = _Gradients(np.zeros_like(table), np.zeros_like(model.biases), *by_block)
-        of.by_tap[0, : len(table)], of.inputs[0, : len(table)], of.rows[0] = 0, table, len(table)
+    def backwards(self, kernel: str, *calls: tuple) -> tuple[np.ndarray, ...]:
+        """The gradients of `vectors` and `weights`, from calls of a kernel around `text_backwards`."""
+        model, dim = self.model, self.dim
         transposed = pad_to_vectors(model.filters.swapaxes(2, 3))
-        for gradient, side in zip(gradients, sides, strict=True):
-            arguments = of, gradient, side, model, transposed, memory, zeros(side.phrases.shape[1])
-            native.call("training.gpcnn._backwards", *arguments)
+        arrays = model.vectors.start, model.first_block, transposed, model.biases
+        of = Gradients(*(zeros(*array.shape) for array in arrays))
+        for arguments in calls:
+            self.run(kernel, *arguments, of, transposed)
+        native.call("training.gpcnn._tokens_backwards", of, transposed[0], model, self.tokens, self.tuned)
+        of_filters = of.filters.reshape(len(transposed), model.width, -1, of.biases.shape[1])[
+            :, ::-1, :dim, :dim
+        ]
+        of_blocks = zip(
+            of_filters.swapaxes(1, 2).reshape(-1, dim, model.width * dim), of.biases[:, :dim], strict=True
+        )
+        return of.vectors[: self.tokens, :dim], *(array for block in of_blocks for array in block)
 
-        of_weights = []
-        for by_tap, inputs, rows, of_bias in zip(of.by_tap, of.inputs, of.rows, of.biases, strict=True):
-            of_filters = multiply(inputs[:rows, :dim].T, by_tap[:rows]).reshape(dim, model.width, -1)
-            of_weights += [of_filters[:, ::-1, :dim].T.copy().reshape(dim, -1), of_bias[:dim]]
-        of_vectors = multiply(of.by_tap[0, : len(table)], transposed[0, 0]) if tuned else 0
-        return (of.vectors + of_vectors)[:, :dim], *of_weights
 
-    return *outs, backwards
-
-
-@routine
-def _forwards(out: np.ndarray, side: _Side, model: GpcnnWeights, memory: GpcnnMemory) -> None:
-    dim, padded_dim = out.shape[2], model.biases.shape[1]
-    for text in range(len(out)):
-        phrases, counts, at = side.phrases[text], side.counts[text], 0
-        gpcnn.encode(phrases, side.sources[text], counts, model, side.rows[text][: counts[0]], memory)
-        for level in range(len(counts)):
-            for position in range(side.starts[level], side.starts[level] + counts[level]):
-                copy(out[text], position * dim, phrases, at, dim)
-                side.mask[text, position], at = True, at + padded_dim
+def _side(rows: np.ndarray, lengths: np.ndarray, encoder: GPCNN, dim: int) -> Side:
+    sizes = encoder.padded_sizes(rows.shape[1])
+    counts, phrases = np.empty((len(rows), len(sizes)), np.int64), empty(len(rows), (sum(sizes) + TILE) * dim)
+    counts[:, 0] = lengths
+    return Side(rows, counts, phrases, np.empty(phrases.shape, np.int32))
 
 
 @routine
-def _backwards(
-    of: _Gradients,
-    of_out: np.ndarray,
-    side: _Side,
-    model: GpcnnWeights,
-    transposed: np.ndarray,
-    memory: GpcnnMemory,
-    of_phrases: np.ndarray,
+def _multiply_tokens(model: GpcnnWeights, bias: np.ndarray, tokens: int) -> None:
+    table, filters = model.vectors.start, model.filters[0]
+    for at in range(0, tokens, _TOKENS_AT_ONCE):
+        count = min(_TOKENS_AT_ONCE, tokens - at)
+        product(model.first_block[at], table[at], count, table.shape[1], filters, filters.shape, bias, 0)
+
+
+@routine
+def _tokens_backwards(
+    of: Gradients, transposed: np.ndarray, model: GpcnnWeights, tokens: int, tuned: bool
 ) -> None:
-    (blocks, dim), row = model.biases.shape, of.by_tap.shape[2]
-    for text in range(len(of_out)):
-        phrases, sources, counts, end = side.phrases[text], side.sources[text], side.counts[text], 0
-        for level in range(len(counts)):
-            for position in range(side.starts[level], side.starts[level] + counts[level]):
-                copy(of_phrases, end, of_out[text], position * of_out.shape[2], of_out.shape[2])
-                end += dim
-        end -= dim
-        _chunk_backwards(of_phrases, phrases, end - counts[blocks] * dim, end, dim)
-        for block in range(blocks - 1, -1, -1):
-            start, inputs = end - counts[block + 1] * dim, counts[block + 1] - model.width + 1
-            for lane in range(start, end, SIMD_WIDTH):  # through tanh
-                value = load(phrases, lane)
-                store(of_phrases, lane, load(of_phrases, lane) * (splat(1.0) - value * value))
-            for first in range(start, end, dim):
-                add(of.biases, block * dim, of_phrases, first, dim)
-            end, of_level = start, of_phrases[start:]
-            if block == 0:
-                for i in range(inputs):
-                    add(of.by_tap, side.rows[text, i] * row, of_level, i * dim, row)
-                    add(of.vectors, side.rows[text, i] * dim, of_phrases, i * dim, dim)
-                continue
+    _, row, dim = transposed.shape
+    for at in range(0, tokens, _TOKENS_AT_ONCE):
+        count, of_rows, of_vectors = min(_TOKENS_AT_ONCE, tokens - at), of.first_block[at], of.vectors[at:]
+        product(
+            of.filters[0], of_rows, row, 1, model.vectors.start[at], (count, 1, dim), of.filters[0, 0], row
+        )
+        product(of_vectors, of_rows, count * tuned, row, transposed, transposed.shape, of_vectors, 0)
+
+
+@routine
+def text_forwards(side: Side, text: int, model: GpcnnWeights, memory: GpcnnMemory) -> int:
+    """Returns the number of phrases."""
+    rows = side.rows[text][: min(max(1, side.counts[text, 0]), side.rows.shape[1])]
+    return gpcnn.encode(side.phrases[text], side.sources[text], side.counts[text], model, rows, memory)
+
+
+@routine
+def text_backwards(
+    of: Gradients,
+    of_phrases: np.ndarray,
+    side: Side,
+    text: int,
+    transposed: np.ndarray,
+    model: GpcnnWeights,
+    memory: GpcnnMemory,
+) -> None:
+    """Adds to `of`, and spoils `of_phrases`."""
+    (blocks, dim), row, end = model.biases.shape, transposed.shape[2], 0
+    phrases, sources, counts = side.phrases[text], side.sources[text], side.counts[text]
+    for level in range(blocks + 1):
+        end += counts[level] * dim
+    _chunk_backwards(of_phrases, phrases, end - counts[blocks] * dim, end, dim)
+    for block in range(blocks - 1, -1, -1):
+        start, inputs = end - counts[block + 1] * dim, counts[block + 1] - model.width + 1
+        for lane in range(0, dim, SIMD_WIDTH):
+            of_bias = load(of.biases[block], lane)
+            for at in range(start + lane, end, dim):  # through tanh
+                value = load(phrases, at)
+                of_sum = load(of_phrases, at) * (splat(1.0) - value * value)
+                store(of_phrases, at, of_sum)
+                of_bias = of_bias + of_sum
+            store(of.biases[block], lane, of_bias)
+        end, of_level = start, of_phrases[start:]
+        if block == 0:
             for i in range(inputs):
-                copy(of.by_tap[block], (of.rows[block] + i) * row, of_level, i * dim, row)
-            of_kept, kept, filters = memory.kept, of.inputs[block, of.rows[block] :], transposed[block]
-            product(of_kept, of_level, inputs, dim, filters, filters.shape, memory.zeros, dim)
-            before = start - counts[block] * dim
-            for at in range(inputs * dim):  # through k-max pooling
-                source = np.uint64(before + sources[np.uint64(before + at)])
-                of_phrases[source] += of_kept[at]
-                address(kept, at)[0] = phrases[source]
-            of.rows[block] += inputs
+                add(of.first_block, side.rows[text, i] * row, of_level, i * dim, row)
+                add(of.vectors, side.rows[text, i] * dim, of_phrases, i * dim, dim)
+            continue
+        kept, of_kept, filters = memory.kept, memory.by_tap, transposed[block]
+        product(of_kept, of_level, inputs, dim, filters, filters.shape, memory.zeros, 0)
+        before = start - counts[block] * dim
+        for at in range(inputs * dim):  # through k-max pooling
+            source = np.uint64(before + sources[np.uint64(before + at)])
+            of_phrases[source] += address(of_kept, at)[0]
+            address(kept, at)[0] = phrases[source]
+        product(of.filters[block], of_level, row, 1, kept, (inputs, 1, dim), of.filters[block, 0], dim)
 
 
 @routine

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from mgcnn import nn
-from mgcnn.kernels.training import gpcnn, mfcnn
+from mgcnn.kernels.training import mfcnn, paper
 from mgcnn.kernels.training.alignment import pool_alignments
 from mgcnn.kernels.training.association import pool_texts
 from mgcnn.kernels.training.lazy_phrases import LazyPhrases, lazy_phrases
@@ -20,8 +20,9 @@ from mgcnn.kernels.training.selection import select_cells
 from mgcnn.kernels.training.tensors import WithGradient, as_array, pack_texts
 from mgcnn.nn import MatchMatrix, Phrases
 from mgcnn.nn.batch import Texts
-from mgcnn.nn.network import TextEncoder
+from mgcnn.nn.network import Network, TextEncoder
 from mgcnn.nn.phrases import WordFunction
+from mgcnn.nn.pooling import of_transpose
 
 Module = TypeVar("Module", bound=torch.nn.Module)
 
@@ -36,15 +37,36 @@ def dropout(values: Tensor, share: float, training: bool) -> Tensor:
 
 
 def encode(texts: Texts, text: TextEncoder) -> Phrases:
-    return gpcnn.encode([texts], text)[0] if _is(text.encoder, nn.GPCNN) else NotImplemented
+    return paper.encode([texts], text)[0] if _is(text.encoder, nn.GPCNN) else NotImplemented
 
 
 def encode_pairs(a: Texts, b: Texts, text: TextEncoder) -> Sequence[Phrases]:
     if not _is(text, TextEncoder):
         return NotImplemented
     if _is(text.encoder, nn.GPCNN):
-        return gpcnn.encode([a, b], text)
+        return paper.encode([a, b], text)
     return lazy_phrases(a, b, text) if _is(text.encoder, nn.PhraseSums) else NotImplemented
+
+
+def score_pairs(a: Texts, b: Texts, a_index: Tensor | None, network: Network) -> Tensor:
+    """The paper's model with `DirectSim`, where nothing but the pooling reads the phrases."""
+    text, match, pooling = network.text, network.match, network.pooling
+    if not (type(network) is Network and _is(text, TextEncoder) and _is(text.encoder, nn.GPCNN)):
+        return NotImplemented
+    if not (_is(match, nn.DirectSim) and (_is(pooling, nn.GridPooling) or _is(pooling, nn.PhrasePooling))):
+        return NotImplemented
+    grid, extras = type(pooling) is nn.GridPooling, (network.prior, network.typos, network.copies_match)
+    if network.channels or any(extras) or network.granularities != "all" or text.transformer:
+        return NotImplemented
+    if (
+        a_index is not None
+        or len(a.ids) != len(b.ids)
+        or (network.symmetric and not grid and pooling.size % 2)
+    ):
+        return NotImplemented
+    pooled = match.squash(paper.pool_distances(text.marked(a), text.marked(b), text, grid, pooling.size))
+    swapped = of_transpose(pooling, pooled) if network.symmetric else None
+    return network.head(pooled, []).float() if swapped is None else network.both_orders(pooled, swapped, [])
 
 
 def pool_matches(a: Phrases, b: Phrases, match: nn.MatchFeatures, pooling: nn.Pooling) -> Tensor:
@@ -94,6 +116,6 @@ def convolve_and_pool(maps: Tensor, convolution: torch.nn.Conv2d, pool: int) -> 
     return WithGradient.apply(partial(mfcnn.convolve_and_pool, pool), *inputs)[0].permute(0, 3, 1, 2)
 
 
-def _is(part: torch.nn.Module, kind: type[Module]) -> TypeGuard[Module]:
+def _is(part: torch.nn.Module | None, kind: type[Module]) -> TypeGuard[Module]:
     """Whether its `forward` can be skipped: a subclass may compute something else, and a hook must run."""
     return type(part) is kind and not (part._forward_hooks or part._forward_pre_hooks)

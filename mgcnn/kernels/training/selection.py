@@ -11,7 +11,7 @@ from mgcnn.kernels.forward.pooling import match_and_pool
 from mgcnn.kernels.jit import routine
 from mgcnn.kernels.layouts import MatchWeights, MatrixMemory
 from mgcnn.kernels.rows import copy
-from mgcnn.kernels.simd import SIMD_WIDTH, address, load, splat, store
+from mgcnn.kernels.simd import SIMD_WIDTH, address, load, multiply_add, splat, store
 
 
 def select_cells(masks: tuple, grid: bool, size: int, distances: bool, a: np.ndarray, b: np.ndarray) -> tuple:
@@ -73,18 +73,25 @@ def _backwards(
     cells: np.ndarray,
     distances: bool,
 ) -> None:
-    (pairs, height, dim), width = a.shape, b.shape[1]
-    whole, own = dim & -SIMD_WIDTH, np.float32(distances)
-    for pair in range(pairs):
-        for cell in range(cells.shape[1]):
-            row = (pair * height + cells[pair, cell, 0]) * dim
-            column = (pair * width + cells[pair, cell, 1]) * dim
-            weight = gradient[pair, cell]
-            for lane in range(0, whole, SIMD_WIDTH):
-                x, y = load(a, row + lane), load(b, column + lane)
-                store(of_a, row + lane, load(of_a, row + lane) + splat(weight) * (y - splat(own) * x))
-                store(of_b, column + lane, load(of_b, column + lane) + splat(weight) * (x - splat(own) * y))
-            for lane in range(whole, dim):
-                u, v = address(a, row + lane)[0], address(b, column + lane)[0]
-                address(of_a, row + lane)[0] += weight * (v - own * u)
-                address(of_b, column + lane)[0] += weight * (u - own * v)
+    for pair in range(len(a)):
+        of, both = (of_a[pair], of_b[pair]), (a[pair], b[pair])
+        cells_backwards(of, gradient[pair], both, cells[pair], a.shape[2], distances)
+
+
+@routine
+def cells_backwards(
+    of: tuple, gradient: np.ndarray, sides: tuple, cells: np.ndarray, dim: int, distances: bool
+) -> None:
+    """Adds to the gradients of one pair's vectors."""
+    (of_a, of_b), (a, b), whole, own = of, sides, dim & -SIMD_WIDTH, np.float32(distances)
+    for cell in range(len(cells)):
+        row, column, weight = cells[cell, 0] * dim, cells[cell, 1] * dim, gradient[cell]
+        for lane in range(0, whole, SIMD_WIDTH):
+            x, y = load(a, row + lane), load(b, column + lane)
+            for_a, for_b = (y - x, x - y) if distances else (y, x)
+            store(of_a, row + lane, multiply_add(splat(weight), for_a, load(of_a, row + lane)))
+            store(of_b, column + lane, multiply_add(splat(weight), for_b, load(of_b, column + lane)))
+        for lane in range(whole, dim):
+            u, v = address(a, row + lane)[0], address(b, column + lane)[0]
+            address(of_a, row + lane)[0] += weight * (v - own * u)
+            address(of_b, column + lane)[0] += weight * (u - own * v)

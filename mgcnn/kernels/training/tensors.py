@@ -8,7 +8,6 @@ import torch
 from torch import Tensor
 from torch.autograd.function import once_differentiable
 
-from mgcnn.kernels.arrays import empty
 from mgcnn.kernels.layouts import PackedTexts
 from mgcnn.nn import Phrases
 
@@ -32,13 +31,6 @@ def as_array(tensor: Tensor) -> np.ndarray:
     if tensor.dtype != torch.float32 and tensor.is_floating_point():
         tensor = tensor.float()
     return tensor.contiguous().numpy(force=True)
-
-
-def multiply(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """On PyTorch's threads. With `out`, autocast leaves it in fp32."""
-    out = empty(len(left), right.shape[1])
-    torch.mm(torch.from_numpy(left), torch.from_numpy(right), out=torch.from_numpy(out))
-    return out
 
 
 def pack_texts(a: Phrases, b: Phrases, ids: Sequence[Tensor] | None = None) -> PackedTexts:
