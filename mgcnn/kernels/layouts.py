@@ -34,7 +34,7 @@ class TokenVectors(NamedTuple):
 
     def project(self, matrix: np.ndarray) -> np.ndarray:
         """Every token's vector times `matrix` [dim, n]."""
-        out, rows = np.empty((len(self.start), matrix.shape[1]), np.float32), len(self.tuned)
+        out, rows = empty(len(self.start), matrix.shape[1]), len(self.tuned)
         np.matmul(self.tuned[:, : len(matrix)], matrix, out=out[:rows])
         np.matmul(self.start[rows:, : len(matrix)], matrix, out=out[rows:])
         return out
