@@ -14,7 +14,7 @@ from pathlib import Path
 Pairs = Sequence[tuple[str, str]]
 
 _SECONDS = 1.5  # that a measurement should take
-_TRAINING_BATCH = 64  # as in our configs
+_TRAINING_BATCH = 64  # as in `msrp`
 
 
 def _scorer(kind: str, name: str, device: str) -> Callable[[Pairs], object]:
