@@ -20,15 +20,15 @@ model:
       class_path: mgcnn.nn.MFCNN
       init_args: {blocks: 1, filters: [3], dropout: 0.3}
     symmetric: true
-    lr: 6.0e-3
+    lr: 1.0e-2
     encoder_lr: 2.0e-4  # so few pairs would overfit the filters
-    embedding_lr: 0.14
+    embedding_lr: 0.3
     embedding_eps: 3.0e-3  # and the rare words
     phrase_pull: 1.0
-    average: 0.5
+    average: 0.3
 data:
   class_path: mgcnn.datamodules.MSRP
   init_args:
-    batch_size: 128
+    batch_size: 256
 trainer:
   max_epochs: 20

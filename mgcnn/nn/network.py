@@ -28,7 +28,6 @@ from mgcnn.nn.typos import Typos
 NEUTRAL_COSINE = 0.625  # where the prior is undecided
 COPY_LOGIT = 8.0
 _PULLED = 128  # pairs of spans a step
-_LONGEST_WAIT = 8  # steps, within the reach of Adam's momentum
 
 
 class TextEncoder(nn.Module):
@@ -96,21 +95,17 @@ class TextEncoder(nn.Module):
         vectors = self.embedding(self.unmarked(tokens)) + self.idioms(tokens)
         return dropout(vectors, self.dropout, self.training)
 
-    def pull_loss(self, spans: Tensor, step: int) -> Tensor | float:
+    def pull_loss(self, spans: Tensor) -> Tensor:
         """1 - the cosine of two spans' sums, over a sample of [n, 2, tokens].
 
         Each pair of spans pulls equally hard, however few there are. Any idioms learn in the words' place.
         """
-        # A few spans cost as much as many, so they pull less often, and harder. Idioms need every gradient.
-        period = min(max(1, _PULLED // len(spans)), _LONGEST_WAIT) if self.idioms is None else 1
-        if step % period:
-            return 0.0
         ids = spans[torch.randperm(len(spans), device=spans.device)[:_PULLED]].flatten(0, 1)
         vectors = self.embedding(ids)
         if self.idioms is not None:
             vectors = vectors.detach() + self.idioms(self.idioms.mark(ids))
         first, second = unit(vectors.float().sum(dim=1)).unflatten(0, (-1, 2)).unbind(dim=1)
-        return (1 - (first * second).sum(dim=1)).sum() * period / _PULLED
+        return (1 - (first * second).sum(dim=1)).sum() / _PULLED
 
 
 @replaceable

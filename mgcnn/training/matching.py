@@ -118,11 +118,9 @@ class MatchingModule(TextModule):
             losses = pair_losses(self(batch), batch.targets, None, self.task.kind, settings.ranking_loss)
         else:
             losses = self._group_losses(batch, batch.groups)
-        if self._rewordings is None:
-            return losses.mean()
-        return losses.mean() + settings.phrase_pull * self.network.text.pull_loss(
-            self._rewordings, self.global_step
-        )
+        if self._rewordings is not None:
+            losses = losses + settings.phrase_pull * self.network.text.pull_loss(self._rewordings)
+        return losses.mean()
 
     def _group_losses(self, batch: PairBatch, groups: Tensor) -> Tensor:
         first, second = self.network.encode(batch.a, batch.b, batch.a_index)
