@@ -42,3 +42,10 @@ def pad_to_vectors(values: np.ndarray) -> np.ndarray:
     padded = zeros(*values.shape[:-1], round_up(values.shape[-1]))
     padded[..., : values.shape[-1]] = values
     return padded
+
+
+def as_table(values: np.ndarray) -> np.ndarray:
+    """`pad_to_vectors` for many rows, which are copied only if they must be."""
+    return (
+        pad_to_vectors(values) if values.shape[-1] % SIMD_WIDTH else np.ascontiguousarray(values, np.float32)
+    )

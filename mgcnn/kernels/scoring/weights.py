@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mgcnn.kernels.arrays import SIMD_WIDTH, pad_to_vectors
+from mgcnn.kernels.arrays import as_table, pad_to_vectors
 from mgcnn.kernels.constants import KINDS
 from mgcnn.kernels.layouts import Layer, TokenVectors
 
@@ -67,9 +67,7 @@ class Weights:
         start = self.take("text.embedding.start", size, dim)
         delta = self.take("text.embedding.delta", rows, dim)
         require(not start[0].any() and not delta[0].any())  # the definition's sums include padding
-        vectors = TokenVectors(
-            pad_to_vectors(start) if dim % SIMD_WIDTH else start, pad_to_vectors(start[:rows] + delta)
-        )
+        vectors = TokenVectors(as_table(start), pad_to_vectors(start[:rows] + delta))
         return vectors, self.take("text.embedding.kinds", size, KINDS)
 
     def copy_tokens(self, text: dict[str, Any], tokens: np.ndarray, added: np.ndarray) -> None:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from mgcnn.kernels import native
-from mgcnn.kernels.arrays import empty, pad_to_vectors, round_up, zeros
+from mgcnn.kernels.arrays import as_table, empty, pad_to_vectors, round_up, zeros
 from mgcnn.kernels.constants import OVERLAP_FEATURES
 from mgcnn.kernels.forward.alignment import compare, pool
 from mgcnn.kernels.forward.words import text_ids
@@ -56,7 +56,7 @@ def pool_alignments(a: LazyPhrases, b: LazyPhrases, pooling: AlignmentPooling) -
 def _align(a: LazyPhrases, b: LazyPhrases, pooling: AlignmentPooling, *inputs: np.ndarray) -> tuple:
     vectors, weights, described, judge, judge_bias = inputs
     importance, content = as_array(torch.from_numpy(described[:, 0]).sigmoid()), described[:, 1:]
-    table, hidden, levels = pad_to_vectors(vectors), pooling.hidden, a.encoder.longest
+    table, hidden, levels = as_table(vectors), pooling.hidden, a.encoder.longest
     traits = as_array(a.table.kinds), weights.clip(LEAST_WEIGHT), importance, as_array(a.table.ids.float())
     model = AlignmentWeights(
         vectors=TokenVectors(table, table[:0]),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mgcnn.kernels import native
-from mgcnn.kernels.arrays import empty, pad_to_vectors, zeros
+from mgcnn.kernels.arrays import as_table, empty, pad_to_vectors, zeros
 from mgcnn.kernels.constants import FADING, POOLS
 from mgcnn.kernels.forward.words import text_ids
 from mgcnn.kernels.jit import routine
@@ -17,7 +17,7 @@ _FADED = np.append((1 - FADING) * FADING ** np.arange(_REACH), 0)
 
 def pool_texts(texts: PackedTexts, detected: np.ndarray) -> tuple:
     """Texts whose ids are rows of `detected` [rows, features] -> [texts, POOLS * features]"""
-    table, features = pad_to_vectors(detected), detected.shape[1]
+    table, features = as_table(detected), detected.shape[1]
     pooled = empty(len(texts.spans), POOLS, table.shape[1])
     native.call("forward.association.pool_texts", pooled, table, texts)
     largest = pooled[:, 0].copy()

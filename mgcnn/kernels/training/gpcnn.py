@@ -43,14 +43,11 @@ class Blocks:
     ) -> None:
         filters, biases = pack_filters([(weights[at].T, weights[at + 1]) for at in range(0, len(weights), 2)])
         self.tuned, self.tokens, self.dim = tuned, *vectors.shape
-        table, first_block = (
-            zeros(self.tokens + TILE, biases.shape[1]),
-            empty(self.tokens + TILE, filters.shape[3]),
-        )
+        table = zeros(self.tokens + TILE, biases.shape[1])
         table[: self.tokens, : self.dim] = vectors
-        alpha = min(encoder.alpha, LARGEST_ALPHA)
+        by_token = TokenVectors(table, table[:0]), empty(len(table), filters.shape[3])
         self.model = GpcnnWeights(
-            TokenVectors(table, table[:0]), first_block, filters, biases, encoder.width, alpha
+            *by_token, filters, biases, encoder.width, min(encoder.alpha, LARGEST_ALPHA)
         )
         self.memory = GpcnnMemory.allocate(self.model, max(rows.shape[1] for rows, _ in texts))
         self.sides = tuple(_side(rows, lengths, encoder, table.shape[1]) for rows, lengths in texts)
@@ -68,13 +65,11 @@ class Blocks:
         for arguments in calls:
             self.run(kernel, *arguments, of, transposed)
         native.call("training.gpcnn._tokens_backwards", of, transposed[0], model, self.tokens, self.tuned)
-        of_filters = of.filters.reshape(len(transposed), model.width, -1, of.biases.shape[1])[
-            :, ::-1, :dim, :dim
-        ]
-        of_blocks = zip(
-            of_filters.swapaxes(1, 2).reshape(-1, dim, model.width * dim), of.biases[:, :dim], strict=True
-        )
-        return of.vectors[: self.tokens, :dim], *(array for block in of_blocks for array in block)
+        of_weights = []
+        for of_filters, of_bias in zip(of.filters, of.biases, strict=True):  # `pack_filters` backwards
+            by_tap = of_filters.reshape(model.width, len(of_bias), -1)[::-1, :dim, :dim]
+            of_weights += [by_tap.swapaxes(0, 1).reshape(dim, -1).copy(), of_bias[:dim]]
+        return of.vectors[: self.tokens, :dim], *of_weights
 
 
 def _side(rows: np.ndarray, lengths: np.ndarray, encoder: GPCNN, dim: int) -> Side:
@@ -96,13 +91,13 @@ def _multiply_tokens(model: GpcnnWeights, bias: np.ndarray, tokens: int) -> None
 def _tokens_backwards(
     of: Gradients, transposed: np.ndarray, model: GpcnnWeights, tokens: int, tuned: bool
 ) -> None:
-    _, row, dim = transposed.shape
+    """Only `tuned` vectors get their whole gradient."""
+    (_, row, dim), of_filters, table = transposed.shape, of.filters[0, 0], model.vectors.start
     for at in range(0, tokens, _TOKENS_AT_ONCE):
         count, of_rows, of_vectors = min(_TOKENS_AT_ONCE, tokens - at), of.first_block[at], of.vectors[at:]
-        product(
-            of.filters[0], of_rows, row, 1, model.vectors.start[at], (count, 1, dim), of.filters[0, 0], row
-        )
-        product(of_vectors, of_rows, count * tuned, row, transposed, transposed.shape, of_vectors, 0)
+        product(of_filters, of_rows, row, 1, table[at], (count, 1, dim), of_filters, row)
+        if tuned:
+            product(of_vectors, of_rows, count, row, transposed, transposed.shape, of_vectors, 0)
 
 
 @routine
@@ -151,7 +146,8 @@ def text_backwards(
             source = np.uint64(before + sources[np.uint64(before + at)])
             of_phrases[source] += address(of_kept, at)[0]
             address(kept, at)[0] = phrases[source]
-        product(of.filters[block], of_level, row, 1, kept, (inputs, 1, dim), of.filters[block, 0], dim)
+        of_filters = of.filters[block, 0]
+        product(of_filters, of_level, row, 1, kept, (inputs, 1, dim), of_filters, dim)
 
 
 @routine

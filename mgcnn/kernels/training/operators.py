@@ -55,14 +55,12 @@ def score_pairs(a: Texts, b: Texts, a_index: Tensor | None, network: Network) ->
         return NotImplemented
     if not (_is(match, nn.DirectSim) and (_is(pooling, nn.GridPooling) or _is(pooling, nn.PhrasePooling))):
         return NotImplemented
-    grid, extras = type(pooling) is nn.GridPooling, (network.prior, network.typos, network.copies_match)
-    if network.channels or any(extras) or network.granularities != "all" or text.transformer:
+    if network.channels or network.prior or network.typos or network.copies_match or text.transformer:
         return NotImplemented
-    if (
-        a_index is not None
-        or len(a.ids) != len(b.ids)
-        or (network.symmetric and not grid and pooling.size % 2)
-    ):
+    if network.granularities != "all" or a_index is not None or len(a.ids) != len(b.ids):
+        return NotImplemented
+    grid = type(pooling) is nn.GridPooling
+    if network.symmetric and not grid and pooling.size % 2:  # the other order would keep other cells
         return NotImplemented
     pooled = match.squash(paper.pool_distances(text.marked(a), text.marked(b), text, grid, pooling.size))
     swapped = of_transpose(pooling, pooled) if network.symmetric else None

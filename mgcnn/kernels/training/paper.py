@@ -1,4 +1,7 @@
-"""gpCNN's phrases: as tensors, or else matched and pooled a pair at a time, while they are in the cache."""
+"""gpCNN's phrases: as tensors, or else matched and pooled a pair at a time, while they are in the cache.
+
+The kernels here are run by `Blocks`, which gives them their last arguments.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import partial
