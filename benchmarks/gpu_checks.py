@@ -152,9 +152,11 @@ class Checks:
         return _figures(output)
 
     def _settings(self, configs: list[str]) -> dict[str, Any]:
-        data = {"data.train": "sentences.txt"}
+        data: dict[str, Any] = {"data.train": "sentences.txt"}
         if not configs[0].startswith("pretrain"):
             data = {"data": "mgcnn.datamodules.PairFiles", "data.train": "pairs.jsonl"}
+        if configs[0].startswith("msrp"):  # as the peer's, and as `resume` and `ddp` count on
+            data["data.batch_size"] = 64
         trainer = {
             "trainer.accelerator": self.device,
             "trainer.max_epochs": self.epochs,

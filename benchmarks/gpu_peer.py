@@ -13,7 +13,7 @@ from mgcnn.task import Task
 
 _SHAPE = {"hidden_size": 128, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 512}
 _IDS = {word: number for number, word in enumerate(["[PAD]", "[CLS]", "[SEP]", *WORDS])}
-_TRAINING_BATCH = 64  # as in our configs
+_TRAINING_BATCH = 64  # as ours
 _SCORING_BATCH = {"cpu": 32, "cuda": 512}
 
 

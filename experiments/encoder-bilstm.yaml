@@ -1,5 +1,5 @@
 # Overlay: a bidirectional LSTM as the encoder.
-#   mgcnn fit --config msrp-paper --config encoder-bilstm
+#   mgcnn fit --config msrp-plain --config encoder-bilstm
 model:
   init_args:
     encoder:

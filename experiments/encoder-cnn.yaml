@@ -1,5 +1,5 @@
 # Overlay: a CNN with filters of several widths as the encoder.
-#   mgcnn fit --config msrp-paper --config encoder-cnn
+#   mgcnn fit --config msrp-plain --config encoder-cnn
 model:
   init_args:
     encoder:

@@ -1,5 +1,5 @@
 # Overlay: an LSTM as the encoder.
-#   mgcnn fit --config msrp-paper --config encoder-lstm
+#   mgcnn fit --config msrp-plain --config encoder-lstm
 model:
   init_args:
     encoder:

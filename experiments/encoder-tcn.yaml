@@ -1,5 +1,5 @@
 # Overlay: a temporal convolutional network as the encoder.
-#   mgcnn fit --config msrp-paper --config encoder-tcn
+#   mgcnn fit --config msrp-plain --config encoder-tcn
 model:
   init_args:
     encoder:

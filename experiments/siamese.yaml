@@ -1,5 +1,5 @@
 # Overlay: a baseline that compares only one vector for each text.
-#   mgcnn fit --config msrp-paper --config siamese
+#   mgcnn fit --config msrp-plain --config siamese
 model:
   init_args:
     match: null

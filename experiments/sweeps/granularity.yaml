@@ -8,7 +8,7 @@ grid:
     msrp on MSRP: {configs: [msrp], settings: {data.root: "${MGCNN_DATA}/msrp"}}
     msrp-paper on phrases:
       configs: [msrp-paper]
-      settings: {data: PairFiles, data.train: phrases/train.tsv, data.val: phrases/val.tsv, data.test: phrases/test.tsv, trainer.max_epochs: 8}
+      settings: {data: PairFiles, data.train: phrases/train.tsv, data.val: phrases/val.tsv, data.test: phrases/test.tsv}
     paraphrase on phrases:
       configs: [paraphrase]
       settings: {data.train: phrases/train.tsv, data.val: phrases/val.tsv, data.test: phrases/test.tsv, trainer.max_epochs: 3}

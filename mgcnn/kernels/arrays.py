@@ -45,7 +45,7 @@ def pad_to_vectors(values: np.ndarray) -> np.ndarray:
 
 
 def as_table(values: np.ndarray) -> np.ndarray:
-    """`pad_to_vectors` for many rows, which are copied only if they must be."""
+    """`pad_to_vectors` for many rows that are only read. It may return `values` itself, unaligned."""
     return (
         pad_to_vectors(values) if values.shape[-1] % SIMD_WIDTH else np.ascontiguousarray(values, np.float32)
     )

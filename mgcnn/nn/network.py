@@ -125,7 +125,7 @@ def pool_matches(a: Phrases, b: Phrases, match: MatchFeatures, pooling: Pooling)
 
 
 @replaceable
-def score_pairs(a: Texts, b: Texts, a_index: Tensor | None, network: "Network") -> Tensor:
+def pair_logits(a: Texts, b: Texts, a_index: Tensor | None, network: "Network") -> Tensor:
     return network.compare(*network.encode(a, b, a_index))
 
 
@@ -189,7 +189,7 @@ class Network(nn.Module):
 
     def forward(self, a: Texts, b: Texts, a_index: Tensor | None = None) -> Tensor:
         """Logits [pairs, outputs] of text `a_index[i]` of `a` with text i of `b`."""
-        return score_pairs(a, b, a_index, self)
+        return pair_logits(a, b, a_index, self)
 
     def encode(self, a: Texts, b: Texts, a_index: Tensor | None = None) -> tuple[Phrases, Phrases]:
         """Each pair's first and second text."""

@@ -115,7 +115,8 @@ class MatchingModule(TextModule):
     def training_step(self, batch: PairBatch) -> Tensor:
         settings = self.hparams
         if batch.groups is None:
-            losses = pair_losses(self(batch), batch.targets, None, self.task.kind, settings.ranking_loss)
+            logits = self.network(batch.a, batch.b, batch.a_index)
+            losses = pair_losses(logits, batch.targets, None, self.task.kind, settings.ranking_loss)
         else:
             losses = self._group_losses(batch, batch.groups)
         if self._rewordings is not None:
@@ -123,6 +124,7 @@ class MatchingModule(TextModule):
         return losses.mean()
 
     def _group_losses(self, batch: PairBatch, groups: Tensor) -> Tensor:
+        """In-batch negatives need the encoded texts, as well as the logits."""
         first, second = self.network.encode(batch.a, batch.b, batch.a_index)
         logits = self.network.compare(first, second)
         losses = pair_losses(logits, batch.targets, groups, self.task.kind, self.hparams.ranking_loss)

@@ -51,7 +51,7 @@ def steps_run_by_kernels(network, monkeypatch):
 @pytest.mark.parametrize(
     ("parts", "steps"),
     [
-        ({}, "score_pairs convolve_and_pool"),
+        ({}, "pair_logits convolve_and_pool"),
         ({"channels": [OwnChannel()]}, "encode_pairs pool_matches convolve_and_pool"),
         (
             {"match": OwnMatch(), "channels": [OwnChannel()]},
@@ -83,7 +83,7 @@ def test_an_own_part_costs_the_speed_of_that_part_alone(parts, steps, monkeypatc
 )
 def test_the_papers_model_is_fused_unless_a_setting_needs_its_phrases(settings, is_fused, monkeypatch):
     network = shaken(tiny_network(match=nn.DirectSim(beta=20), **settings))
-    assert ("score_pairs" in steps_run_by_kernels(network, monkeypatch)) == is_fused
+    assert ("pair_logits" in steps_run_by_kernels(network, monkeypatch)) == is_fused
 
 
 def test_no_kernel_runs_when_they_are_disabled(monkeypatch):

@@ -20,7 +20,7 @@ _KERNELS: dict[Callable[..., Any], Callable[..., Any]] = {
     embedding.tuned_rows: TunedRows.apply,
     network.encode: operators.encode,
     network.encode_pairs: operators.encode_pairs,
-    network.score_pairs: operators.score_pairs,
+    network.pair_logits: operators.pair_logits,
     network.pool_matches: operators.pool_matches,
     pooling.grid_pool_matches: partial(operators.select_matches, grid=True),
     pooling.phrase_pool_matches: partial(operators.select_matches, grid=False),

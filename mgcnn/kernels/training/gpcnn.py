@@ -22,7 +22,7 @@ class Side(NamedTuple):
 
     rows: np.ndarray  # [texts, tokens], in the table of distinct tokens
     counts: np.ndarray  # [texts, levels]
-    phrases: np.ndarray  # [texts, floats]: this and the next as `gpcnn.encode` fills them
+    phrases: np.ndarray  # [texts, floats]: this and the next as `forward.gpcnn.encode` fills them
     sources: np.ndarray
 
 
@@ -39,10 +39,10 @@ class Blocks:
     """One pass, from `texts` (each side's rows and lengths) and the distinct tokens' `vectors`."""
 
     def __init__(
-        self, encoder: GPCNN, texts: list[tuple], tuned: bool, vectors: np.ndarray, *weights: np.ndarray
+        self, encoder: GPCNN, texts: list[tuple], learns: bool, vectors: np.ndarray, *weights: np.ndarray
     ) -> None:
         filters, biases = pack_filters([(weights[at].T, weights[at + 1]) for at in range(0, len(weights), 2)])
-        self.tuned, self.tokens, self.dim = tuned, *vectors.shape
+        self.learns, self.tokens, self.dim = learns, *vectors.shape
         table = zeros(self.tokens + TILE, biases.shape[1])
         table[: self.tokens, : self.dim] = vectors
         by_token = TokenVectors(table, table[:0]), empty(len(table), filters.shape[3])
@@ -64,7 +64,7 @@ class Blocks:
         of = Gradients(*(zeros(*array.shape) for array in arrays))
         for arguments in calls:
             self.run(kernel, *arguments, of, transposed)
-        native.call("training.gpcnn._tokens_backwards", of, transposed[0], model, self.tokens, self.tuned)
+        native.call("training.gpcnn._tokens_backwards", of, transposed[0], model, self.tokens, self.learns)
         of_weights = []
         for of_filters, of_bias in zip(of.filters, of.biases, strict=True):  # `pack_filters` backwards
             by_tap = of_filters.reshape(model.width, len(of_bias), -1)[::-1, :dim, :dim]
@@ -89,14 +89,14 @@ def _multiply_tokens(model: GpcnnWeights, bias: np.ndarray, tokens: int) -> None
 
 @routine
 def _tokens_backwards(
-    of: Gradients, transposed: np.ndarray, model: GpcnnWeights, tokens: int, tuned: bool
+    of: Gradients, transposed: np.ndarray, model: GpcnnWeights, tokens: int, learns: bool
 ) -> None:
-    """Only `tuned` vectors get their whole gradient."""
+    """Unless the table `learns`, it gets only a part of its gradient."""
     (_, row, dim), of_filters, table = transposed.shape, of.filters[0, 0], model.vectors.start
     for at in range(0, tokens, _TOKENS_AT_ONCE):
         count, of_rows, of_vectors = min(_TOKENS_AT_ONCE, tokens - at), of.first_block[at], of.vectors[at:]
         product(of_filters, of_rows, row, 1, table[at], (count, 1, dim), of_filters, row)
-        if tuned:
+        if learns:
             product(of_vectors, of_rows, count, row, transposed, transposed.shape, of_vectors, 0)
 
 

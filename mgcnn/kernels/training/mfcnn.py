@@ -41,6 +41,7 @@ def _backwards(
     maps: np.ndarray,
     padded: np.ndarray,
 ) -> None:
+    """Spoils `of_out`."""
     (of_maps, of_filters, of_bias, of_padded), (out, winners), (outputs, size, run) = of, found, filters.shape
     (_, height, _, channels), side = maps.shape, winners.shape[1]
     width = height + 2 * (size - 1)

@@ -48,7 +48,7 @@ def encode_pairs(a: Texts, b: Texts, text: TextEncoder) -> Sequence[Phrases]:
     return lazy_phrases(a, b, text) if _is(text.encoder, nn.PhraseSums) else NotImplemented
 
 
-def score_pairs(a: Texts, b: Texts, a_index: Tensor | None, network: Network) -> Tensor:
+def pair_logits(a: Texts, b: Texts, a_index: Tensor | None, network: Network) -> Tensor:
     """The paper's model with `DirectSim`, where nothing but the pooling reads the phrases."""
     text, match, pooling = network.text, network.match, network.pooling
     if not (type(network) is Network and _is(text, TextEncoder) and _is(text.encoder, nn.GPCNN)):
