@@ -98,8 +98,7 @@ class MFCNN(Head):
     def forward(self, pooled: Tensor | None, extra: Sequence[Tensor]) -> Tensor:
         assert pooled is not None
         # Centring changes only the bias that the MLP learns, and lets it learn much sooner.
-        features = self.feature_maps(pooled).flatten(1) - 0.5
-        features = torch.cat([features, *extra], dim=1) if extra else features
+        features = torch.cat([self.feature_maps(pooled).flatten(1) - 0.5, *extra], dim=1)
         return self.outer(self.inner(dropout(features, self.dropout, self.training)).tanh())
 
 

@@ -21,8 +21,9 @@ class Side(NamedTuple):
     """One side's texts, and what the forward pass leaves for the backward one."""
 
     rows: np.ndarray  # [texts, tokens], in the table of distinct tokens
-    counts: np.ndarray  # [texts, levels]
-    phrases: np.ndarray  # [texts, floats]: this and the next as `forward.gpcnn.encode` fills them
+    lengths: np.ndarray
+    counts: np.ndarray  # [texts, levels]: this and the next two as `forward.gpcnn.encode` fills them
+    phrases: np.ndarray  # [texts, floats]
     sources: np.ndarray
 
 
@@ -68,15 +69,14 @@ class Blocks:
         of_weights = []
         for of_filters, of_bias in zip(of.filters, of.biases, strict=True):  # `pack_filters` backwards
             by_tap = of_filters.reshape(model.width, len(of_bias), -1)[::-1, :dim, :dim]
-            of_weights += [by_tap.swapaxes(0, 1).reshape(dim, -1).copy(), of_bias[:dim]]
+            of_weights += [np.concatenate(by_tap, axis=1), of_bias[:dim]]
         return of.vectors[: self.tokens, :dim], *of_weights
 
 
 def _side(rows: np.ndarray, lengths: np.ndarray, encoder: GPCNN, dim: int) -> Side:
     sizes = encoder.padded_sizes(rows.shape[1])
     counts, phrases = np.empty((len(rows), len(sizes)), np.int64), empty(len(rows), (sum(sizes) + TILE) * dim)
-    counts[:, 0] = lengths
-    return Side(rows, counts, phrases, np.empty(phrases.shape, np.int32))
+    return Side(rows, lengths.astype(np.int64), counts, phrases, np.empty(phrases.shape, np.int32))
 
 
 @routine
@@ -103,7 +103,7 @@ def _tokens_backwards(
 @routine
 def text_forwards(side: Side, text: int, model: GpcnnWeights, memory: GpcnnMemory) -> int:
     """Returns the number of phrases."""
-    rows = side.rows[text][: min(max(1, side.counts[text, 0]), side.rows.shape[1])]
+    rows = side.rows[text][: min(max(1, side.lengths[text]), side.rows.shape[1])]
     return gpcnn.encode(side.phrases[text], side.sources[text], side.counts[text], model, rows, memory)
 
 

@@ -53,7 +53,7 @@ def pair_logits(a: Texts, b: Texts, a_index: Tensor | None, network: Network) ->
     text, match, pooling = network.text, network.match, network.pooling
     if not (type(network) is Network and _is(text, TextEncoder) and _is(text.encoder, nn.GPCNN)):
         return NotImplemented
-    if not (_is(match, nn.DirectSim) and (_is(pooling, nn.GridPooling) or _is(pooling, nn.PhrasePooling))):
+    if not (_is(match, nn.DirectSim) and _selects_cells(pooling)):
         return NotImplemented
     if network.channels or network.prior or network.typos or network.copies_match or text.transformer:
         return NotImplemented
@@ -70,7 +70,7 @@ def pair_logits(a: Texts, b: Texts, a_index: Tensor | None, network: Network) ->
 def pool_matches(a: Phrases, b: Phrases, match: nn.MatchFeatures, pooling: nn.Pooling) -> Tensor:
     if len(a.ids) != len(b.ids):
         return NotImplemented
-    if _is(match, nn.DirectSim) and (_is(pooling, nn.GridPooling) or _is(pooling, nn.PhrasePooling)):
+    if _is(match, nn.DirectSim) and _selects_cells(pooling):
         grid = type(pooling) is nn.GridPooling
         select = partial(select_cells, (as_array(a.mask), as_array(b.mask)), grid, pooling.size, True)
         return match.squash(*WithGradient.apply(select, a.vectors, b.vectors))
@@ -112,6 +112,10 @@ def convolve_and_pool(maps: Tensor, convolution: torch.nn.Conv2d, pool: int) -> 
         return NotImplemented
     inputs = maps.permute(0, 2, 3, 1), convolution.weight, convolution.bias
     return WithGradient.apply(partial(mfcnn.convolve_and_pool, pool), *inputs)[0].permute(0, 3, 1, 2)
+
+
+def _selects_cells(pooling: nn.Pooling | None) -> TypeGuard[nn.GridPooling | nn.PhrasePooling]:
+    return _is(pooling, nn.GridPooling) or _is(pooling, nn.PhrasePooling)
 
 
 def _is(part: torch.nn.Module | None, kind: type[Module]) -> TypeGuard[Module]:
