@@ -1,7 +1,7 @@
 """How long a search makes one wait, in CPU time on one core.
 
     python -m benchmarks.search_waits new       # a whole `mgcnn search` of a list that it has never seen
-    python -m benchmarks.search_waits choice    # the default beside exact and approximate search
+    python -m benchmarks.search_waits choice    # the default beside exact and approximate search: 13 minutes
 
 The new lists are Banking77's texts, and the long ones runs of eight words from Wikipedia.
 """
@@ -21,6 +21,7 @@ from benchmarks.search_scaling import word_runs
 from benchmarks.search_tasks import read_rows
 
 ROUNDS = 5
+SECONDS_A_CASE = 40  # at least, since the best of three short turns can be a fifth off
 CASES = [
     (5000, 5000),
     (20_000, 100),
@@ -70,7 +71,9 @@ def choice() -> None:
         runs = list(islice(word_runs(), size))
         index = Index(map(" ".join, runs))
         queries = [" ".join(run[:6]) for run in runs[:: size // count][:count]]
-        turns = [[seconds(index, queries, exact) for exact in (None, True, False)] for _ in range(3)]
+        turns: list[list[float]] = []
+        while len(turns) < 3 or sum(map(sum, turns)) < SECONDS_A_CASE:
+            turns.append([seconds(index, queries, exact) for exact in (None, True, False)])
         best = [min(times) for times in zip(*turns, strict=True)]
         rows.append(
             [f"{size:,}", f"{count:,}", *(f"{time:.2f}" for time in (*best, best[0] / min(best[1:])))]
