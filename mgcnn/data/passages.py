@@ -4,12 +4,14 @@ import re
 from collections.abc import Sequence
 
 from mgcnn.errors import InputError
+from mgcnn.files.documents.sentences import ABBREVIATIONS
 
 MOST_CHARACTERS = 2_000_000  # some four novels
-# Not after an initial or a title such as Dr., nor where a line is only wrapped.
-_SENTENCE_END = (
-    r"""(?:(?<=[.!?…।؟])(?<!\b[A-Z]\.)(?<!\b[A-Z][a-z]\.)["'”’)\]]{0,3}(?=\s)|(?<=[。！？])|(?=\n[^a-z]))"""
-)
+# An initial, the end of "p.m.", or a short form such as "Dr." or "Inc."
+_ABBREVIATED = ["[A-Z]", r"\.[a-z]", "[A-Z][a-z]", *ABBREVIATIONS.title().split("|")]
+_STOP = "(?<=[.!?…।؟])" + "".join(rf"(?<!\b{form}\.)" for form in _ABBREVIATED)
+# A line that starts in lower case is only wrapped.
+_SENTENCE_END = rf"""(?:{_STOP}["'”’)\]]{{0,3}}(?=\s)|(?<=[。！？])|(?=\n[^a-z]))"""
 
 
 def passage_spans(text: str, size: int, enough: int | None = None) -> list[tuple[int, int]]:

@@ -18,10 +18,11 @@ def test_passages_hold_every_character_once(text, size, enough):
     assert all(0 < len(passage) <= size + passage.count('"') for passage in passages)
 
 
-def test_a_passage_ends_with_a_sentence_and_not_with_a_title_or_a_wrapped_line():
+def test_a_passage_ends_with_a_sentence_and_not_with_an_abbreviation_or_a_wrapped_line():
     sentences = [
         "We waited for hours for Dr. Lee and\nher team.",
         "They never came to the house!",
+        "At around 9 p.m. Harbour Care Inc. called to say sorry.",
         "第二天，我们自己去了医院，在那里等了一整个上午。",
     ]
     text = " ".join(sentences * 2)

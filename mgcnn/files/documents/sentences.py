@@ -6,12 +6,11 @@ from collections.abc import Iterator
 _CLOSERS = "\"'”’»)]"
 _OPENERS = "\"'“‘«(["
 _BOUNDARY = re.compile(rf"[.!?…।؟][{re.escape(_CLOSERS)}]*\s+|[。！？][」』”）]*\s*")
-_INITIALS = re.compile(r"([^\W\d_]\.)+")
-_ABBREVIATIONS = re.compile(
-    r"(mr|mrs|ms|dr|prof|sr|jr|st|mt|ft|gen|col|lt|sgt|capt|gov|sen|rep|rev|inc|corp|co|ltd|bros|vs|approx"
-    r"|no|vol|fig|pp|jan|feb|aug|sept?|oct|nov|dec)\.",
-    re.IGNORECASE,
+ABBREVIATIONS = (
+    "mr|mrs|ms|dr|prof|sr|jr|st|mt|ft|gen|col|lt|sgt|capt|gov|sen|rep|rev|inc|corp|co|ltd|bros|vs|approx"
+    "|no|vol|fig|pp|jan|feb|aug|sep|sept|oct|nov|dec"
 )
+_ABBREVIATED = re.compile(rf"([^\W\d_]\.)+|({ABBREVIATIONS})\.", re.IGNORECASE)
 _LONGEST_ABBREVIATION = 16
 
 
@@ -40,4 +39,4 @@ def _is_real(line: str, boundary: re.Match[str]) -> bool:
     if line[boundary.end() : boundary.end() + 1].islower():
         return False
     word = line[max(0, stop - _LONGEST_ABBREVIATION) : stop + 1].rpartition(" ")[2].lstrip(_OPENERS)
-    return not (_INITIALS.fullmatch(word) or _ABBREVIATIONS.fullmatch(word))
+    return not _ABBREVIATED.fullmatch(word)
