@@ -8,10 +8,12 @@ import torch
 
 from mgcnn.errors import InputError
 from mgcnn.files.display import printable
+from mgcnn.inference.long_texts import pair_passages
 from mgcnn.nn.batch import Texts
 from mgcnn.nn.network import Network
 from mgcnn.vocabulary.tokenizer import Tokenizer
 
+MOST_TOKENS = 10_000  # the word matrix grows with the square
 # Of equally good matches, such as a shared phrase and each of its words, the longest is reported.
 _BONUS_A_WORD = 1e-3
 _DECIMALS = 4  # strengths that agree so far are equally good, and then the earlier is reported
@@ -52,8 +54,7 @@ class Explanation:
     def __str__(self) -> str:
         verdict = f"score {self.score:.3f}" + ("" if self.label is None else f", label {self.label}")
         rows = [("strength", "text A", "text B", "granularity")] + [
-            (f"{m.strength:.2f}", printable(m.phrase_a), printable(m.phrase_b), _both(m))
-            for m in self.matches
+            (f"{m.strength:.2f}", _cell(m.phrase_a), _cell(m.phrase_b), _both(m)) for m in self.matches
         ]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         table = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
@@ -67,15 +68,20 @@ class Explanation:
         return "\n".join(map(printable, lines))
 
 
+def _cell(phrase: str) -> str:
+    """A long copied run would stretch every row of the table."""
+    return printable(phrase if len(phrase) <= 60 else f"{phrase[:30]} … {phrase[-27:]}")
+
+
 def _both(match: Match) -> str:
     first, second = match.granularity_a, match.granularity_b
     return first if first == second else f"{first} to {second}"
 
 
 class _Side:
-    """One text: its words, its phrase vectors, and the words behind each phrase."""
+    """One passage: its words, its phrase vectors, and the words behind each phrase."""
 
-    def __init__(self, network: Network, tokenizer: Tokenizer, text: str) -> None:
+    def __init__(self, network: Network, tokenizer: Tokenizer, text: str, first_word: int) -> None:
         tokens = tokenizer.encode([text])
         length = len(tokens.ids)
         device = network.text.embedding.kinds.device
@@ -86,6 +92,8 @@ class _Side:
         self._text = text
         self._word_spans, self.word_of_token = tokenizer.words(text)
         self.words = [text[start:end] for start, end in self._word_spans]
+        self.place = slice(first_word, first_word + len(self.words))  # among the whole text's words
+        self._matched: list[tuple[int, int]] = []
 
         # What can be matched: every word, then the phrases that are made of whole words.
         first_tokens = np.unique(self.word_of_token, return_index=True)[1].tolist()
@@ -103,20 +111,24 @@ class _Side:
                 spans[row] = self.word_of_token[span[0]], self.word_of_token[span[1] - 1] + 1
         self.rows, self.spans = list(spans), list(spans.values())
         self.starts, self.ends = np.array(self.spans, dtype=int).reshape(-1, 2).T
+        self.taken = np.zeros(len(self.spans), bool)  # the phrases with a word that is matched
 
     def words_in_pieces(self) -> np.ndarray:
         """The words of several tokens, which have no vector of their own."""
         return np.flatnonzero(np.bincount(self.word_of_token) > 1)
 
-    def overlapping(self, span: tuple[int, int]) -> np.ndarray:
-        return (self.starts < span[1]) & (span[0] < self.ends)
+    def take(self, span: tuple[int, int]) -> None:
+        self._matched.append(span)
+        self.taken |= (self.starts < span[1]) & (span[0] < self.ends)
+
+    def placed(self, span: tuple[int, int]) -> tuple[int, int]:
+        return self.place.start + span[0], self.place.start + span[1]
 
     def phrase(self, span: tuple[int, int]) -> str:
         return self._text[self._word_spans[span[0]][0] : self._word_spans[span[1] - 1][1]]
 
-    def unmatched(self, spans: list[tuple[int, int]]) -> list[str]:
-        """The runs of words outside `spans`."""
-        edges = [0, *(edge for span in sorted(spans) for edge in span), len(self.words)]
+    def unmatched(self) -> list[str]:
+        edges = [0, *(edge for span in sorted(self._matched) for edge in span), len(self.words)]
         return [self.phrase(gap) for gap in zip(edges[::2], edges[1::2], strict=True) if gap[0] < gap[1]]
 
 
@@ -126,30 +138,49 @@ def explain(
 ) -> Explanation:
     if network.match is None:
         raise InputError("this model compares only whole texts, so it has no matches to explain.")
-    a, b = _Side(network, tokenizer, text_a), _Side(network, tokenizer, text_b)
-    cells = network.match(a.vectors, b.vectors)
-    matrix = cells.squash(cells.raw())[0].cpu().numpy()
-    if network.granularities != "all":
-        compared = a.levels[:, None] == b.levels
-        matrix = matrix * (compared & (b.levels == 0) if network.granularities == "words" else compared)
+    passages = pair_passages(tokenizer, (text_a, text_b))
+    if (longest := max(lengths.sum() for lengths in passages.lengths)) > MOST_TOKENS:
+        raise InputError(f"a text has {longest:,} tokens. Explain a part of at most {MOST_TOKENS:,}.")
+    sides_a, sides_b = _sides(network, tokenizer, passages.a), _sides(network, tokenizer, passages.b)
     names = ["word", *network.text.encoder.level_names(), "whole text"]
-    word_matrix = _word_matrix(matrix, a, b)
-    matches = _joined(_matches(matrix, word_matrix, a, b, names, network.match.matched_above), a, b)
-    levels = range(len(names))
-    by_level = [[matrix[a.levels == i][:, b.levels == j].max(axis=1).mean() for j in levels] for i in levels]
+    word_matrix = np.zeros((sides_a[-1].place.stop, sides_b[-1].place.stop), np.float32)
+    matches, by_granularity = [], []
+    # The most alike passages have the first pick of each other's words.
+    for i, j in passages.met[np.argsort(-passages.likeness, kind="stable")]:
+        a, b = sides_a[i], sides_b[j]
+        cells = network.match(a.vectors, b.vectors)
+        matrix = cells.squash(cells.raw())[0].cpu().numpy()
+        if network.granularities != "all":
+            compared = a.levels[:, None] == b.levels
+            matrix = matrix * (compared & (b.levels == 0) if network.granularities == "words" else compared)
+        word_matrix[a.place, b.place] = words = _word_matrix(matrix, a, b)
+        for match in _joined(_matches(matrix, words, a, b, names, network.match.matched_above), a, b):
+            matches.append(match._replace(span_a=a.placed(match.span_a), span_b=b.placed(match.span_b)))
+        by_granularity.append(_granularity_matrix(matrix, a, b, range(len(names))))
     return Explanation(
         score=score,
         label=label,
-        words_a=a.words,
-        words_b=b.words,
-        matches=matches,
-        unmatched_a=a.unmatched([match.span_a for match in matches]),
-        unmatched_b=b.unmatched([match.span_b for match in matches]),
+        words_a=[word for a in sides_a for word in a.words],
+        words_b=[word for b in sides_b for word in b.words],
+        matches=sorted(matches, key=lambda match: match.span_a),
+        unmatched_a=[run for a in sides_a for run in a.unmatched()],
+        unmatched_b=[run for b in sides_b for run in b.unmatched()],
         granularities=names,
-        blurred=[names[level] for level in sorted(a.blurred)],
+        blurred=[names[level] for level in sorted(sides_a[0].blurred)],
         word_matrix=word_matrix,
-        granularity_matrix=np.array(by_level),
+        granularity_matrix=np.mean(by_granularity, axis=0),
     )
+
+
+def _sides(network: Network, tokenizer: Tokenizer, passages: list[str]) -> list[_Side]:
+    sides: list[_Side] = []
+    for passage in passages:
+        sides.append(_Side(network, tokenizer, passage, sides[-1].place.stop if sides else 0))
+    return sides
+
+
+def _granularity_matrix(matrix: np.ndarray, a: _Side, b: _Side, levels: range) -> list[list[float]]:
+    return [[matrix[a.levels == i][:, b.levels == j].max(axis=1).mean() for j in levels] for i in levels]
 
 
 def _word_matrix(matrix: np.ndarray, a: _Side, b: _Side) -> np.ndarray:
@@ -170,7 +201,7 @@ def _word_matrix(matrix: np.ndarray, a: _Side, b: _Side) -> np.ndarray:
 def _matches(
     matrix: np.ndarray, word_matrix: np.ndarray, a: _Side, b: _Side, names: list[str], least: float
 ) -> list[Match]:
-    """The strongest matches of at least `least` that share no word."""
+    """The strongest matches of at least `least` that share no word, with each other or with earlier ones."""
     if not word_matrix.size:
         return []
     strengths = matrix[np.ix_(a.rows, b.rows)]
@@ -181,6 +212,7 @@ def _matches(
 
     chosen: list[Match] = []
     while True:
+        merits[a.taken] = merits[:, b.taken] = -np.inf
         i, j = divmod(int(merits.argmax()), len(b.rows))
         if merits[i, j] == -np.inf:
             return sorted(chosen, key=lambda match: match.span_a)
@@ -189,7 +221,8 @@ def _matches(
         chosen.append(
             Match(a.phrase(span_a), b.phrase(span_b), span_a, span_b, *levels, float(strengths[i, j]))
         )
-        merits[a.overlapping(span_a)] = merits[:, b.overlapping(span_b)] = -np.inf
+        a.take(span_a)
+        b.take(span_b)
 
 
 def _joined(matches: list[Match], a: _Side, b: _Side) -> list[Match]:

@@ -13,6 +13,7 @@ from mgcnn.inference.explanation import Explanation
 
 _CELL_INCHES = 0.28
 _LARGEST_INCHES = 40
+_MOST_WORDS = 1000  # more would be too small to read
 _MATCHED, _UNMATCHED = "#e8590c", "#c92a2a"
 
 
@@ -21,6 +22,8 @@ def save_heat_map(explanation: Explanation, path: Path) -> bool:
     rows, columns = explanation.word_matrix.shape
     if not (rows and columns):
         raise InputError("one of the texts has no words, so there is nothing to plot.")
+    if max(rows, columns) > _MOST_WORDS:
+        raise InputError(f"a text has {max(rows, columns):,} words. Plot a part of at most {_MOST_WORDS:,}.")
     cell = min(_CELL_INCHES, _LARGEST_INCHES / max(rows, columns))
     width, height = max(3.0, cell * columns), max(3.0, cell * rows)
     figure = Figure(figsize=(width + 6.5, height + 2.2), layout="constrained")

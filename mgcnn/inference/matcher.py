@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -22,8 +21,6 @@ if TYPE_CHECKING:
 
     from mgcnn.inference.explanation import Explanation
     from mgcnn.nn.network import Network
-
-logger = logging.getLogger(__name__)
 
 
 class Ranked(NamedTuple):
@@ -102,8 +99,6 @@ class Matcher:
         from mgcnn.inference.explanation import explain
 
         logits = self.logits([(text_a, text_b)])
-        if self._tokenizer.encode([text_a, text_b]).cut:
-            logger.warning("The matches are of the first %d tokens.", self._tokenizer.max_tokens)
         score = float(decision.scores(self.task, self.calibration, logits)[0])
         label = self._labels(self.calibration, logits)[0] if self.task.labels else None
         return explain(self._scorer.network, self._tokenizer, text_a, text_b, score=score, label=label)

@@ -4,6 +4,7 @@ import pytest
 from mgcnn import InputError, Matcher, nn
 from mgcnn.cli import main
 from mgcnn.inference.folder import save_model
+from mgcnn.inference.heat_map import save_heat_map
 from mgcnn.inference.stored import TorchModel
 from mgcnn.vocabulary.building import build_vocabulary
 from support.models import TASKS, random_pairs, recommended_parts, tiny_network
@@ -88,6 +89,31 @@ def test_every_word_is_either_matched_or_unmatched(vocabulary, encoder):
         found = matcher.explain(a, b)
         parts = [match.phrase_a for match in found.matches] + found.unmatched_a
         assert sorted("".join(parts).replace(" ", "")) == sorted("".join(found.words_a))
+
+
+def test_long_texts_are_explained_to_their_ends(vocabulary):
+    matcher = Matcher(model(vocabulary, **recommended_parts()))
+    start = "shut off. " * 60 + "snow closed the road"
+    found = matcher.explain(f"{start} heavy rain closed", f"{start} downpour closed")
+    assert found.matches[-2][:4] == ("heavy rain", "downpour", (184, 186), (184, 185))
+    assert found.words_a[184:] == ["heavy", "rain", "closed"]
+    assert found.word_matrix.shape == (187, 186) and found.word_matrix[-1, -1] == pytest.approx(1)
+    assert found.unmatched_a == found.unmatched_b == []
+    assert max(map(len, str(found).splitlines())) < 160
+
+
+def test_a_passage_that_meets_several_is_matched_once(vocabulary):
+    matcher = Matcher(model(vocabulary, **recommended_parts()))
+    found = matcher.explain("the road", "snow shut off the road. " * 30)
+    assert [match.phrase_a for match in found.matches] == ["the road"] and not found.unmatched_a
+
+
+def test_texts_too_long_to_explain_or_to_plot_are_refused(vocabulary, tmp_path):
+    matcher = Matcher(model(vocabulary, **recommended_parts()))
+    with pytest.raises(InputError, match=r"10,001 tokens\. Explain a part of at most 10,000"):
+        matcher.explain("road " * 10_001, "road")
+    with pytest.raises(InputError, match=r"1,001 words\. Plot a part of at most 1,000"):
+        save_heat_map(matcher.explain("road " * 1001, "road"), tmp_path / "match.png")
 
 
 def test_a_siamese_model_has_nothing_to_explain(vocabulary):
