@@ -1,10 +1,11 @@
-# The paper's parts and the other encoders on clause coherence: half an epoch and one seed each.
+# The paper's parts and the other encoders on clause coherence: half an epoch each.
 #   mgcnn sweep coherence-parts && mgcnn compare coherence-parts
 configs: [coherence-plain]
 settings:
   data.root: ${MGCNN_DATA}/reuters21578
   trainer.max_epochs: 1
   trainer.limit_train_batches: 0.5
+seeds: [0, 1, 2]
 grid:
   model:
     IndirectSim, phrase pooling:  # the config as it is
