@@ -1,20 +1,27 @@
 """Small matrix products and activations on flat fp32 buffers."""
 
+from typing import Any
+
 import numpy as np
 
 from mgcnn.kernels.arrays import TILE
 from mgcnn.kernels.jit import routine
+from mgcnn.kernels.loader import host_cpu
 from mgcnn.kernels.simd import (
     SIMD_WIDTH,
     load,
     load_columns,
+    load_wide,
     maximum,
     minimum,
     multiply_add,
     splat,
     spread,
+    spread_wide,
     store,
 )
+
+_HAS_WIDE_REGISTERS = "+avx512f" in host_cpu()[1]
 
 
 @routine
@@ -36,16 +43,16 @@ def product(
     """
     runs, depth, columns = shape
 
-    def four_rows(row: int, column: int) -> tuple:
+    def four_rows(load: Any, row: int, column: int) -> tuple:
         step = columns * (bias.ndim - 1)
         at = row * step + column
         return load(bias, at), load(bias, at + step), load(bias, at + 2 * step), load(bias, at + 3 * step)
 
-    def strip(column: int, across: int, down: int) -> None:
+    def strip(load: Any, spread: Any, start: int, end: int, column: int, across: int, down: int) -> None:
         """Two sets of four sums stay in registers. The second lies `across` or `down` from the first."""
-        for row in range(0, rows, TILE // 2 + down):
-            s0, s1, s2, s3 = four_rows(row, column)
-            t0, t1, t2, t3 = four_rows(row + down, column + across)
+        for row in range(start, end, TILE // 2 + down):
+            s0, s1, s2, s3 = four_rows(load, row, column)
+            t0, t1, t2, t3 = four_rows(load, row + down, column + across)
             for run in range(runs):
                 for k in range(depth):
                     at, place = row * stride + run * jump + k, (run * depth + k) * columns + column
@@ -62,10 +69,13 @@ def product(
                 store(out, (row + line) * columns + column, s)
                 store(out, (row + line + down) * columns + column + across, t)
 
+    # With AVX-512, whole tiles go 16 columns at a time. Every sum is added up in the same order.
+    wide_rows = (rows + TILE // 2 - 1) // TILE * TILE if _HAS_WIDE_REGISTERS else 0
     for column in range(0, columns - SIMD_WIDTH, 2 * SIMD_WIDTH):
-        strip(column, SIMD_WIDTH, 0)
+        strip(load_wide, spread_wide, 0, wide_rows, column, 0, TILE // 2)
+        strip(load, spread, wide_rows, rows, column, SIMD_WIDTH, 0)
     if columns % (2 * SIMD_WIDTH):
-        strip(columns - SIMD_WIDTH, 0, TILE // 2)
+        strip(load, spread, 0, rows, columns - SIMD_WIDTH, 0, TILE // 2)
 
 
 @routine

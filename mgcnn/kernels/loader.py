@@ -22,10 +22,12 @@ _Entry = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_void_p, ctyp
 def _host_machine() -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(*_cpu(), opt=3, jit=True)
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
+        *host_cpu(), opt=3, jit=True
+    )
 
 
-def _cpu() -> tuple[str, str]:
+def host_cpu() -> tuple[str, str]:
     try:
         return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
     except RuntimeError:  # LLVM can't list them on every system
@@ -39,7 +41,7 @@ def source_digest() -> str:
 
 
 def load_kernel(kernel: str, layout: str, arguments: tuple) -> Callable[[bytes], None]:
-    key = digest(source_digest(), layout, llvmlite.__version__, *_cpu())
+    key = digest(source_digest(), layout, llvmlite.__version__, *host_cpu())
     name = f"{kernel}-{llvm.get_process_triple()}-{key}.o"
     code = _read(name)
     if code is None:

@@ -1,4 +1,4 @@
-"""Eight floats at a time, as a Numba type.
+"""Eight floats at a time, or sixteen, as a Numba type.
 
 Numba's own vectoriser won't keep a tile of sums in registers, which is what makes a small matrix product
 fast. LLVM maps these vectors onto whatever the CPU has. Nothing here checks bounds.
@@ -6,6 +6,7 @@ fast. LLVM maps these vectors onto whatever the CPU has. Nothing here checks bou
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -20,17 +21,19 @@ _LANES = ir.VectorType(ir.IntType(32), SIMD_WIDTH)
 
 
 class _VectorType(types.Type):
-    def __init__(self) -> None:
-        super().__init__(name="Lanes")
+    def __init__(self, lanes: int) -> None:
+        super().__init__(name=f"Lanes{lanes}")
+        self.in_llvm = ir.VectorType(ir.FloatType(), lanes)
 
 
-_vector = _VectorType()
+_vector = _VectorType(SIMD_WIDTH)
+_wide = _VectorType(2 * SIMD_WIDTH)  # one register of AVX-512; it is only loaded, multiplied and stored
 
 
 @register_model(_VectorType)
 class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Any) -> None:
-        super().__init__(manager, kind, _VECTOR)
+        super().__init__(manager, kind, kind.in_llvm)
 
 
 def _is_floats(array: Any) -> bool:
@@ -42,9 +45,9 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.gep(data, [arguments[1]], inbounds=True)
 
 
-def _broadcast(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(ir.Constant(_VECTOR, None), value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, first, ir.Constant(_LANES, None))
+def _broadcast(builder: Any, value: Any, kind: Any = _VECTOR) -> Any:
+    first = builder.insert_element(ir.Constant(kind, None), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.Constant(ir.VectorType(ir.IntType(32), kind.count), None))
 
 
 def _call(builder: Any, name: str, result: Any, arguments: Any) -> Any:
@@ -52,8 +55,12 @@ def _call(builder: Any, name: str, result: Any, arguments: Any) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
 
-def _load(builder: Any, place: Any) -> Any:
-    return builder.load(builder.bitcast(place, _VECTOR.as_pointer()), align=4)
+def _load(builder: Any, place: Any, kind: Any = _VECTOR) -> Any:
+    return builder.load(builder.bitcast(place, kind.as_pointer()), align=4)
+
+
+def _spread(builder: Any, place: Any, kind: Any = _VECTOR) -> Any:
+    return _broadcast(builder, builder.load(place), kind)
 
 
 def _prefetch(builder: Any, place: Any) -> None:
@@ -77,7 +84,9 @@ def _at_position(result: Any, emit: Callable[[Any, Any], Any]) -> Any:
 
 address = _at_position(types.CPointer(types.float32), lambda _, place: place)
 load = _at_position(_vector, _load)  # the eight floats from there on
-spread = _at_position(_vector, lambda builder, place: _broadcast(builder, builder.load(place)))  # one, to all
+spread = _at_position(_vector, _spread)  # one, to all
+load_wide = _at_position(_wide, partial(_load, kind=_wide.in_llvm))
+spread_wide = _at_position(_wide, partial(_spread, kind=_wide.in_llvm))
 prefetch = _at_position(types.void, _prefetch)  # starts to fetch that cache line
 
 
@@ -104,9 +113,9 @@ def load_columns(_: Any, array: Any, at: Any, stride: Any) -> Any:
 def store(_: Any, array: Any, at: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         address = _address(context, builder, signature, arguments)
-        builder.store(arguments[2], builder.bitcast(address, _VECTOR.as_pointer()), align=4)
+        builder.store(arguments[2], builder.bitcast(address, value.in_llvm.as_pointer()), align=4)
 
-    return (types.void(array, types.intp, _vector), generate) if _is_floats(array) else None
+    return (types.void(array, types.intp, value), generate) if _is_floats(array) else None
 
 
 @intrinsic
@@ -118,9 +127,9 @@ def splat(_: Any, value: Any) -> Any:
 @intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        return _call(builder, f"llvm.fmuladd.v{SIMD_WIDTH}f32", _VECTOR, arguments)
+        return _call(builder, f"llvm.fmuladd.v{a.in_llvm.count}f32", a.in_llvm, arguments)
 
-    return _vector(_vector, _vector, _vector), generate
+    return a(a, a, a), generate
 
 
 @intrinsic

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -36,7 +37,7 @@ def distinct_tokens(
         rows, inputs = torch.arange(len(ids)), [side if text.transformer else side.ids for side in sides]
         vectors = torch.cat([text.word_vectors(side).flatten(0, 1) for side in inputs])
     else:
-        ids, rows = torch.unique(ids, return_inverse=True)
+        ids, rows = map(torch.from_numpy, np.unique(ids.numpy(), return_inverse=True))
         vectors = text.word_vectors(ids)
     parts = rows.int().split_with_sizes([side.ids.numel() for side in sides])
     return ids, vectors, [part.view_as(side.ids) for part, side in zip(parts, sides, strict=True)]
