@@ -45,15 +45,15 @@ class Round:
 
     def run(self) -> None:
         args, checkouts = self.args, [None, *filter(None, [self.args.older])]
-        for config in OURS:
-            for checkout in checkouts:
+        for config in args.configs:
+            for checkout in checkouts[:: -1 if self.seed % 2 else 1]:  # so that neither is always first
                 self._train(config, checkout)
         if "training" in args.parts:
             for key in args.peers:
                 self._record(f"{PEERS[key]}, PyTorch", self._worker("tune", key))
         if "scoring" in args.parts:
             for checkout in checkouts[::-1]:  # ours last, and so next to the peers
-                for config in OURS:
+                for config in args.configs:
                     self._record(_name(config, checkout), self._worker("ours", config, checkout))
             for key in args.peers if args.device == "cpu" else ():
                 self._record(f"{PEERS[key]}, int8", self._worker("int8", key))
@@ -134,7 +134,8 @@ def main() -> None:
     )
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
-    parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--configs", nargs="+", choices=OURS, default=OURS)
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     parser.add_argument("--epochs", type=int, help="the most that a timed fit takes; by default the config's")
     parser.add_argument("--older", type=lambda path: Path(path).resolve(), help="another checkout to run too")
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda", "mps"])
