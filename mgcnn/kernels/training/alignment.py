@@ -30,6 +30,7 @@ from mgcnn.kernels.rows import add, dot
 from mgcnn.kernels.simd import SIMD_WIDTH, equal, greater, load, multiply_add, splat, store
 from mgcnn.kernels.training.cosines import cosines_backwards, fill_partners
 from mgcnn.kernels.training.lazy_phrases import LazyPhrases
+from mgcnn.kernels.training.meanings import describe
 from mgcnn.kernels.training.tensors import WithGradient, as_array, pack_texts
 from mgcnn.nn import AlignmentPooling
 
@@ -47,7 +48,7 @@ class _Gradients(NamedTuple):
 def pool_alignments(a: LazyPhrases, b: LazyPhrases, pooling: AlignmentPooling) -> tuple[Tensor, Tensor]:
     """The pooling's features, and those of `ExactMatch`, which need the same shared runs."""
     _, vectors, kinds, weights = a.table
-    described = pooling.describe(pooling.meanings(vectors), kinds)
+    described = describe(vectors, kinds, pooling)
     inputs = vectors, weights, described, pooling.judge.weight, pooling.judge.bias
     pooled, overlaps = WithGradient.apply(partial(_align, a, b, pooling), *inputs)
     return pooled, overlaps.detach()
@@ -84,7 +85,8 @@ def _align(a: LazyPhrases, b: LazyPhrases, pooling: AlignmentPooling, *inputs: n
         native.call("training.alignment._backwards", of, of_pooled, found, model, texts, *scratch)
 
         of_weights = np.einsum("ij,ij->i", of.words, table)
-        of_vectors = np.multiply(of.words, model.traits[:, WEIGHT, None], out=of.words)[:, : vectors.shape[1]]
+        learns = a.table.vectors.requires_grad
+        of_vectors = of.words[:, : vectors.shape[1]] * model.traits[:, WEIGHT, None] if learns else None
         of_content = of.content.reshape(len(table), 2, -1)[..., :hidden].reshape(content.shape)
         of_layer = of.judge[: judge.shape[1], :hidden].T.copy(), of.judge_bias[:hidden]
         of_described = of.importance * importance * (1 - importance), of_content * pooling.content

@@ -16,6 +16,7 @@ from mgcnn.kernels.training import mfcnn, paper
 from mgcnn.kernels.training.alignment import pool_alignments
 from mgcnn.kernels.training.association import pool_texts
 from mgcnn.kernels.training.lazy_phrases import LazyPhrases, lazy_phrases
+from mgcnn.kernels.training.meanings import draw_kept
 from mgcnn.kernels.training.selection import select_cells
 from mgcnn.kernels.training.tensors import WithGradient, as_array, pack_texts
 from mgcnn.nn import MatchMatrix, Phrases
@@ -28,12 +29,10 @@ Module = TypeVar("Module", bound=torch.nn.Module)
 
 
 def dropout(values: Tensor, share: float, training: bool) -> Tensor:
-    """PyTorch's own is slow to draw. A checkpoint resumes exactly only while these draws stay as they are."""
     if not (training and share):
         return values
-    draws = torch.empty(values.numel() // 4 + 1, dtype=torch.int64).random_(-(2**63), None)  # for four each
-    kept = draws.numpy().view(np.int16)[: values.numel()] >= int(share * 2**16) - 2**15
-    return (values * torch.from_numpy(kept * np.float32(1 / (1 - share))).view(values.shape)).to(values.dtype)
+    factors = draw_kept(values.shape, share) * np.float32(1 / (1 - share))
+    return (values * torch.from_numpy(factors)).to(values.dtype)
 
 
 def encode(texts: Texts, text: TextEncoder) -> Phrases:
@@ -77,6 +76,8 @@ def pool_matches(a: Phrases, b: Phrases, match: nn.MatchFeatures, pooling: nn.Po
     if not (isinstance(a, LazyPhrases) and isinstance(b, LazyPhrases) and a.table is b.table):
         return NotImplemented
     if not (_is(match, nn.Cosine) and _is(pooling, nn.AlignmentPooling)):
+        return NotImplemented
+    if not _is(pooling.by_word, torch.nn.Linear) or pooling.by_word.in_features != a.table.vectors.shape[1]:
         return NotImplemented
     pooled, exact = pool_alignments(a, b, pooling)
     a.overlaps = b, exact

@@ -23,7 +23,8 @@ class WithGradient(torch.autograd.Function):
     @staticmethod
     @once_differentiable
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        return None, *map(torch.from_numpy, context.backwards(*map(as_array, gradients)))
+        results = context.backwards(*map(as_array, gradients))
+        return None, *(None if result is None else torch.from_numpy(result) for result in results)
 
 
 def as_array(tensor: Tensor) -> np.ndarray:
