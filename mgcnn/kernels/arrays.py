@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 SIMD_WIDTH = 8
+WIDE = 2 * SIMD_WIDTH  # one register of AVX-512, and one cache line
 TILE = 8  # rows that `product` works on together
 _CACHE_LINE = 64  # bytes
 _BYTES = ctypes.c_char * 0

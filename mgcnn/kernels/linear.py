@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mgcnn.kernels.arrays import TILE
+from mgcnn.kernels.arrays import TILE, WIDE
 from mgcnn.kernels.jit import routine
 from mgcnn.kernels.loader import host_cpu
 from mgcnn.kernels.simd import (
@@ -71,10 +71,10 @@ def product(
 
     # With AVX-512, whole tiles go 16 columns at a time. Every sum is added up in the same order.
     wide_rows = (rows + TILE // 2 - 1) // TILE * TILE if _HAS_WIDE_REGISTERS else 0
-    for column in range(0, columns - SIMD_WIDTH, 2 * SIMD_WIDTH):
+    for column in range(0, columns - SIMD_WIDTH, WIDE):
         strip(load_wide, spread_wide, 0, wide_rows, column, 0, TILE // 2)
         strip(load, spread, wide_rows, rows, column, SIMD_WIDTH, 0)
-    if columns % (2 * SIMD_WIDTH):
+    if columns % WIDE:
         strip(load, spread, 0, rows, columns - SIMD_WIDTH, 0, TILE // 2)
 
 

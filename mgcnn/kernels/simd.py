@@ -15,6 +15,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 from mgcnn.kernels.arrays import SIMD_WIDTH as SIMD_WIDTH
+from mgcnn.kernels.arrays import WIDE
 
 _VECTOR = ir.VectorType(ir.FloatType(), SIMD_WIDTH)
 _LANES = ir.VectorType(ir.IntType(32), SIMD_WIDTH)
@@ -27,7 +28,7 @@ class _VectorType(types.Type):
 
 
 _vector = _VectorType(SIMD_WIDTH)
-_wide = _VectorType(2 * SIMD_WIDTH)  # one register of AVX-512; it is only loaded, multiplied and stored
+_wide = _VectorType(WIDE)  # only for loads, stores and arithmetic
 
 
 @register_model(_VectorType)
@@ -190,7 +191,7 @@ highest = _reduction(_larger)
 def _binary(emit: Callable[[Any, Any, Any], Any]) -> Any:
     @intrinsic
     def operation(_: Any, a: Any, b: Any) -> Any:
-        return _vector(_vector, _vector), lambda _c, builder, _s, arguments: emit(builder, *arguments)
+        return a(a, a), lambda _c, builder, _s, arguments: emit(builder, *arguments)
 
     return operation
 
@@ -211,7 +212,7 @@ def _define_operator(symbol: Any, instruction: str) -> None:
 
     @overload(symbol)
     def implementation(a, b):  # type: ignore[no-untyped-def]  # Numba compares these parameters with the lambda's
-        return (lambda a, b: operation(a, b)) if a == _vector and b == _vector else None
+        return (lambda a, b: operation(a, b)) if a == b and isinstance(a, _VectorType) else None
 
 
 _define_operator(operator.add, "fadd")

@@ -12,8 +12,9 @@ KINDS, DIGIT = 3, 0
 
 
 @replaceable
-def tuned_rows(ids: Tensor, delta: Tensor) -> Tensor:
-    return F.embedding(ids, delta, padding_idx=0)
+def look_up(ids: Tensor, start: Tensor, delta: Tensor) -> Tensor:
+    tuned_ids = torch.where(ids < delta.shape[0], ids, 0)
+    return F.embedding(ids, start) + F.embedding(tuned_ids, delta, padding_idx=0)
 
 
 class TokenEmbedding(nn.Module):
@@ -37,8 +38,7 @@ class TokenEmbedding(nn.Module):
 
     def forward(self, ids: Tensor) -> Tensor:
         """[...] -> [..., dim]"""
-        tuned_ids = torch.where(ids < self.delta.shape[0], ids, 0)
-        return F.embedding(ids, self.start) + tuned_rows(tuned_ids, self.delta)
+        return look_up(ids, self.start, self.delta)
 
     def table(self) -> Tensor:
         """Every token's vector."""

@@ -64,7 +64,7 @@ def steps_run_by_kernels(network, monkeypatch):
     ],
 )
 def test_an_own_part_costs_the_speed_of_that_part_alone(parts, steps, monkeypatch):
-    expected = {"dropout", "tuned_rows", *steps.split()}
+    expected = {"dropout", "look_up", *steps.split()}
     assert steps_run_by_kernels(shaken(tiny_network(**parts)), monkeypatch) == expected
 
 

@@ -11,7 +11,9 @@ import torch
 
 from mgcnn import nn
 from mgcnn.kernels import compiler, native
+from mgcnn.kernels.training import attach
 from mgcnn.nn import fast
+from mgcnn.nn.embedding import TokenEmbedding
 from support.models import random_texts, shaken, tiny_network
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs mprotect")
@@ -101,17 +103,33 @@ def random_case(parts, seed):
 
 
 def logits_and_gradients(network, sides):
-    logits = network(*sides)
-    return logits, torch.autograd.grad(logits.sin().sum(), list(network.parameters()))
+    logits, trained = network(*sides), [weight for weight in network.parameters() if weight.requires_grad]
+    return logits, torch.autograd.grad(logits.sin().sum(), trained)
 
 
 @pytest.mark.parametrize("seed", range(20))
 @pytest.mark.parametrize("parts", [paper, fused, recommended])
 def test_kernels_agree_with_the_definitions_and_stay_within_their_arrays(parts, seed, fences):
     network, sides = random_case(parts, seed)
+    network.text.embedding.requires_grad_(seed % 3 > 0)  # fixed word vectors take a shorter way
     quick = logits_and_gradients(network, sides)
     with fast.disabled():
         torch.testing.assert_close(quick, logits_and_gradients(network, sides), atol=2e-4, rtol=1e-3)
+
+
+@pytest.mark.parametrize("ids", [7, [0, 3, 4, 9, 3], [[9, 0], [1, 1], [4, 3]]])
+def test_tuned_and_fixed_tokens_are_looked_up_exactly_as_defined(ids, fences):
+    embedding = TokenEmbedding(vocab_size=10, tuned_rows=4, dim=11)
+    torch.nn.init.normal_(embedding.delta)
+
+    def vectors_and_gradient():
+        vectors = embedding(torch.tensor(ids))
+        return vectors, torch.autograd.grad(vectors.square().sum(), embedding.delta)
+
+    attach()
+    quick = vectors_and_gradient()
+    with fast.disabled():
+        torch.testing.assert_close(quick, vectors_and_gradient(), atol=0, rtol=0)
 
 
 @pytest.mark.parametrize("poison", [torch.nan, torch.inf])

@@ -25,7 +25,7 @@ def step(level: int) -> int:
 
 
 @routine
-def weigh(side: SideMemory, model: AlignmentWeights, ids: np.ndarray) -> None:
+def _weigh(side: SideMemory, model: AlignmentWeights, ids: np.ndarray) -> None:
     """Fill the side's words and chunk."""
     length, dim, margin, words = len(ids), len(side.chunk), model.levels // 2, side.words
     clear(words, 0, margin * dim)
@@ -50,7 +50,7 @@ def encode(side: SideMemory, model: AlignmentWeights, ids: np.ndarray) -> None:
     """Fill the side's words, chunk and scales."""
     length, dim, levels = len(ids), len(side.chunk), model.levels
     margin, words, scales = levels // 2, side.words, side.scales
-    weigh(side, model, ids)
+    _weigh(side, model, ids)
     for level in range(0, levels, 3):
         # Three levels at a time, since each phrase is the one before it and one more word.
         second, third = step(min(level + 1, levels - 1)) * dim, step(min(level + 2, levels - 1)) * dim

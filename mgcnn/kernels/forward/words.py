@@ -2,17 +2,17 @@
 
 import numpy as np
 
+from mgcnn.kernels.arrays import WIDE
 from mgcnn.kernels.jit import inlined, routine
 from mgcnn.kernels.layouts import PackedTexts, TokenVectors
 from mgcnn.kernels.simd import prefetch
 
 AHEAD = 4  # tokens. The tables are larger than the cache, so their rows are asked for before they are needed.
-_LINE = 16  # floats
 
 
 @routine
 def fetch(row: np.ndarray) -> None:
-    for at in range(0, row.size, _LINE):
+    for at in range(0, row.size, WIDE):
         prefetch(row, at)
     prefetch(row, row.size - 1)
 

@@ -8,7 +8,6 @@ import torch
 
 from mgcnn import acceleration
 from mgcnn.kernels.training import operators
-from mgcnn.kernels.training.words import TunedRows
 from mgcnn.nn import embedding, heads, network, pooling
 from mgcnn.nn.association import pool_features
 from mgcnn.nn.dropout import dropout as plain_dropout
@@ -17,7 +16,7 @@ from mgcnn.nn.exact import overlaps
 # Each kernel stands in for one step, so a user's own part costs the speed of that part alone.
 _KERNELS: dict[Callable[..., Any], Callable[..., Any]] = {
     plain_dropout: operators.dropout,
-    embedding.tuned_rows: TunedRows.apply,
+    embedding.look_up: operators.look_up,
     network.encode: operators.encode,
     network.encode_pairs: operators.encode_pairs,
     network.pair_logits: operators.pair_logits,

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from mgcnn.kernels import native
-from mgcnn.kernels.arrays import as_table, empty, pad_to_vectors, round_up, zeros
+from mgcnn.kernels.arrays import WIDE, empty, pad_to_vectors, round_up, zeros
 from mgcnn.kernels.constants import OVERLAP_FEATURES
 from mgcnn.kernels.forward.alignment import compare, pool
 from mgcnn.kernels.forward.words import text_ids
@@ -18,7 +18,6 @@ from mgcnn.kernels.jit import inlined, routine
 from mgcnn.kernels.layouts import (
     IMPORTANCE,
     LEAST_WEIGHT,
-    WEIGHT,
     AlignmentMemory,
     AlignmentWeights,
     PackedTexts,
@@ -28,7 +27,7 @@ from mgcnn.kernels.layouts import (
 from mgcnn.kernels.linear import product
 from mgcnn.kernels.rows import add, dot
 from mgcnn.kernels.simd import SIMD_WIDTH, equal, greater, load, multiply_add, splat, store
-from mgcnn.kernels.training.cosines import cosines_backwards, fill_partners
+from mgcnn.kernels.training.cosines import Links, cosines_backwards, fill_partners
 from mgcnn.kernels.training.lazy_phrases import LazyPhrases
 from mgcnn.kernels.training.meanings import describe
 from mgcnn.kernels.training.tensors import WithGradient, as_array, pack_texts
@@ -38,7 +37,8 @@ from mgcnn.nn import AlignmentPooling
 class _Gradients(NamedTuple):
     """Of the arrays in `AlignmentWeights`."""
 
-    words: np.ndarray  # of the vectors times their weights
+    vectors: np.ndarray  # empty if they are fixed
+    weights: np.ndarray  # [tokens, WIDE], to be summed
     importance: np.ndarray
     content: np.ndarray
     judge_bias: np.ndarray
@@ -57,7 +57,8 @@ def pool_alignments(a: LazyPhrases, b: LazyPhrases, pooling: AlignmentPooling) -
 def _align(a: LazyPhrases, b: LazyPhrases, pooling: AlignmentPooling, *inputs: np.ndarray) -> tuple:
     vectors, weights, described, judge, judge_bias = inputs
     importance, content = as_array(torch.from_numpy(described[:, 0]).sigmoid()), described[:, 1:]
-    table, hidden, levels = as_table(vectors), pooling.hidden, a.encoder.longest
+    hidden, levels, missing = pooling.hidden, a.encoder.longest, -vectors.shape[1] % WIDE
+    table = np.pad(vectors, [(0, 0), (0, missing)]) if missing else vectors
     traits = as_array(a.table.kinds), weights.clip(LEAST_WEIGHT), importance, as_array(a.table.ids.float())
     model = AlignmentWeights(
         vectors=TokenVectors(table, table[:0]),
@@ -77,20 +78,20 @@ def _align(a: LazyPhrases, b: LazyPhrases, pooling: AlignmentPooling, *inputs: n
     native.call("training.alignment._forwards", out, found, model, texts, pairs, memory, empty(1, 2))
 
     def backwards(of_out: np.ndarray, _: np.ndarray) -> tuple:
-        shapes = [array.shape for array in (table, importance, model.content, model.judge_bias)]
+        learns = a.table.vectors.requires_grad
+        shapes = [(len(table) * learns, table.shape[1]), (len(table), WIDE)]
+        shapes += [array.shape for array in (importance, model.content, model.judge_bias)]
         of = _Gradients(*starmap(zeros, [*shapes, (round_up(judge.shape[1]), len(model.judge_bias))]))
         of_judgements = pad_to_vectors(of_out[..., : 2 * hidden].reshape(-1, 2, 2, hidden))
-        scratch = memory, empty(out.shape[2]), empty(2, phrases), empty(2, 2, phrases * table.shape[1])
+        scratch = memory, empty(out.shape[2]), empty(2, phrases), Links.allocate(2 * phrases)
         of_pooled = of_judgements, 4 * of_out[..., 2 * hidden :]
         native.call("training.alignment._backwards", of, of_pooled, found, model, texts, *scratch)
 
-        of_weights = np.einsum("ij,ij->i", of.words, table)
-        learns = a.table.vectors.requires_grad
-        of_vectors = of.words[:, : vectors.shape[1]] * model.traits[:, WEIGHT, None] if learns else None
+        of_vectors = of.vectors[:, : vectors.shape[1]] if learns else None
         of_content = of.content.reshape(len(table), 2, -1)[..., :hidden].reshape(content.shape)
         of_layer = of.judge[: judge.shape[1], :hidden].T.copy(), of.judge_bias[:hidden]
         of_described = of.importance * importance * (1 - importance), of_content * pooling.content
-        return of_vectors, of_weights, np.column_stack(of_described), *of_layer
+        return of_vectors, np.einsum("ij->i", of.weights), np.column_stack(of_described), *of_layer
 
     return out[..., :-OVERLAP_FEATURES].copy(), out[..., -OVERLAP_FEATURES:].copy(), backwards
 
@@ -130,7 +131,7 @@ def _backwards(
     shared: AlignmentMemory,
     features: np.ndarray,
     of_best: np.ndarray,
-    phrases: np.ndarray,
+    links: Links,
 ) -> None:
     of_judgements, of_means = of_pooled
     for pair in range(len(found)):
@@ -140,7 +141,7 @@ def _backwards(
             pool(features, model, both[side], own, memory)
             _means_backwards(of, of_best[side], of_means[pair, side], features, model, both[side], own)
             _judge_backwards(of, of_best[side], of_judgements[pair, side], model, both[side], own, memory)
-        cosines_backwards(of.words, of_best, both, model, memory, found[pair, 3], phrases)
+        cosines_backwards((of.vectors, of.weights), of_best, both, model, memory, found[pair, 3], links)
 
 
 @routine

@@ -1,15 +1,46 @@
 """The gradient of each phrase's best cosine, for one pair."""
 
+from typing import Any, NamedTuple, Self
+
 import numpy as np
 
-from mgcnn.kernels.arrays import round_up
-from mgcnn.kernels.forward.cosines import step, weigh
+from mgcnn.kernels.arrays import WIDE, empty, round_up
+from mgcnn.kernels.forward.cosines import step
 from mgcnn.kernels.jit import routine
-from mgcnn.kernels.layouts import AlignmentMemory, AlignmentWeights, SideMemory
-from mgcnn.kernels.rows import add, clear, copy
-from mgcnn.kernels.simd import SIMD_WIDTH, equal, highest, load, maximum, splat, store
+from mgcnn.kernels.layouts import WEIGHT, AlignmentMemory, AlignmentWeights
+from mgcnn.kernels.rows import clear
+from mgcnn.kernels.simd import (
+    SIMD_WIDTH,
+    equal,
+    highest,
+    load,
+    load_wide,
+    maximum,
+    multiply_add,
+    prefetch,
+    splat,
+    spread_wide,
+    store,
+)
 
 _LANES = np.arange(SIMD_WIDTH, dtype=np.float32)
+
+
+class Links(NamedTuple):
+    """Each phrase of a, and then of b, with its best match.
+
+    The vectors hold `WIDE` dimensions at a time, so that all of a pair's stay in the first cache.
+    """
+
+    partner: np.ndarray
+    of_product: np.ndarray  # the gradient of its product with the partner
+    of_square: np.ndarray  # twice the gradient of its product with itself
+    vectors: np.ndarray
+    of_vectors: np.ndarray
+
+    @classmethod
+    def allocate(cls, phrases: int) -> Self:
+        return cls(np.empty(phrases, np.int32), *empty(2, phrases), *empty(2, phrases, WIDE))
 
 
 @routine
@@ -30,66 +61,86 @@ def fill_partners(out: np.ndarray, memory: AlignmentMemory, rows: int, columns: 
 
 @routine
 def cosines_backwards(
-    of_words: np.ndarray,
+    of_tokens: tuple,
     of_best: np.ndarray,
     ids: tuple,
     model: AlignmentWeights,
     memory: AlignmentMemory,
     partners: np.ndarray,
-    scratch: np.ndarray,
+    links: Links,
 ) -> None:
-    """Adds to the gradient of the weighted words. `of_best` and `partners` have a row for each side."""
-    sides, dim, levels = (memory.a, memory.b), len(memory.a.chunk), model.levels
-    phrases, of_phrases, last = scratch[0], scratch[1], (levels * len(ids[0]), levels * len(ids[1]))
+    """Adds to the gradients of the tokens' vectors, unless those are empty, and of their weights.
+
+    `of_best` and `partners` have a row for each side.
+    """
+    sides, vectors, of_vectors = (memory.a, memory.b), links.vectors, links.of_vectors
+    starts = 0, model.levels * len(ids[0]) + 1, model.levels * (len(ids[0]) + len(ids[1])) + 2
+    clear(links.of_square, 0, starts[2])
     for side in range(2):
-        weigh(sides[side], model, ids[side])
-        _fill_phrases(phrases[side], sides[side], len(ids[side]), levels)
-    # Most best matches are mutual, and then one pass over each phrase does the work of both.
-    for turn in range(4):
-        side, is_first_pass = turn % 2, turn < 2
         own, other = sides[side], sides[1 - side]
-        for p in range(last[side] + 1):
-            q = last[1 - side] - int(partners[side, p])
-            is_mutual = last[side] - int(partners[1 - side, q]) == p
-            at, to = side * phrases.shape[1] + p * dim, (1 - side) * phrases.shape[1] + q * dim
-            weight, scale, other_scale = of_best[side, p], own.scales[p], other.scales[q]
-            if is_first_pass:
-                weight += of_best[1 - side, q] * is_mutual
-            elif is_mutual:
-                continue
-            else:
-                at, to, scale, other_scale = to, at, other_scale, scale
-            of_product, of_square = (
-                splat(weight * scale * other_scale),
-                splat(weight * own.best[p] * scale**2),
-            )
-            for lane in range(0, dim, SIMD_WIDTH):
-                value = of_product * load(phrases, to + lane) - of_square * load(phrases, at + lane)
-                store(of_phrases, at + lane, value if is_first_pass else value + load(of_phrases, at + lane))
-    for side in range(2):
-        _add_to_words(of_words, of_phrases[side], ids[side], levels)
+        for p in range(starts[side + 1] - starts[side]):
+            at, to = starts[side] + p, starts[2 - side] - 1 - int(partners[side, p])
+            weight, scale, other_scale = of_best[side, p], own.scales[p], other.scales[to - starts[1 - side]]
+            links.partner[at], links.of_product[at] = to, weight * scale * other_scale
+            links.of_square[at] -= weight * own.best[p] * scale**2
+            links.of_square[to] -= weight * own.best[p] * other_scale**2
+
+    for lane in range(0, model.vectors.start.shape[1], WIDE):
+        for side in range(2):
+            _fill_phrases(vectors[starts[side] :], model, ids[side], lane)
+        for p in range(starts[2]):
+            own_part = spread_wide(links.of_square, p) * load_wide(vectors, p * WIDE)
+            partner = load_wide(vectors, links.partner[np.uint64(p)] * WIDE)
+            store(of_vectors, p * WIDE, multiply_add(spread_wide(links.of_product, p), partner, own_part))
+        for p in range(starts[2]):
+            value = spread_wide(links.of_product, p) * load_wide(vectors, p * WIDE)
+            _add(of_vectors, links.partner[np.uint64(p)] * WIDE, value)
+        for side in range(2):
+            _add_to_tokens(of_tokens, of_vectors[starts[side] :], model, ids[side], lane)
 
 
 @routine
-def _fill_phrases(out: np.ndarray, side: SideMemory, length: int, levels: int) -> None:
+def _fill_phrases(out: np.ndarray, model: AlignmentWeights, ids: np.ndarray, lane: int) -> None:
     """The phrases' vectors, which the forward pass never needs."""
-    dim, margin = len(side.chunk), levels // 2
-    copy(out, 0, side.words, margin * dim, length * dim)
-    for level in range(1, levels):
-        start, gained = level * length * dim, (margin + step(level)) * dim
-        for at in range(0, length * dim, SIMD_WIDTH):
-            store(out, start + at, load(out, start - length * dim + at) + load(side.words, gained + at))
-    copy(out, levels * length * dim, side.chunk, 0, dim)
+    length, table, traits = len(ids), model.vectors.start, model.traits
+    for i, token in enumerate(ids):
+        at = token * table.shape[1] + lane
+        prefetch(table, at + WIDE)
+        store(out, i * WIDE, spread_wide(traits, token * traits.shape[1] + WEIGHT) * load_wide(table, at))
+    for level in range(1, model.levels):
+        for i in range(length):
+            phrase = load_wide(out, ((level - 1) * length + i) * WIDE)
+            if 0 <= i + step(level) < length:
+                phrase = phrase + load_wide(out, (i + step(level)) * WIDE)
+            store(out, (level * length + i) * WIDE, phrase)
+    chunk = load_wide(out, 0)
+    for i in range(1, length):
+        chunk = chunk + load_wide(out, i * WIDE)
+    store(out, model.levels * length * WIDE, chunk)
 
 
 @routine
-def _add_to_words(of_words: np.ndarray, of_phrases: np.ndarray, ids: np.ndarray, levels: int) -> None:
-    """`_fill_phrases` backwards."""
-    length, dim = len(ids), of_words.shape[1]
+def _add_to_tokens(
+    of_tokens: tuple, of_phrases: np.ndarray, model: AlignmentWeights, ids: np.ndarray, lane: int
+) -> None:
+    """`_fill_phrases` backwards. A weight's gradient is the sum of its row."""
+    (of_table, of_weights), table, traits = of_tokens, model.vectors.start, model.traits
+    length, levels = len(ids), model.levels
     for level in range(levels - 1, 0, -1):
-        add(of_phrases, (level - 1) * length * dim, of_phrases, level * length * dim, length * dim)
-    for i in range(length):
-        add(of_words, ids[i] * dim, of_phrases, levels * length * dim, dim)
-        for level in range(levels):
-            if 0 <= i - step(level) < length:
-                add(of_words, ids[i] * dim, of_phrases, (level * length + i - step(level)) * dim, dim)
+        for i in range(length):
+            of_phrase = load_wide(of_phrases, (level * length + i) * WIDE)
+            _add(of_phrases, ((level - 1) * length + i) * WIDE, of_phrase)
+            if 0 <= i + step(level) < length:
+                _add(of_phrases, (i + step(level)) * WIDE, of_phrase)
+    of_chunk = load_wide(of_phrases, levels * length * WIDE)
+    for i, token in enumerate(ids):
+        at, of_word = token * table.shape[1] + lane, load_wide(of_phrases, i * WIDE) + of_chunk
+        _add(of_weights, token * WIDE, of_word * load_wide(table, at))
+        if len(of_table):
+            prefetch(of_table, at + WIDE)
+            _add(of_table, at, of_word * spread_wide(traits, token * traits.shape[1] + WEIGHT))
+
+
+@routine
+def _add(out: np.ndarray, at: int, value: Any) -> None:
+    store(out, at, load_wide(out, at) + value)

@@ -19,6 +19,7 @@ from mgcnn.kernels.training.lazy_phrases import LazyPhrases, lazy_phrases
 from mgcnn.kernels.training.meanings import draw_kept
 from mgcnn.kernels.training.selection import select_cells
 from mgcnn.kernels.training.tensors import WithGradient, as_array, pack_texts
+from mgcnn.kernels.training.words import LookUp
 from mgcnn.nn import MatchMatrix, Phrases
 from mgcnn.nn.batch import Texts
 from mgcnn.nn.network import Network, TextEncoder
@@ -33,6 +34,17 @@ def dropout(values: Tensor, share: float, training: bool) -> Tensor:
         return values
     factors = draw_kept(values.shape, share) * np.float32(1 / (1 - share))
     return (values * torch.from_numpy(factors)).to(values.dtype)
+
+
+def look_up(ids: Tensor, start: Tensor, delta: Tensor) -> Tensor:
+    tokens, (size, dim) = ids.numpy(), start.shape
+    if (ids.dtype, start.dtype, delta.dtype) != (torch.int64, torch.float32, torch.float32):
+        return NotImplemented
+    if start.requires_grad or not (len(delta) and delta.shape[1] == dim):
+        return NotImplemented
+    if not (tokens.size and 0 <= tokens.min() <= tokens.max() < size):
+        return NotImplemented
+    return LookUp.apply(ids, start, delta)
 
 
 def encode(texts: Texts, text: TextEncoder) -> Phrases:

@@ -7,25 +7,48 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mgcnn.kernels.arrays import zeros
+from mgcnn.kernels import native
+from mgcnn.kernels.arrays import empty, zeros
+from mgcnn.kernels.forward.words import AHEAD, fetch
+from mgcnn.kernels.jit import routine
+from mgcnn.kernels.rows import add, copy
+from mgcnn.kernels.training.tensors import as_array
 from mgcnn.nn.batch import Texts
 from mgcnn.nn.network import TextEncoder
 
 
-class TunedRows(torch.autograd.Function):
-    """PyTorch takes four times as long as NumPy to zero the whole table's gradient."""
+class LookUp(torch.autograd.Function):
+    """PyTorch waits for each row to come from memory, and takes four times as long to zero the gradient."""
 
     @staticmethod
-    def forward(context: Any, ids: Tensor, delta: Tensor) -> Tensor:
-        context.saved = ids.flatten(), delta.shape
-        return torch.embedding(delta, ids)
+    def forward(context: Any, ids: Tensor, start: Tensor, delta: Tensor) -> Tensor:
+        flat, out = ids.numpy().flatten(), empty(*ids.shape, start.shape[1])
+        tuned = np.where(flat < len(delta), flat, 0)
+        context.saved = tuned, delta.shape
+        tables = as_array(start), as_array(delta)
+        native.call("training.words._add_rows", out.reshape(len(flat), -1), flat, tuned, *tables)
+        return torch.from_numpy(out)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor]:
-        ids, shape = context.saved
-        of_delta = torch.from_numpy(zeros(*shape)).index_add_(0, ids, gradient.reshape(-1, shape[1]))
+    def backward(context: Any, gradient: Tensor) -> tuple[None, None, Tensor]:
+        tuned, shape = context.saved
+        of_delta = torch.from_numpy(zeros(*shape))
+        of_delta.index_add_(0, torch.from_numpy(tuned), gradient.reshape(-1, shape[1]))
         of_delta[0] = 0  # padding
-        return None, of_delta
+        return None, None, of_delta
+
+
+@routine
+def _add_rows(
+    out: np.ndarray, ids: np.ndarray, tuned: np.ndarray, start: np.ndarray, delta: np.ndarray
+) -> None:
+    dim = out.shape[1]
+    for i in range(len(ids)):
+        if i + AHEAD < len(ids):
+            fetch(start[ids[i + AHEAD]])
+            fetch(delta[tuned[i + AHEAD]])
+        copy(out, i * dim, start, ids[i] * dim, dim)
+        add(out, i * dim, delta, tuned[i] * dim, dim)
 
 
 def distinct_tokens(
