@@ -8,7 +8,7 @@ import torch
 
 from mgcnn.errors import InputError
 from mgcnn.files.display import printable
-from mgcnn.inference.long_texts import pair_passages
+from mgcnn.inference.paired_passages import pair_passages
 from mgcnn.nn.batch import Texts
 from mgcnn.nn.network import Network
 from mgcnn.vocabulary.tokenizer import Tokenizer

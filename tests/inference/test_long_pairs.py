@@ -1,14 +1,19 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from mgcnn import InputError, Matcher
 from mgcnn.data.passages import MOST_CHARACTERS, passage_spans
-from mgcnn.inference import long_texts
+from mgcnn.inference import paired_passages
 from mgcnn.inference.decision import Calibration
+from support.lists import random_texts
 from support.models import SENTENCES, recommended_parts, shaken, tiny_model
 
 LIMIT = 64
 FIRST, SECOND, OTHER = (" ".join(SENTENCES[start : start + 2] * 4) for start in (0, 2, 4))
+
+SHORT_TOKENIZER, TOKENIZER = (tiny_model("binary", max_tokens=limit).tokenizer for limit in (LIMIT, 1024))
 
 
 def matcher(kind, **settings):
@@ -28,8 +33,37 @@ def test_a_copy_scores_clearly_above_a_text_with_another_second_half(kind, symme
     assert not symmetric or half == pytest.approx(turned)
 
 
+@pytest.mark.parametrize("left_out", [1, 3, 7])
+@pytest.mark.parametrize("reworded", [False, True])
+def test_sentences_missing_at_the_start_do_not_shift_the_later_passages(left_out, reworded):
+    sentences = [f"{text}." for text in random_texts(120, words=8)]
+    whole, rest = " ".join(sentences), " ".join(sentences[left_out:])
+    if reworded:  # each sentence loses its first word
+        rest = " ".join(sentence.split(" ", 1)[1] for sentence in sentences[left_out:])
+    passages = paired_passages.pair_passages(TOKENIZER, (whole, rest))
+    assert len(passages.a) == len(passages.b) > 5
+    other_ends = sum(a[-20:] != b[-20:] for a, b in zip(passages.a, passages.b, strict=True))
+    assert other_ends <= (1 if reworded else 0)
+    assert paired_passages.pair_passages(TOKENIZER, (rest, whole))[:2] == (passages.b, passages.a)
+
+
+@given(
+    st.lists(st.sampled_from(["the road ", "It rains. ", "港", "\n", " " * 250, *SENTENCES]), max_size=60),
+    st.data(),
+)
+def test_a_pairs_passages_hold_all_of_it_and_a_copy_is_cut_alike(parts, data):
+    text, other = "".join(parts), "".join(data.draw(st.permutations(parts))[::2] + parts[5:])
+    a, b, *_ = paired_passages.pair_passages(SHORT_TOKENIZER, (text, other))
+    assert ["".join("".join(side).split()) for side in (a, b)] == ["".join(t.split()) for t in (text, other)]
+    assert not SHORT_TOKENIZER.encode(a + b).cut
+    a, b, *_ = paired_passages.pair_passages(SHORT_TOKENIZER, (text, text))
+    assert a == b
+
+
 def test_a_query_gets_the_score_of_its_best_passage(monkeypatch):
-    monkeypatch.setattr(long_texts, "passage_spans", lambda text, size: passage_spans(text, size, enough=1))
+    monkeypatch.setattr(
+        paired_passages, "passage_spans", lambda text, size, _: passage_spans(text, size, enough=1)
+    )
     score = matcher("ranking").score
     alone = score([("the road", sentence) for sentence in SENTENCES])
     best_last = " ".join(SENTENCES[row] for row in np.argsort(alone).repeat(3))
