@@ -135,7 +135,7 @@ class Network(nn.Module):
     Args:
         symmetric: Swapping the texts leaves the logits as they are.
         prior: The weight in the logit of the cosine of the two whole-text vectors, which with a transformer
-            are its own embeddings. The head learns the rest.
+            may be its own embeddings. The head learns the rest.
         copies_match: A text and its copy get `COPY_LOGIT`, and any other pair less.
         typos_match: A text and its copy with a typo get a higher logit, by a learned amount.
         scripts: Those that the model can read, as `known_scripts` gives them. In any other, `Matcher` holds a

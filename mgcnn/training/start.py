@@ -134,7 +134,9 @@ def _new_vocabulary(settings: Any, data: TextDataModule) -> Vocabulary:
     if not isinstance(data, PairDataModule):
         return build(fitted=False)
     if settings.transformer:
-        return transformer_vocabulary(settings.vectors or DEFAULT_ENCODER, settings.max_tokens)
+        # Its own embeddings are the better start, but enough labels lift the encoder's vectors above them.
+        name, few = settings.vectors or DEFAULT_ENCODER, has_few_labels(settings, data)
+        return transformer_vocabulary(name, settings.max_tokens, own_embeddings=few)
     can_fit = may_be_transformer(settings.vectors) and settings.dim > 1
     if settings.fit_vectors and not can_fit:
         raise InputError("`model.fit_vectors` needs a Hugging Face transformer in `vectors`.")

@@ -85,7 +85,7 @@ def build_vocabulary(
     return Vocabulary(tokenizer, table, min(occurring, max(size, RESERVED)), counts, coverage, fitted)
 
 
-def transformer_vocabulary(name: str, max_tokens: int) -> Vocabulary:
+def transformer_vocabulary(name: str, max_tokens: int, own_embeddings: bool = True) -> Vocabulary:
     """The tokenizer, settings and weights of a Hugging Face encoder, by its folder or its name."""
     model, theirs = load_pretrained(name)
     if model.config.is_encoder_decoder or not theirs.is_fast:
@@ -110,7 +110,7 @@ def transformer_vocabulary(name: str, max_tokens: int) -> Vocabulary:
         "token_ids": tokenizer.token_ids,
         "unknown": max(tokenizer.unknown, 0),
         "max_tokens": limit,
-        "pooling": own.pooling,
+        "pooling": own.pooling if own_embeddings else None,
     }
     counts = np.zeros(tokenizer.vocab_size, dtype=np.int64)
     return Vocabulary(

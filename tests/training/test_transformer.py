@@ -14,6 +14,7 @@ from torch.nn import functional as F
 
 from mgcnn import Matcher, nn
 from mgcnn.inference.assembly import new_text_encoder
+from mgcnn.inference.folder import load_model
 from mgcnn.nn import transformer
 from mgcnn.nn.batch import Texts
 from mgcnn.training import MatchingModule
@@ -106,6 +107,14 @@ def test_the_folder_scores_explains_and_serves_without_the_original(bert, config
     for task, cure in [("pretraining", "cannot be pretrained"), ("binary", "Add the overlay")]:
         assert mgcnn("fit", "--config", config(task), "--init=model") == 2
         assert cure in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("few_labels", "pooling"), [(1000, "mean"), (10, None)])
+def test_only_few_labels_start_from_the_own_embeddings(bert, config, monkeypatch, few_labels, pooling):
+    monkeypatch.setattr("mgcnn.training.start.choose_prior", lambda *_: None)  # which may rule them out too
+    settings = [f"--vectors={bert}", f"--model.few_labels={few_labels}", "--trainer.max_epochs=1"]
+    fit(config("binary"), "model", "--config=encoder-transformer", *settings, *RECOMMENDED)
+    assert load_model("model").network.text.embedding.pooling == pooling
 
 
 @pytest.mark.parametrize(
